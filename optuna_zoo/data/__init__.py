@@ -1,0 +1,1 @@
+"""From the user's `X` and `y` to checked, prepared folds."""

@@ -1,0 +1,107 @@
+"""`X`, `y`, groups and weights, checked against each other."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import DataConversionWarning
+
+from optuna_zoo._text import count
+from optuna_zoo.data.table import indexable, is_frame, n_rows
+
+
+@dataclass(frozen=True)
+class Dataset:
+    X: Any
+    y: np.ndarray
+    groups: np.ndarray | None
+    weights: np.ndarray | None
+    y_is_categorical: bool
+
+    @classmethod
+    def check(cls, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> "Dataset":
+        X = indexable(X)
+        if y is None:
+            raise ValueError("This model requires y to be passed, but the target y is None.")
+        if n_rows(X) < 2:
+            raise ValueError(f"X has {count(n_rows(X), 'sample')}, too few to validate a model on.")
+        labels = as_vector(y, "y", X)
+        _refuse_copy_of_target(X, y, labels)
+        if groups is not None:
+            groups = pd.factorize(as_vector(groups, "groups", X))[0]
+        categorical = isinstance(
+            y.dtypes.iloc[0] if isinstance(y, pd.DataFrame) else getattr(y, "dtype", None),
+            pd.CategoricalDtype,
+        )
+        return cls(X, labels, groups, as_weights(sample_weight, X), categorical)
+
+
+def as_vector(values: Any, name: str, X: Any) -> np.ndarray:
+    """One value for each row of `X`, with none missing, in the plainest dtype that holds them."""
+    if isinstance(values, str) or np.isscalar(values):
+        raise TypeError(f"{name} must hold one value a row, not {values!r}. For a column, pass df[name].")
+    if hasattr(values, "to_pandas"):
+        values = values.to_pandas()
+    _check_index(values, name, X)
+    if isinstance(values, list | tuple) and not any(isinstance(value, list) for value in values[:1]):
+        values = pd.Series(values, dtype=object)
+    array = values.to_numpy() if isinstance(values, pd.Series | pd.DataFrame) else np.asarray(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        if not isinstance(values, pd.DataFrame):
+            message = f"A column-vector {name} was passed when a 1d array was expected; it is flattened."
+            warnings.warn(message, DataConversionWarning, stacklevel=2)
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be one column, but its shape is {array.shape}.")
+    if len(array) != n_rows(X):
+        raise ValueError(
+            f"X has {n_rows(X):,} rows but {name} has {len(array):,}: the lengths must be the same. "
+            "Apply any filter to both."
+        )
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} holds complex numbers.")
+    gaps = pd.isna(array)
+    if array.dtype == object and not gaps.any():
+        array = pd.Series(array, dtype=object).infer_objects().to_numpy()
+    if array.dtype.kind == "f":
+        gaps = ~np.isfinite(array)
+    elif array.dtype.kind in "OU":
+        gaps |= np.array([isinstance(value, str) and not value.strip() for value in array], dtype=bool)
+    if gaps.any():
+        raise ValueError(
+            f"{name} is missing (NaN, blank or infinite) in {count(int(gaps.sum()), 'row')}, first at "
+            f"position {gaps.argmax()}. Drop those rows from X and {name}, or fill them in."
+        )
+    return array.copy()
+
+
+def as_weights(sample_weight: Any, X: Any) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = as_vector(sample_weight, "sample_weight", X)
+    if weights.dtype.kind not in "biuf" or weights.min() < 0:
+        raise ValueError("sample_weight must hold numbers that are not negative.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero in every row; at least one weight must be non-zero.")
+    return weights.astype(np.float64)
+
+
+def _check_index(values: Any, name: str, X: Any) -> None:
+    if not all(isinstance(side, pd.Series | pd.DataFrame) for side in (values, X)):
+        return
+    ours, theirs = X.index, values.index
+    if len(ours) == len(theirs) and not ours.equals(theirs) and set(ours) == set(theirs):
+        raise ValueError(
+            f"The index of {name} holds the labels of X's index in another order, so rows may be paired "
+            f"wrongly. Pass {name}.loc[X.index] to pair them by label, or {name}.to_numpy() by position."
+        )
+
+
+def _refuse_copy_of_target(X: Any, y: Any, labels: np.ndarray) -> None:
+    name = getattr(y, "name", None)
+    if isinstance(name, str) and is_frame(X) and name in list(X.columns):
+        column = np.asarray(X[name])
+        if column.ndim == 1 and not pd.isna(column).any() and np.array_equal(column, labels):
+            raise ValueError(f"X still holds the target, in column {name!r}. Pass X.drop(columns={name!r}).")

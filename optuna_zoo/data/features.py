@@ -1,0 +1,220 @@
+"""Transformers from the user's table to what a model takes. They are fitted inside each fold."""
+
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler, TargetEncoder
+
+from optuna_zoo.data.schema import Feature, Schema
+from optuna_zoo.data.table import column_names, indexable, is_frame, locate_columns
+
+_ONE_HOT_LEVELS = 32
+Levels = tuple[np.ndarray, list[str | None]]
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """What a family needs done to the data.
+
+    Attributes:
+        encoding: "one_hot" imputes and gives a matrix. "native" gives a frame with category columns
+            and keeps gaps; "native_filled" also makes the unknown category one of its own.
+        scale: Standardise numbers. Without it, only columns too fine for 32-bit floats are.
+        scale_target: Standardise a regression target. Without it, only one in extreme units is.
+        max_levels: The most categories that a native column keeps, most frequent first.
+        encode_labels: The model needs classes numbered from zero.
+        min_class_rows: The model splits each class, so rarer classes have their rows repeated.
+    """
+
+    encoding: Literal["one_hot", "native", "native_filled"] = "one_hot"
+    scale: bool = True
+    scale_target: bool = False
+    max_levels: int = 1000
+    encode_labels: bool = False
+    min_class_rows: int = 1
+
+
+class AsGiven(BaseEstimator):
+    """No preparation: only puts a frame's columns in the order they had at fit."""
+
+    def fit_transform(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Any:
+        X = indexable(X)
+        self.names_ = column_names(X) if is_frame(X) else None
+        return X
+
+    def transform(self, X: Any) -> Any:
+        X = indexable(X)
+        if self.names_ is None or not is_frame(X) or list(X.columns) == self.names_:
+            return X
+        places = locate_columns(X, self.names_, len(self.names_), range(len(self.names_)), X.shape[1])
+        return X.iloc[:, places] if hasattr(X, "iloc") else X[:, places]
+
+
+class TablePreparer(BaseEstimator):
+    """Imputes, encodes and scales.
+
+    Attributes:
+        features_: The output columns.
+        offset_, scale_: For each output column, `output = (value - offset_) / scale_`.
+    """
+
+    def __init__(self, schema: Schema, preparation: Preparation, classification: bool) -> None:
+        self.schema = schema
+        self.preparation = preparation
+        self.classification = classification
+
+    def fit_transform(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Any:
+        numbers, categories = self.schema.read(X)
+        self.features_ = self.schema.numbers
+        if self.schema.sparse:
+            self._fit_sparse(numbers)
+            return self._sparse(numbers)
+        if self.preparation.encoding != "one_hot":
+            self._fit_scale(numbers)
+            self.levels_ = [_frequent(column, self.preparation.max_levels) for column in categories]
+            self.features_ = native_features(self.schema)
+            self.model_names_ = model_names(self.features_)
+            return self._native(numbers, categories)
+        return self._fit_one_hot(numbers, categories, y, sample_weight)
+
+    def transform(self, X: Any) -> Any:
+        numbers, categories = self.schema.read(X)
+        if self.schema.sparse:
+            return self._sparse(numbers)
+        if self.preparation.encoding != "one_hot":
+            return self._native(numbers, categories)
+        means = self.encoder_.transform(self._long(categories)) if self.long_ else np.empty((len(numbers), 0))
+        return self._one_hot(numbers, categories, means)
+
+    def _fit_scale(self, numbers: np.ndarray) -> None:
+        self.offset_, self.scale_ = np.zeros(numbers.shape[1]), np.ones(numbers.shape[1])
+        chosen = ~np.isnan(numbers).all(axis=0)
+        if chosen.any():
+            scaler = StandardScaler().fit(numbers[:, chosen])
+            mean, spread = scaler.mean_, scaler.scale_
+            # Trees work in 32-bit floats, and scikit-learn's ignore differences under 1e-7.
+            wanted = self.preparation.scale | (spread < 1e-3 + 1e-4 * np.abs(mean)) | (spread > 1e30)
+            self.offset_[chosen], self.scale_[chosen] = np.where(wanted, mean, 0), np.where(wanted, spread, 1)
+
+    def _fit_sparse(self, matrix: Any) -> None:
+        self.offset_ = np.zeros(matrix.shape[1])
+        largest = MaxAbsScaler().fit(matrix).max_abs_
+        wanted = (largest > 0) & (self.preparation.scale | (largest < 1e-3) | (largest > 1e30))
+        self.scale_ = np.where(wanted, largest, 1.0)
+
+    def _sparse(self, matrix: Any) -> Any:
+        matrix.data /= self.scale_[matrix.indices]
+        if self.preparation.encoding == "one_hot":
+            np.nan_to_num(matrix.data, copy=False)
+        return matrix
+
+    def _native(self, numbers: np.ndarray, categories: list[Levels]) -> pd.DataFrame:
+        filled = self.preparation.encoding == "native_filled"
+        columns: list[Any] = list(((numbers - self.offset_) / self.scale_).T)
+        for column, levels in zip(categories, self.levels_, strict=True):
+            # XGBoost mis-codes text categories that are unseen or not ASCII, so they go in as numbers.
+            size = max(len(levels) + filled, 1)
+            columns.append(pd.Categorical.from_codes(_codes(column, levels) + filled, np.arange(size)))
+        places = [f.place for f in self.schema.numbers] + [c.place for c in self.schema.of_kind("category")]
+        order = np.argsort(places, kind="stable")
+        return pd.DataFrame({name: columns[i] for name, i in zip(self.model_names_, order, strict=True)})
+
+    def _fit_one_hot(
+        self, numbers: np.ndarray, categories: list[Levels], y: np.ndarray, weights: np.ndarray | None
+    ) -> np.ndarray:
+        gaps = np.isnan(numbers)
+        self.median_ = np.nanmedian(np.where(gaps.all(axis=0), 0.0, numbers), axis=0)
+        self.gappy_ = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0))
+        self.levels_ = [_frequent(column, _ONE_HOT_LEVELS) for column in categories]
+        codes = [_codes(column, levels) for column, levels in zip(categories, self.levels_, strict=True)]
+        self.has_unknown_ = [bool((column < 0).any()) for column in codes]
+        # Longer lists also go in as the target's mean per category, cross-fitted.
+        counted = np.ones(len(y), dtype=bool) if weights is None else weights > 0
+        self.long_ = [i for i, column in enumerate(categories) if len(_counts(column)) > _ONE_HOT_LEVELS]
+        means = self._fit_means(self._long(categories), y, counted) if self.long_ else np.empty((len(y), 0))
+
+        self._fit_scale(np.hstack([np.where(gaps, self.median_, numbers), means]))
+        columns, numeric = self.schema.of_kind("category"), self.schema.numbers
+        for column in (columns[i] for i in self.long_):
+            each = means.shape[1] // len(self.long_)
+            suffixes = [""] if each == 1 else [f" of class {k}" for k in range(each)]
+            self.features_ += [Feature(f"{column.name} (target mean{s})", column.place) for s in suffixes]
+        self.features_ += [Feature(f"{numeric[i].name} is missing", numeric[i].place) for i in self.gappy_]
+        for column, levels, unknown in zip(columns, self.levels_, self.has_unknown_, strict=True):
+            self.features_ += [Feature(f"{column.name}={level}", column.place) for level in levels]
+            self.features_ += [Feature(f"{column.name} is unknown", column.place)] * unknown
+        flags = len(self.features_) - len(self.scale_)
+        self.offset_, self.scale_ = np.append(self.offset_, [0] * flags), np.append(self.scale_, [1] * flags)
+        return self._one_hot(numbers, categories, means)
+
+    def _fit_means(self, names: np.ndarray, y: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        y = y[counted]
+        if self.classification:
+            y = np.unique(y, return_inverse=True)[1]
+        kind = "multiclass" if self.classification and y.max() > 1 else "continuous"
+        folds = KFold(min(5, len(y)), shuffle=True, random_state=0)
+        self.encoder_ = TargetEncoder(target_type=kind, cv=folds).set_output(transform="default")
+        crossed = self.encoder_.fit_transform(names[counted], y)
+        means = self.encoder_.transform(names)
+        means[counted] = crossed
+        return means
+
+    def _long(self, categories: list[Levels]) -> np.ndarray:
+        columns = (categories[i] for i in self.long_)
+        return np.column_stack(
+            [np.array([n or "" for n in names], object)[codes] for codes, names in columns]
+        )
+
+    def _one_hot(self, numbers: np.ndarray, categories: list[Levels], means: np.ndarray) -> np.ndarray:
+        gaps = np.isnan(numbers)
+        blocks = [np.where(gaps, self.median_, numbers), means, gaps[:, self.gappy_]]
+        for column, levels, unknown in zip(categories, self.levels_, self.has_unknown_, strict=True):
+            blocks.append(_codes(column, levels)[:, None] == np.array([*range(len(levels)), *[-1] * unknown]))
+        matrix = np.hstack(blocks, dtype=np.float64)
+        matrix -= self.offset_
+        matrix /= self.scale_
+        return matrix
+
+
+def native_features(schema: Schema) -> list[Feature]:
+    """The columns of a native frame, which keep the user's order."""
+    categories = [Feature(column.name, column.place) for column in schema.of_kind("category")]
+    return sorted(schema.numbers + categories, key=lambda feature: feature.place)
+
+
+def model_names(features: list[Feature]) -> list[Hashable]:
+    """Names that every booster accepts: the user's own wherever possible."""
+    names: dict[Hashable, None] = {}
+    for feature in features:
+        name = re.sub(r"[^\w.()/%+-]", "_", str(feature.name)) or "_"
+        while name in names:
+            name += "_"
+        names[name] = None
+    return list(names)
+
+
+def _counts(column: Levels) -> pd.Series:
+    codes, names = column
+    rows = pd.Series(
+        np.bincount(codes % len(names), minlength=len(names)), index=pd.Index(names, dtype=object)
+    )
+    return rows[rows > 0].groupby(level=0).sum()
+
+
+def _frequent(column: Levels, most: int) -> pd.Index:
+    counts = _counts(column)
+    if len(counts) > most:
+        counts = counts[counts > 1].nlargest(most).sort_index()
+    return pd.Index(counts.index, dtype=object)
+
+
+def _codes(column: Levels, levels: pd.Index) -> np.ndarray:
+    """Each row's place in `levels`; -1, "unknown", when it is missing, unseen or too rare."""
+    codes, names = column
+    return levels.get_indexer(pd.Index(names, dtype=object))[codes]

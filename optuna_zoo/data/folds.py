@@ -1,0 +1,97 @@
+"""Training rows after preparation, and the folds that keep them between trials."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from optuna_zoo.data.dataset import Dataset
+from optuna_zoo.data.splits import Split
+from optuna_zoo.data.table import copied, take
+
+_CACHE_BYTES = 2**30
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Training rows as a model takes them, with the fitted steps that made them."""
+
+    features: Any
+    target: Any
+    X: Any
+    y: np.ndarray
+    weights: np.ndarray | None
+
+    @classmethod
+    def fit(cls, features: Any, target: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> "Prepared":
+        features, target = clone(features), clone(target)
+        y = target.fit_transform(y)
+        return cls(features, target, features.fit_transform(X, y, weights), y, weights)
+
+
+class Remembering:
+    """Fitted features that prepare one known table only once."""
+
+    def __init__(self, features: Any, X: Any) -> None:
+        self.features, self.X, self.prepared = features, X, features.transform(X)
+
+    def transform(self, X: Any) -> Any:
+        return copied(self.prepared) if X is self.X else self.features.transform(X)
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Prepared training rows, and validation rows as the user gave them."""
+
+    train: Prepared
+    features: Remembering
+    y: np.ndarray
+    weights: np.ndarray | None
+
+    @property
+    def X(self) -> Any:
+        return self.features.X
+
+    def validation(self) -> Prepared:
+        """The validation rows as the model takes them, less those of a class that it never saw."""
+        target = self.train.target
+        known = (
+            np.isin(self.y, target.classes_) if hasattr(target, "classes_") else np.ones(len(self.y), bool)
+        )
+        rows = np.flatnonzero(known)
+        X, y = take(self.features.prepared, rows), target.transform(self.y[rows])
+        return Prepared(self.train.features, target, X, y, take(self.weights, rows))
+
+
+class Folds:
+    """Prepares each split on first use, and keeps it while memory allows."""
+
+    def __init__(self, data: Dataset, features: Any, target: Any) -> None:
+        self._data, self._features, self._target = data, features, target
+        self._cache: dict[Any, Fold] = {}
+        self._bytes = 0
+
+    def prepare(self, rows: np.ndarray) -> Prepared:
+        data = self._data
+        X, weights = take(data.X, rows), take(data.weights, rows)
+        return Prepared.fit(self._features, self._target, X, data.y[rows], weights)
+
+    def get(self, key: Any, split: Split) -> Fold:
+        if key in self._cache:
+            return self._cache[key]
+        data, (train_rows, rows) = self._data, split
+        train = self.prepare(train_rows)
+        fold = Fold(
+            train, Remembering(train.features, take(data.X, rows)), data.y[rows], take(data.weights, rows)
+        )
+        self._bytes += 8 * (cells(train.X) + 2 * cells(fold.features.prepared))
+        if self._bytes <= _CACHE_BYTES:
+            self._cache[key] = fold
+        return fold
+
+
+def cells(X: Any) -> int:
+    """How many values a table stores."""
+    return int(X.nnz if sparse.issparse(X) else np.prod(X.shape) if hasattr(X, "shape") else len(X))

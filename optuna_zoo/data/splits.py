@@ -1,0 +1,206 @@
+"""Which rows train, which validate, and which are set aside for the test."""
+
+import copy
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection as ms
+
+from optuna_zoo._text import count
+from optuna_zoo.data.table import take
+
+Split = tuple[np.ndarray, np.ndarray]
+_RESAMPLES = 10
+_CV_FORMS = "a number of folds, a hold-out fraction, 'bootstrap', a splitter or (train, test) index pairs"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Every index is a position in the user's `X`.
+
+    Attributes:
+        rows: The rows that the search and the final fit may use.
+        ordered: Every split validates on rows that come after its training rows.
+    """
+
+    splits: list[Split]
+    rows: np.ndarray
+    test_rows: np.ndarray | None
+    ordered: bool
+    description: str
+
+    def first(self, n_splits: int) -> "Plan":
+        if n_splits >= len(self.splits):
+            return self
+        description = f"the first {n_splits} of {self.description}, to fit the time limit"
+        return replace(self, splits=self.splits[:n_splits], description=description)
+
+
+@dataclass(frozen=True)
+class Planner:
+    """`strata` holds class codes, or zeros for regression."""
+
+    strata: np.ndarray
+    groups: np.ndarray | None
+    seed: int
+
+    def plan(self, cv: Any, test_size: Any, X: Any, y: np.ndarray, max_rows: int | None) -> Plan:
+        """`max_rows` bounds each side of the default folds; a `cv` that the user gave is never cut."""
+        rows = np.arange(len(y))
+        if isinstance(cv, ms.PredefinedSplit):
+            cv = list(cv.split())
+        given = None
+        if hasattr(cv, "split") and not isinstance(cv, str):
+            given = self._from_splitter(cv, rows, X, y)
+        elif isinstance(cv, Iterable) and not isinstance(cv, str):
+            given = _from_pairs(cv, len(rows))
+        ordered = given is not None and all(train.max() < valid.min() for train, valid in given)
+
+        test_rows = None
+        if test_size is not None:
+            rows, test_rows = self.hold_out(rows, _fraction(test_size, len(rows)), ordered)
+        if given is None:
+            splits, description = self._own(cv, rows, max_rows)
+        elif hasattr(cv, "split"):
+            splits = given if test_rows is None else self._from_splitter(cv, rows, X, y)
+            description = f"{count(len(splits), 'split')} from {type(cv).__name__}"
+        else:
+            splits = [(train[np.isin(train, rows)], valid[np.isin(valid, rows)]) for train, valid in given]
+            description = f"{count(len(splits), 'given split')}"
+        if not all(len(train) and len(valid) for train, valid in splits):
+            raise ValueError(
+                "A split has no training or no validation rows. Use fewer folds or a smaller test_size."
+            )
+        return Plan(splits, rows, test_rows, ordered, description)
+
+    def hold_out(self, rows: np.ndarray, fraction: float, ordered: bool = False) -> Split:
+        """The last rows when they are in time order, else whole groups, else a stratified sample."""
+        kept = int(np.clip(round(len(rows) * (1 - fraction)), 1, len(rows) - 1))
+        if ordered:
+            rows = np.sort(rows)
+            held = np.arange(len(rows)) >= kept
+        elif self.groups is None:
+            held = ~np.isin(rows, self._sample(np.unique(rows), 1 - fraction))
+        else:
+            groups = np.random.default_rng(self.seed).permutation(np.unique(self.groups[rows]))
+            before = np.cumsum(np.bincount(self.groups[rows])[groups])[:-1]
+            cut = np.abs(before - kept).argmin() + 1 if len(before) else 1
+            held = np.isin(self.groups[rows], groups[cut:])
+        return rows[~held], rows[held]
+
+    def _sample(self, rows: np.ndarray, fraction: float) -> np.ndarray:
+        """A stratified sample that holds every class."""
+        shuffled = np.random.default_rng(self.seed).permutation(rows)
+        strata = self.strata[shuffled]
+        depth = np.empty(len(rows))
+        for stratum, size in zip(*np.unique(strata, return_counts=True), strict=True):
+            depth[strata == stratum] = np.append(0, np.arange(1, size) + 0.5) / size
+        size = max(min(round(len(rows) * fraction), len(rows) - 1), int((depth == 0).sum()))
+        return np.sort(shuffled[np.argsort(depth, kind="stable")[:size]])
+
+    def _own(self, cv: Any, rows: np.ndarray, max_rows: int | None) -> tuple[list[Split], str]:
+        if self.groups is not None and len(np.unique(self.groups[rows])) < 2:
+            raise ValueError("groups has only one group to search on; validation needs at least two.")
+        how = "group-aware" if self.groups is not None else "stratified" if self.strata.any() else "shuffled"
+        if cv is None:
+            wanted = 5 if len(rows) <= 10_000 else 3 if len(rows) <= 100_000 else 0.2
+            splits, description = self._own(min(wanted, self._units(rows)), rows, None)
+            if max_rows is not None and len(splits[0][0]) > max_rows:
+                splits = [
+                    (self._at_most(train, max_rows), self._at_most(valid, max_rows))
+                    for train, valid in splits
+                ]
+                description += f", each sampled down to {max_rows:,} training rows"
+            return splits, description
+        if isinstance(cv, str) and cv == "bootstrap":
+            return self._bootstrap(rows), f"{_RESAMPLES} bootstrap samples, scored out of bag"
+        if isinstance(cv, Integral) and int(cv) >= 2:
+            return self._folds(rows, int(cv)), f"{cv} {how} folds"
+        if isinstance(cv, Real) and 0 < float(cv) < 1:
+            return [self.hold_out(rows, float(cv))], f"a {how} hold-out of {float(cv):.0%}"
+        raise ValueError(f"cv={cv!r} is not valid. Pass {_CV_FORMS}.")
+
+    def _at_most(self, rows: np.ndarray, most: int) -> np.ndarray:
+        return rows if len(rows) <= most else self._sample(rows, most / len(rows))
+
+    def _splittable(self, rows: np.ndarray) -> np.ndarray:
+        """A class's only row stays in training: no model could predict it from the others."""
+        alone = np.bincount(self.strata[rows])[self.strata[rows]] == 1
+        return rows if self.groups is not None or (~alone).sum() < 2 else rows[~alone]
+
+    def _units(self, rows: np.ndarray) -> int:
+        return len(self._splittable(rows)) if self.groups is None else len(np.unique(self.groups[rows]))
+
+    def _folds(self, rows: np.ndarray, k: int) -> list[Split]:
+        if k > self._units(rows):
+            units = count(self._units(rows), "row" if self.groups is None else "group")
+            raise ValueError(f"cv={k} asks for more folds than the {units} allow. Lower cv.")
+        pool = self._splittable(rows)
+        strata, groups = self.strata[pool], take(self.groups, pool)
+        kinds = [ms.StratifiedKFold, ms.KFold] if groups is None else [ms.StratifiedGroupKFold, ms.GroupKFold]
+        if not strata.any() or np.bincount(strata).max() < k:
+            kinds = kinds[1:]
+        for kind in kinds:
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # About rare classes.
+                held = [
+                    pool[v]
+                    for _, v in kind(k, shuffle=True, random_state=self.seed).split(pool, strata, groups)
+                ]
+            if all(map(len, held)):  # Stratifying a few groups can leave a fold empty.
+                break
+        return [(np.setdiff1d(rows, valid), valid) for valid in held]
+
+    def _bootstrap(self, rows: np.ndarray) -> list[Split]:
+        rng = np.random.default_rng(self.seed)
+        unit = np.unique(rows if self.groups is None else self.groups[rows], return_inverse=True)[1]
+        size = unit.max() + 1
+        splits: list[Split] = []
+        while len(splits) < _RESAMPLES:
+            draws = np.bincount(rng.integers(size, size=size), minlength=size)[unit]
+            if not draws.all():
+                splits.append((np.repeat(rows, draws), rows[draws == 0]))
+        return splits
+
+    def _from_splitter(self, splitter: Any, rows: np.ndarray, X: Any, y: np.ndarray) -> list[Split]:
+        splitter = copy.deepcopy(splitter)
+        if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+            splitter.random_state = self.seed  # Else it would draw on NumPy's global state.
+        pairs = _from_pairs(splitter.split(take(X, rows), y[rows], take(self.groups, rows)), len(rows))
+        return [(rows[train], rows[valid]) for train, valid in pairs]
+
+
+def _fraction(test_size: Any, rows: int) -> float:
+    if isinstance(test_size, Integral) and not isinstance(test_size, bool) and 0 < int(test_size) < rows - 1:
+        return int(test_size) / rows
+    if isinstance(test_size, Real) and 0 < float(test_size) < 1:
+        return float(test_size)
+    raise ValueError(
+        f"test_size={test_size!r} must be a fraction between 0 and 1, or fewer than the {rows} rows."
+    )
+
+
+def _from_pairs(pairs: Iterable[Any], rows: int) -> list[Split]:
+    splits = []
+    for pair in pairs:
+        if not hasattr(pair, "__len__") or len(pair) != 2:
+            raise ValueError(f"cv must be {_CV_FORMS}.")
+        train, valid = (np.flatnonzero(side) if side.dtype == bool else side for side in map(np.array, pair))
+        for side in (train, valid):
+            if (
+                side.ndim != 1
+                or not len(side)
+                or side.dtype.kind not in "iu"
+                or side.min() < 0
+                or side.max() >= rows
+            ):
+                raise ValueError(f"Each side of a cv split must hold row positions from 0 to {rows - 1}.")
+        if np.isin(valid, train).any():
+            raise ValueError("A cv split validates on rows that it also trains on. Keep the two sides apart.")
+        splits.append((train, valid))
+    if not splits:
+        raise ValueError("cv holds no splits. If it is a generator, it was already used: pass a list.")
+    return splits

@@ -1,0 +1,201 @@
+"""A model together with its preparation: the thing to deploy."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.model_selection import StratifiedKFold
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from optuna_zoo.data.dataset import as_vector, as_weights
+from optuna_zoo.data.folds import Prepared
+from optuna_zoo.data.table import copied, indexable, take
+from optuna_zoo.data.target import LabelCoder, as_amounts, label_codes
+from optuna_zoo.estimators.protocol import fresh, fresh_with_parts, weight_arguments
+from optuna_zoo.estimators.weights import coefficients, importances
+
+_CALIBRATION_FOLDS = 3
+
+
+def _model_has(method: str) -> Callable[["PreparedModel"], bool]:
+    return lambda self: hasattr(self.model, method) or (self.calibrate and method == "predict_proba")
+
+
+class PreparedModel(BaseEstimator):
+    """Raw rows in, the user's own labels or units out.
+
+    Args:
+        model: The estimator.
+        features: Turns the user's table into the model's input.
+        target: Codes the labels, or scales the target.
+        calibrate: Turn the model's margins into probabilities, by Platt scaling on inner folds.
+        min_class_rows: Rows of a class with fewer than this are repeated, for models that split classes.
+
+    Attributes:
+        model_: The fitted `model`. Its fitted attributes can be read from this estimator too.
+    """
+
+    def __init__(
+        self, model: Any, *, features: Any, target: Any, calibrate: bool = False, min_class_rows: int = 1
+    ) -> None:
+        self.model = model
+        self.features = features
+        self.target = target
+        self.calibrate = calibrate
+        self.min_class_rows = min_class_rows
+
+    @property
+    def _classifies(self) -> bool:
+        return isinstance(self.target, LabelCoder)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "PreparedModel":
+        X = indexable(X)
+        y = as_vector(y, "y", X)
+        y = y if self._classifies else as_amounts(y)
+        return self.fit_prepared(Prepared.fit(self.features, self.target, X, y, as_weights(sample_weight, X)))
+
+    def fit_prepared(
+        self, train: Prepared, fit: Callable[[Any, Prepared], None] | None = None
+    ) -> "PreparedModel":
+        """Fit on rows that are already prepared; with `fit(model, train)` in place of the model's own."""
+        self.features_, self.target_ = train.features, train.target
+        model = fresh(self.model)
+        if self._classifies:
+            self.classes_ = self.target_.classes_
+            _recode_class_weights(model, self.target_)
+            train = _with_class_rows(train, _CALIBRATION_FOLDS if self.calibrate else self.min_class_rows)
+        train = replace(train, X=copied(train.X), y=train.y.copy())
+        self.model_ = self.predictor_ = model
+        if self._classifies and len(self.classes_) == 1:
+            self.model_ = self.predictor_ = DummyClassifier().fit(train.X, train.y)
+        elif fit is not None:
+            fit(model, train)
+        elif self.calibrate:
+            folds = StratifiedKFold(_CALIBRATION_FOLDS, shuffle=True, random_state=0)
+            self.predictor_ = CalibratedClassifierCV(model, cv=folds, ensemble=False)
+            self.predictor_.fit(train.X, train.y, sample_weight=train.weights, **_step_weights(model, train))
+            self.model_ = self.predictor_.calibrated_classifiers_[0].estimator
+        else:
+            model.fit(train.X, train.y, **weight_arguments(model, train.weights))
+        return self
+
+    def _input(self, X: Any) -> Any:
+        check_is_fitted(self, "predictor_")
+        return self.features_.transform(X)
+
+    def _widen(self, columns: np.ndarray, fill: float) -> np.ndarray:
+        """Add columns for classes in `classes_` that were not in the training rows, as in a fold."""
+        wide = np.full((len(columns), len(self.classes_)), fill)
+        wide[:, label_codes(self.target_.classes_, self.classes_)] = columns
+        return wide
+
+    def predict(self, X: Any) -> np.ndarray:
+        X = self._input(X)
+        return self.target_.inverse_transform(self.predictor_.predict(X))
+
+    @available_if(_model_has("predict_proba"))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        X = self._input(X)
+        probabilities = self.predictor_.predict_proba(X)
+        if probabilities.dtype != np.float64:
+            probabilities = probabilities / probabilities.sum(axis=1, keepdims=True, dtype=np.float64)
+        return self._widen(probabilities, 0.0)
+
+    @available_if(_model_has("decision_function"))
+    def decision_function(self, X: Any) -> np.ndarray:
+        X = self._input(X)
+        seen = len(self.target_.classes_)
+        if seen == len(self.classes_):
+            return self.model_.decision_function(X)
+        margins = self.model_.decision_function(X) if seen > 1 else self.model_.predict_proba(X)
+        margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
+        wide = self._widen(margins, margins.min() - 1)
+        return wide[:, 1] - wide[:, 0] if len(self.classes_) == 2 else wide
+
+    @available_if(_model_has("score_samples"))
+    def score_samples(self, X: Any) -> np.ndarray:
+        X = self._input(X)
+        return self.model_.score_samples(X)
+
+    @available_if(_model_has("transform"))
+    def transform(self, X: Any) -> Any:
+        X = self._input(X)
+        return self.model_.transform(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, or R² for regression."""
+        X = indexable(X)
+        predicted, y, weights = self.predict(X), as_vector(y, "y", X), as_weights(sample_weight, X)
+        if self._classifies:
+            codes = label_codes(y, self.classes_), label_codes(predicted, self.classes_)
+            return float(accuracy_score(*codes, sample_weight=weights))
+        return float(r2_score(y.astype(np.float64), predicted, sample_weight=weights))
+
+    @property
+    def coef_(self) -> pd.Series | pd.DataFrame:
+        """Coefficients by the user's column names and in their units; a row for each class if several."""
+        return coefficients(self.model_, self.features_, self.target_)[0]
+
+    @property
+    def intercept_(self) -> float | pd.Series:
+        return coefficients(self.model_, self.features_, self.target_)[1]
+
+    @property
+    def feature_importances_(self) -> pd.Series:
+        """The model's importances, summed for each of the user's columns."""
+        return importances(self.model_, self.features_)
+
+    def __getattr__(self, name: str) -> Any:
+        # The model's input is not the user's, so what describes it is not passed on.
+        own = name in ("n_features_in_", "feature_names_in_", "intercept_")
+        if name.endswith("_") and not name.startswith("_") and not own and "model_" in vars(self):
+            return getattr(self.model_, name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __sklearn_clone__(self) -> "PreparedModel":
+        return fresh_with_parts(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        return with_task(super().__sklearn_tags__(), "classification" if self._classifies else "regression")
+
+
+def with_task(tags: Tags, task: str | None) -> Tags:
+    """The tags of an estimator for `task` that takes raw tables."""
+    tags.target_tags.required = True
+    tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+    if task == "classification":
+        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+    elif task == "regression":
+        tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+    return tags
+
+
+def _step_weights(model: Any, train: Prepared) -> dict[str, np.ndarray]:
+    """Weights for a pipeline's last step; the calibrator passes them to any other model itself."""
+    return {k: v for k, v in weight_arguments(model, train.weights).items() if k != "sample_weight"}
+
+
+def _recode_class_weights(model: Any, coder: LabelCoder) -> None:
+    for name, weights in model.get_params(deep=False).items():
+        if coder.active_ and name in ("class_weight", "class_weights") and isinstance(weights, dict):
+            model.set_params(**{name: {i: weights.get(label, 1.0) for i, label in enumerate(coder.classes_)}})
+
+
+def _with_class_rows(train: Prepared, least: int) -> Prepared:
+    if least == 1:
+        return train
+    _, codes, sizes = np.unique(train.y, return_inverse=True, return_counts=True)
+    if sizes.min() >= least:
+        return train
+    repeats = -(-least // sizes[codes])
+    rows = np.repeat(np.arange(len(codes)), repeats)
+    weights = None if train.weights is None else (train.weights / repeats)[rows]
+    return replace(train, X=take(train.X, rows), y=train.y[rows], weights=weights)

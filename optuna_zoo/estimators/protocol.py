@@ -1,0 +1,49 @@
+"""Copying and fitting estimators that follow scikit-learn's protocol more or less closely."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+
+def is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def fresh(model: Any) -> Any:
+    """An unfitted copy. `clone` refuses CatBoost models that have a list among their parameters."""
+    if isinstance(model, BaseEstimator):
+        return clone(model)
+    return type(model)(**copy.deepcopy(model.get_params(deep=False)))
+
+
+def fresh_with_parts(estimator: Any, shared: tuple[str, ...] = ()) -> Any:
+    """A clone of a meta-estimator whose `model` parameter is copied with `fresh`, and `shared` not at all."""
+    params = estimator.get_params(deep=False)
+    model, kept = params.pop("model"), {name: params.pop(name) for name in shared}
+    return type(estimator)(
+        fresh(model) if is_estimator(model) else clone(model, safe=False), **clone(params, safe=False), **kept
+    )
+
+
+def weight_argument(model: Any) -> str | None:
+    """The keyword under which `model.fit` takes sample weights, if it does."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        inner = weight_argument(last)
+        return inner and f"{name}__{inner}"
+    return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
+
+
+def weight_arguments(model: Any, weights: np.ndarray | None) -> dict[str, np.ndarray]:
+    if weights is None:
+        return {}
+    if (name := weight_argument(model)) is None:
+        raise ValueError(
+            f"{type(model).__name__} cannot be fitted with sample_weight. "
+            "Leave the weights out, or choose a model that takes them."
+        )
+    return {name: weights}

@@ -1,0 +1,23 @@
+"""Model families. Each module here whose name has no leading underscore is imported, and registers itself."""
+
+import importlib
+import pkgutil
+
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._boosting import BoostingFamily
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import family_named, family_of, list_families, register
+
+for _module in pkgutil.iter_modules(__path__):
+    if not _module.name.startswith("_"):
+        importlib.import_module(f"{__name__}.{_module.name}")
+
+__all__ = [
+    "BoostingFamily",
+    "DataProfile",
+    "Family",
+    "family_named",
+    "family_of",
+    "list_families",
+    "register",
+]

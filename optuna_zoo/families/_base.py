@@ -1,0 +1,123 @@
+"""What a family declares."""
+
+import importlib
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from optuna_zoo.data.features import Preparation
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.space import Space
+from optuna_zoo.space.labels import same
+
+
+class Family:
+    """A kind of model, with its search space. A subclass needs `name`, `estimators` and `space`.
+
+    Attributes:
+        name: What users pass to `tune`.
+        estimators: For each task, the estimator class, or a tuple whose first is the one that the name
+            means. A string such as "lightgbm.LGBMClassifier" is imported only when used.
+        preparation: What the model needs done to the data.
+        max_rows: The default folds are sampled down to this many training rows.
+        fit_growth: A fit's time grows with about this power of the rows.
+        takes_sparse: Whether the model accepts a sparse matrix.
+        aliases: Other spellings of a parameter, mapped to the spelling that the family uses.
+        target_units: Parameters tied to the target's unit. If the user sets one, it is never rescaled.
+        threads: The parameter that sets the library's thread count, if joblib does not.
+        seed: The parameter that seeds the model.
+        declared_categories: The parameter through which users name their categorical columns.
+    """
+
+    name: str
+    estimators: Mapping[str, Any]
+    preparation = Preparation()
+    max_rows: int | None = None
+    fit_growth = 1.2
+    takes_sparse = True
+    aliases: Mapping[str, str] = {}
+    target_units: tuple[str, ...] = ()
+    threads: str | None = None
+    seed = "random_state"
+    declared_categories: str | None = None
+
+    def space(self, data: DataProfile) -> Space:
+        """The search space, in the estimator's own parameter names."""
+        raise NotImplementedError(f"{type(self).__name__} must define space(data).")
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        """Promising settings to try after the untuned model. Each moves to the nearest point of the space."""
+        return []
+
+    def allows(self, params: Mapping[str, Any]) -> bool:
+        """Whether these values can go together; branches that cannot are dropped.
+
+        `params` holds what is decided so far, including the user's values. A range stands for itself.
+        """
+        return True
+
+    def settings(self, data: DataProfile) -> dict[str, Any]:
+        """Housekeeping, such as silence and iteration bounds, for whatever the user left at its default."""
+        return {}
+
+    def defaults(self, data: DataProfile) -> dict[str, Any]:
+        """Defaults that `get_params` hides. Setting them must leave the model unchanged."""
+        return {}
+
+    def default_position(self, data: DataProfile) -> dict[str, Any]:
+        """Where in the space an automatic default, such as `gamma="scale"`, roughly lies."""
+        return {}
+
+    def complete(self, model: Any) -> Any:
+        """`model` with any implicit inner estimator spelled out, so that its parameters can be set."""
+        return model
+
+    def parameter_names(self, model: Any) -> set[str]:
+        """Every name that `model.set_params` really acts on."""
+        return set(model.get_params(deep=True))
+
+    def fitted_params(self, model: Any) -> dict[str, Any]:
+        """The parameters that a fitted model really used."""
+        return dict(model.get_params(deep=True))
+
+    def moved(self, model: Any) -> dict[str, Any]:
+        """The parameters that are off their defaults. A keyword that no signature lists defaults to None."""
+        defaults = declared_defaults(type(model))
+        return {
+            name: v for name, v in model.get_params(deep=False).items() if not same(v, defaults.get(name))
+        }
+
+    def classes(self, task: str) -> tuple[Any, ...]:
+        entry = self.estimators.get(task, ())
+        return entry if isinstance(entry, tuple) else (entry,)
+
+    def estimator(self, task: str) -> Any:
+        """The default model for `task`."""
+        entry = self.classes(task)[0]
+        if isinstance(entry, str):
+            module, _, name = entry.rpartition(".")
+            entry = getattr(importlib.import_module(module), name)
+        return entry()
+
+    def claims(self, cls: type) -> bool:
+        """Whether `cls` itself is one of the family's estimators."""
+        spelled = f"{cls.__module__.partition('.')[0]}.{cls.__name__}"
+        names = (cls, spelled, f"{cls.__module__}.{cls.__name__}")
+        return any(entry in names for task in self.estimators for entry in self.classes(task))
+
+
+def spellings(**others: str) -> dict[str, str]:
+    """An `aliases` table from `name="alias alias"` entries."""
+    return {alias: name for name, aliases in others.items() for alias in aliases.split()}
+
+
+def declared_defaults(cls: type) -> dict[str, Any]:
+    """Every named constructor parameter of `cls` and its ancestors, with its default."""
+    defaults: dict[str, Any] = {}
+    for base in reversed(cls.__mro__[:-1]):
+        if "__init__" in vars(base):
+            _, *parameters = inspect.signature(vars(base)["__init__"]).parameters.values()
+            defaults |= {
+                p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
+            }
+    return defaults

@@ -1,0 +1,108 @@
+"""What a family may know when it sets its ranges."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.sparsefuncs import mean_variance_axis
+
+from optuna_zoo.data.folds import Prepared
+from optuna_zoo.data.table import as_table
+from optuna_zoo.data.target import Task
+from optuna_zoo.space import Choice
+
+
+@dataclass(frozen=True, repr=False)
+class DataProfile:
+    """The problem as the model will meet it, after preparation.
+
+    Attributes:
+        model: The user's estimator.
+        given: What the user fixed, as values, or asked to search, as nodes.
+        n_rows: The distinct training rows of the smallest fold.
+        class_sizes: For each fold, the training rows of each class in it. Empty for regression.
+        independent: Rows have no groups, order or repeats, so a model may validate on a random part.
+        reweigh: The classes are uneven and the score may gain from weighting them.
+    """
+
+    task: Task
+    model: Any
+    given: Mapping[str, Any]
+    n_rows: int
+    class_sizes: list[np.ndarray]
+    independent: bool
+    reweigh: bool
+    prepare: Callable[[], Prepared]
+
+    @cached_property
+    def prepared(self) -> Prepared:
+        """All rows of the search: `X`, `y` and `weights`."""
+        return self.prepare()
+
+    @property
+    def classification(self) -> bool:
+        return self.task == "classification"
+
+    @property
+    def n_classes(self) -> int:
+        return max(map(len, self.class_sizes), default=0)
+
+    @cached_property
+    def table(self) -> Any:
+        return as_table(self.prepared.X)
+
+    @property
+    def n_columns(self) -> int:
+        return int(self.table.shape[1])
+
+    @cached_property
+    def categorical(self) -> list[Hashable]:
+        """The columns that reach the model as categories."""
+        dtypes = {} if sparse.issparse(self.table) else self.table.dtypes
+        return [name for name, dtype in dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
+
+    @cached_property
+    def matrix(self) -> Any:
+        """The rows as numbers, for families that take nothing else."""
+        try:
+            return self.table if sparse.issparse(self.table) else self.table.to_numpy(dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"This model takes only numbers ({error}). Use preprocess=True.") from None
+
+    @cached_property
+    def spread(self) -> float:
+        """The mean squared distance from a row to the centre."""
+        X = self.matrix
+        variances = mean_variance_axis(X, axis=0)[1] if sparse.issparse(X) else np.nanvar(X, axis=0)
+        return float(variances.sum()) or 1.0
+
+    @cached_property
+    def y_scale(self) -> float:
+        """The target's standard deviation; 1 for classes."""
+        return 1.0 if self.classification else float(np.std(self.prepared.y)) or 1.0
+
+    @property
+    def weighted(self) -> bool:
+        return self.prepared.weights is not None
+
+    @property
+    def row_weight(self) -> float:
+        """The mean sample weight, which is the unit of any penalty set against a summed loss."""
+        weights = self.prepared.weights
+        return 1.0 if weights is None else float(weights.mean())
+
+    def rows_over(self, parts: int, least: int, most: int) -> int:
+        """A share of the rows, within bounds: the upper end for a leaf size or a neighbour count."""
+        return int(np.clip(self.n_rows // parts, least, most))
+
+    def class_weight(self) -> dict[str, Choice]:
+        """The `class_weight` entry of a space, where it can help."""
+        return {"class_weight": Choice([None, "balanced"])} if self.reweigh else {}
+
+    def can_validate_inside(self, fraction: float) -> bool:
+        """Whether a model may stop early on a random `fraction` of its training rows."""
+        return self.independent and self.n_rows * fraction >= max(20, 2 * self.n_classes)

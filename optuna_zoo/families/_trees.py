@@ -1,0 +1,54 @@
+"""What the families built on scikit-learn's trees share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from optuna_zoo.data.features import Preparation
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.space import Choice, Float, Int, Space
+
+
+class TreeFamily(Family):
+    preparation = Preparation(scale=False)
+    target_units = ("criterion", "loss", "ccp_alpha", "min_impurity_decrease", "tol", "init")
+
+
+def criterion(data: DataProfile) -> dict[str, Choice]:
+    return {"criterion": Choice(["gini", "entropy"])} if data.classification else {}
+
+
+def row_share(data: DataProfile, low: float) -> dict[str, Float]:
+    """With weights, scikit-learn reads `max_samples` as a share of their sum, so it is left alone."""
+    return {} if data.weighted else {"max_samples": Float(low, 1.0)}
+
+
+class ForestFamily(TreeFamily):
+    """More trees only help, so their number is not searched."""
+
+    def space(self, data: DataProfile) -> Space:
+        return Space(
+            **criterion(data),
+            max_features=Float(0.5 * data.n_columns**-0.5, self._most_features(data), log=True),
+            min_samples_leaf=Int(1, data.rows_over(20, 2, 100), log=True),
+            bootstrap=Choice({True: Space(**row_share(data, 0.3)), False: Space()}),
+            **data.class_weight(),
+        )
+
+    def _most_features(self, data: DataProfile) -> float:
+        # On very wide data, trying every column at each split costs hours and seldom helps a classifier.
+        return min(1.0, 30 * data.n_columns**-0.5) if data.classification else 1.0
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        shared = {"criterion": "entropy", "bootstrap": data.model.bootstrap, "max_samples": 1.0}
+        return [
+            {**shared, "max_features": 0.33, "min_samples_leaf": 3},
+            {**shared, "max_features": 0.33, "min_samples_leaf": 1, "bootstrap": False},
+            {**shared, "max_features": 0.5, "min_samples_leaf": 10},
+        ]
+
+    def default_position(self, data: DataProfile) -> dict[str, Any]:
+        return {"max_features": data.n_columns**-0.5, "max_samples": 1.0}
+
+    def allows(self, params: Mapping[str, Any]) -> bool:
+        return params.get("bootstrap", True) or not (params.get("oob_score") or params.get("max_samples"))

@@ -1,0 +1,31 @@
+"""Least squares with L1 and L2 penalties."""
+
+from typing import Any
+
+from sklearn.linear_model import ElasticNet
+
+from optuna_zoo.data.features import Preparation
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.families.lasso import zeroing_alpha
+from optuna_zoo.space import Float, Space
+
+
+class ElasticNetFamily(Family):
+    name = "elastic_net"
+    estimators = {"regression": ElasticNet}
+    # Only the L1 part of alpha is in the target's unit, so no range of alpha could follow that unit.
+    preparation = Preparation(scale_target=True)
+    target_units = ("alpha",)
+
+    def space(self, data: DataProfile) -> Space:
+        top, least_ratio = zeroing_alpha(data), 0.05
+        return Space(alpha=Float(1e-4 * top, top / least_ratio, log=True), l1_ratio=Float(least_ratio, 1.0))
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        top = zeroing_alpha(data)
+        return [{"alpha": 0.01 * top, "l1_ratio": 0.5}, {"alpha": 0.1 * top, "l1_ratio": 1.0}]
+
+
+register(ElasticNetFamily())

@@ -1,0 +1,14 @@
+"""Extremely randomised trees."""
+
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+
+from optuna_zoo.families._registry import register
+from optuna_zoo.families._trees import ForestFamily
+
+
+class ExtraTrees(ForestFamily):
+    name = "extra_trees"
+    estimators = {"classification": ExtraTreesClassifier, "regression": ExtraTreesRegressor}
+
+
+register(ExtraTrees())

@@ -1,0 +1,51 @@
+"""scikit-learn's exact gradient boosting."""
+
+from typing import Any
+
+from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+
+from optuna_zoo.data.features import Preparation
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.families._trees import TreeFamily
+from optuna_zoo.space import Fixed, Float, Int, Space
+
+
+class GradientBoosting(TreeFamily):
+    name = "gradient_boosting"
+    estimators = {"classification": GradientBoostingClassifier, "regression": GradientBoostingRegressor}
+    preparation = Preparation(scale=False, min_class_rows=2)
+
+    def space(self, data: DataProfile) -> Space:
+        rounds: dict[str, Any] = {"n_estimators": Int(20, 400, log=True)}
+        if data.can_validate_inside(0.1) and "n_estimators" not in data.given:
+            rounds = {
+                "n_estimators": Fixed(500),
+                "n_iter_no_change": Fixed(15),
+                "tol": Fixed(1e-5 * data.y_scale**2),
+            }
+        return Space(
+            learning_rate=Float(0.02, 0.3, log=True),
+            max_depth=Int(1, 8),
+            min_samples_leaf=Int(1, data.rows_over(20, 2, 200), log=True),
+            subsample=Float(0.5, 1.0),
+            max_features=Float(0.1, 1.0),
+            **rounds,
+        )
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        return [
+            {
+                "learning_rate": 0.07,
+                "max_depth": 5,
+                "min_samples_leaf": 10,
+                "subsample": 0.8,
+                "max_features": 0.3,
+            }
+        ]
+
+    def default_position(self, data: DataProfile) -> dict[str, Any]:
+        return {"max_features": 1.0}
+
+
+register(GradientBoosting())

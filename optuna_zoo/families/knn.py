@@ -1,0 +1,29 @@
+"""Nearest neighbours."""
+
+from typing import Any
+
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.space import Choice, Int, Space
+
+
+class KNN(Family):
+    name = "knn"
+    estimators = {"classification": KNeighborsClassifier, "regression": KNeighborsRegressor}
+    max_rows = 10_000  # Scoring compares every validation row with every training row.
+
+    def space(self, data: DataProfile) -> Space:
+        return Space(
+            n_neighbors=Int(1, data.rows_over(3, 1, 300), log=True),
+            weights=Choice(["uniform", "distance"]),
+            **({} if "metric" in data.given else {"p": Choice([2, 1])}),
+        )
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        return [{"n_neighbors": round(data.n_rows**0.5), "weights": "distance"}]
+
+
+register(KNN())

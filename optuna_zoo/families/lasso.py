@@ -1,0 +1,36 @@
+"""Least squares with an L1 penalty."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import Lasso
+
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.space import Float, Space
+
+
+def zeroing_alpha(data: DataProfile) -> float:
+    """The smallest L1 penalty at which every weight is zero."""
+    y, weights = data.prepared.y, data.prepared.weights
+    weights = np.ones(len(y)) if weights is None else weights
+    residual = y - np.average(y, weights=weights) if data.given.get("fit_intercept", True) else y
+    return float(np.nanmax(np.abs(data.matrix.T @ (weights * residual))) / weights.sum()) or data.y_scale
+
+
+class LassoFamily(Family):
+    name = "lasso"
+    estimators = {"regression": Lasso}
+    target_units = ("alpha",)
+
+    def space(self, data: DataProfile) -> Space:
+        top = zeroing_alpha(data)
+        return Space(alpha=Float(1e-4 * top, top, log=True))
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        top = zeroing_alpha(data)
+        return [{"alpha": 0.01 * top}, {"alpha": 0.1 * top}]
+
+
+register(LassoFamily())

@@ -1,0 +1,165 @@
+"""LightGBM."""
+
+import functools
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from optuna_zoo.data.features import Preparation
+from optuna_zoo.data.folds import Prepared
+from optuna_zoo.families._base import declared_defaults, spellings
+from optuna_zoo.families._boosting import BoostingFamily, Watch
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+
+
+class LightGBM(BoostingFamily):
+    name = "lightgbm"
+    estimators = {"classification": "lightgbm.LGBMClassifier", "regression": "lightgbm.LGBMRegressor"}
+    preparation = Preparation(encoding="native", scale=False, encode_labels=True)
+    rounds, patience, threads = "n_estimators", "early_stopping_round", "n_jobs"
+    target_units = ("objective", "reg_alpha", "min_split_gain", "max_delta_step")
+    declared_categories = "categorical_feature"
+    # An alias overrules the scikit-learn spelling, so a search over that spelling would do nothing.
+    aliases = spellings(
+        n_estimators="num_iterations num_iteration n_iter nrounds max_iter num_tree num_trees num_round "
+        "num_rounds num_boost_round",
+        learning_rate="eta shrinkage_rate",
+        num_leaves="num_leaf max_leaf max_leaves max_leaf_nodes",
+        min_child_samples="min_data_in_leaf min_data min_samples_leaf min_data_per_leaf",
+        min_child_weight="min_sum_hessian_in_leaf min_sum_hessian_per_leaf min_sum_hessian min_hessian",
+        min_split_gain="min_gain_to_split",
+        colsample_bytree="feature_fraction sub_feature",
+        feature_fraction_bynode="colsample_bynode sub_feature_bynode",
+        subsample="bagging_fraction bagging sub_row",
+        subsample_freq="bagging_freq",
+        reg_alpha="lambda_l1 l1_regularization",
+        reg_lambda="lambda_l2 lambda l2_regularization",
+        extra_trees="extra_tree",
+        boosting_type="boosting boost",
+        objective="objective_type app application loss",
+        metric="metrics metric_types",
+        early_stopping_round="early_stopping_rounds early_stopping n_iter_no_change",
+        categorical_feature="categorical_features categorical_column cat_feature cat_column",
+        monotone_constraints="monotone_constraint monotonic_cst mc",
+        is_unbalance="unbalance unbalanced_sets",
+        max_bin="max_bins",
+        linear_tree="linear_trees",
+        drop_rate="rate_drop",
+        num_class="num_classes",
+        device_type="device",
+        random_state="seed random_seed",
+        n_jobs="num_threads num_thread nthread nthreads",
+        verbosity="verbose",
+    )
+
+    def space(self, data: DataProfile) -> Space:
+        weight = data.row_weight
+        nodes: dict[str, Any] = {
+            "learning_rate": Float(0.02, 0.3, log=True),
+            "num_leaves": Int(3, data.rows_over(10, 31, 512), log=True),
+            "min_child_samples": Int(2, data.rows_over(10, 20, 200), log=True),
+            "colsample_bytree": Float(0.2, 1.0),
+            "reg_lambda": Float(1e-3 * weight, 1e2 * weight, log=True),
+            "reg_alpha": Float(1e-3 * weight * data.y_scale, 10 * weight * data.y_scale, log=True),
+            "extra_trees": Choice([False, True]),
+            "data_sample_strategy": Choice(
+                {
+                    # subsample does nothing unless subsample_freq is positive.
+                    "bagging": Space(subsample=Float(0.4, 1.0), subsample_freq=Fixed(1)),
+                    "goss": Space(top_rate=Float(0.1, 0.5), other_rate=Float(0.05, 0.4)),
+                }
+            ),
+        }
+        if data.categorical:
+            nodes["cat_smooth"] = Float(1.0, 100.0, log=True)
+            nodes["min_data_per_group"] = Int(5, 200, log=True)
+        if not self.stops_early(data):
+            nodes["n_estimators"] = Int(30, 500, log=True)
+        if not {"is_unbalance", "scale_pos_weight"} & set(data.given):
+            nodes |= data.class_weight()
+        return Space(nodes)
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        shared = {"learning_rate": 0.07, "subsample": 0.8, "reg_lambda": data.row_weight, "reg_alpha": 0}
+        return [
+            {**shared, "num_leaves": 8, "min_child_samples": 10, "colsample_bytree": 0.5},
+            {
+                **shared,
+                "num_leaves": 32,
+                "min_child_samples": 4,
+                "colsample_bytree": 0.7,
+                "extra_trees": True,
+            },
+            {**shared, "num_leaves": 100, "min_child_samples": 15, "colsample_bytree": 0.7},
+        ]
+
+    def allows(self, params: Mapping[str, Any]) -> bool:
+        strategy, boosting = params.get("data_sample_strategy"), params.get("boosting_type")
+        if strategy == "goss":
+            bags = params.get("subsample", 1.0) != 1.0 or params.get("subsample_freq", 0) != 0
+            return not bags and boosting != "rf"
+        return strategy is None or not (boosting == "goss" or "top_rate" in params or "other_rate" in params)
+
+    def defaults(self, data: DataProfile) -> dict[str, Any]:
+        return {
+            "extra_trees": False,
+            "data_sample_strategy": "bagging",
+            "top_rate": 0.2,
+            "other_rate": 0.1,
+            "cat_smooth": 10.0,
+            "min_data_per_group": 100,
+            "max_bin": 255,
+        }
+
+    def settings(self, data: DataProfile) -> dict[str, Any]:
+        # Left alone, LightGBM picks a layout by timing both, and results vary from run to run.
+        return {"verbosity": -1} | ({} if "force_row_wise" in data.given else {"force_col_wise": True})
+
+    def parameter_names(self, model: Any) -> set[str]:
+        return {*declared_defaults(type(model)), *self.aliases, *self.aliases.values(), *_native_names()}
+
+    def stops_early(self, data: DataProfile) -> bool:
+        custom_loss = callable(data.given.get("objective"))
+        return not custom_loss and data.given.get("boosting_type", "gbdt") in ("gbdt", "goss")
+
+    def boost(self, model: Any, train: Prepared, valid: Prepared, watch: Watch) -> None:
+        from lightgbm import EarlyStopException
+
+        def after_round(env: Any) -> None:
+            if watch(env.evaluation_result_list[0][2]):
+                raise EarlyStopException(env.iteration, env.evaluation_result_list)
+
+        # The empty metric is the objective's own loss.
+        model.set_params(
+            **{name: "" for name in ("metric", "metrics", "metric_types") if name in model.get_params()}
+        )
+        model.fit(
+            train.X,
+            train.y,
+            sample_weight=train.weights,
+            eval_X=(valid.X,),
+            eval_y=(valid.y,),
+            eval_sample_weight=None if valid.weights is None else [valid.weights],
+            callbacks=[after_round],
+        )
+
+    def truncated(self, model: Any, rounds: int) -> Any:
+        model.booster_.best_iteration = rounds
+        return model
+
+
+@functools.cache
+def _native_names() -> list[str]:
+    """LightGBM accepts any keyword in silence, but a saved model lists the ones that it knows."""
+    import lightgbm
+
+    params = {"verbosity": -1, "num_threads": 1}
+    booster = lightgbm.train(params, lightgbm.Dataset(np.eye(2), [0, 1], params=params), num_boost_round=1)
+    return re.findall(r"^\[(\w+):", booster.model_to_string(), flags=re.MULTILINE)
+
+
+register(LightGBM())

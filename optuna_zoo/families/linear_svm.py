@@ -1,0 +1,48 @@
+"""Linear support vector machines, by liblinear."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sklearn.svm import LinearSVC, LinearSVR
+
+from optuna_zoo.data.features import Preparation
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.space import Choice, Fixed, Float, Space
+
+
+class LinearSVM(Family):
+    name = "linear_svm"
+    estimators = {"classification": LinearSVC, "regression": LinearSVR}
+    preparation = Preparation(scale_target=True)  # liblinear penalises the intercept too.
+    target_units = ("epsilon",)
+
+    def space(self, data: DataProfile) -> Space:
+        unit = data.n_columns / data.spread / data.row_weight
+        if data.classification:
+            return Space(
+                C=Float(1e-4 * unit, 1e2 * unit, log=True),
+                penalty=Choice(
+                    {
+                        "l2": Space(loss=Choice(["squared_hinge", "hinge"])),
+                        "l1": Space(loss=Fixed("squared_hinge")),
+                    }
+                ),
+                **data.class_weight(),
+            )
+        y = data.y_scale
+        return Space(
+            # The squared loss wants a C free of the target's unit, the absolute loss one in that unit.
+            C=Float(1e-4 * unit * min(y, 1), 1e2 * unit * max(y, 1), log=True),
+            loss=Choice(["epsilon_insensitive", "squared_epsilon_insensitive"]),
+            epsilon=Float(1e-3 * y, y, log=True),
+        )
+
+    def allows(self, params: Mapping[str, Any]) -> bool:
+        needs_dual = params.get("loss") in ("hinge", "epsilon_insensitive") or params.get("dual") is True
+        needs_primal = params.get("penalty") == "l1" or params.get("dual") is False
+        return not (needs_dual and needs_primal)
+
+
+register(LinearSVM())

@@ -1,0 +1,39 @@
+"""Logistic regression."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sklearn.linear_model import LogisticRegression
+
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.space import Choice, Fixed, Float, Space
+
+
+class Logistic(Family):
+    name = "logistic"
+    estimators = {"classification": LogisticRegression}
+
+    def space(self, data: DataProfile) -> Space:
+        unit = data.n_columns / data.spread / data.row_weight
+        # The older `penalty` parameter overrules l1_ratio.
+        mixed = data.given.get("penalty", "elasticnet") == "elasticnet"
+        lbfgs = Space(max_iter=Fixed(1000), **({"l1_ratio": Fixed(0.0)} if mixed else {}))
+        saga = Space(max_iter=Fixed(200), **({"l1_ratio": Float(0.05, 1.0)} if mixed else {}))
+        return Space(
+            C=Float(1e-4 * unit, 1e4 * unit, log=True),
+            solver=Choice({"lbfgs": lbfgs, "saga": saga}),
+            **data.class_weight(),
+        )
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        unit = data.n_columns / data.spread / data.row_weight
+        return [{"C": 0.05 * unit}, {"C": 20 * unit}]
+
+    def allows(self, params: Mapping[str, Any]) -> bool:
+        has_l1 = params.get("l1_ratio") not in (0, None) or params.get("penalty") in ("l1", "elasticnet")
+        return not has_l1 or params.get("solver", "saga") in ("saga", "liblinear")
+
+
+register(Logistic())

@@ -1,0 +1,40 @@
+"""scikit-learn's multi-layer perceptron."""
+
+from typing import Any
+
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+from optuna_zoo.data.features import Preparation
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.space import Choice, Float, Space
+
+
+class MLP(Family):
+    name = "mlp"
+    estimators = {"classification": MLPClassifier, "regression": MLPRegressor}
+    preparation = Preparation(scale_target=True, min_class_rows=2)
+    target_units = ("loss",)
+
+    def space(self, data: DataProfile) -> Space:
+        nodes: dict[str, Any] = {
+            "hidden_layer_sizes": Choice([(100,), (32,), (256,), (64, 64), (128, 128), (128, 64, 32)]),
+            "activation": Choice(["relu", "tanh"]),
+            "alpha": Float(1e-6 * data.row_weight, 10 * data.row_weight, log=True),
+        }
+        if data.given.get("solver") != "lbfgs":
+            nodes["learning_rate_init"] = Float(3e-4, 2e-2, log=True)
+            if data.can_validate_inside(0.1):
+                nodes["early_stopping"] = Choice([False, True])
+        return Space(nodes)
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        shared = {"learning_rate_init": 3e-3, "early_stopping": data.n_rows > 2000}
+        return [
+            {**shared, "hidden_layer_sizes": (64, 64), "alpha": 1e-2 * data.row_weight},
+            {**shared, "hidden_layer_sizes": (100,), "alpha": data.row_weight},
+        ]
+
+
+register(MLP())

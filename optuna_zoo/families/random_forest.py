@@ -1,0 +1,14 @@
+"""Random forests."""
+
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+from optuna_zoo.families._registry import register
+from optuna_zoo.families._trees import ForestFamily
+
+
+class RandomForest(ForestFamily):
+    name = "random_forest"
+    estimators = {"classification": RandomForestClassifier, "regression": RandomForestRegressor}
+
+
+register(RandomForest())

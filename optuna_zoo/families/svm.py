@@ -1,0 +1,60 @@
+"""Kernel support vector machines."""
+
+from typing import Any
+
+from sklearn.svm import SVC, SVR, NuSVC, NuSVR
+
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+
+
+class SVM(Family):
+    name = "svm"
+    estimators = {"classification": (SVC, NuSVC), "regression": (SVR, NuSVR)}
+    max_rows, fit_growth = 4000, 2.0
+    target_units = ("C", "epsilon", "tol")
+
+    def space(self, data: DataProfile) -> Space:
+        gamma, y = 1 / data.spread, data.y_scale
+        nodes: dict[str, Any] = {"C": Float(1e-2 * y / data.row_weight, 1e3 * y / data.row_weight, log=True)}
+        if isinstance(data.model, NuSVC):
+            # Above twice the smaller class's share of any pair, the problem has no solution.
+            feasible = min(2 * sizes.min() / (sizes.min() + sizes.max()) for sizes in data.class_sizes)
+            nodes = {"nu": Float(0.02 * feasible, 0.9 * feasible)}
+        elif isinstance(data.model, NuSVR):
+            nodes["nu"] = Float(0.05, 1.0)
+        elif not data.classification:
+            nodes["epsilon"] = Float(1e-3 * y, y, log=True)
+        if not data.classification:
+            nodes["tol"] = Fixed(1e-3 * y)  # The solver's tolerance is in the target's unit.
+        if isinstance(data.model, SVC):
+            nodes |= data.class_weight()
+        return Space(
+            **nodes,
+            kernel=Choice(
+                {
+                    "rbf": Space(gamma=Float(gamma / 300, gamma * 100, log=True)),
+                    "linear": Space(),
+                    # C and coef0 already span the polynomial's gamma.
+                    "poly": Space(degree=Int(2, 5), coef0=Float(0.0, 2.0), gamma=Fixed(gamma)),
+                    "sigmoid": Space(gamma=Float(gamma / 300, gamma, log=True), coef0=Float(-1.0, 1.0)),
+                }
+            ),
+        )
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        gamma, c = 1 / data.spread, data.y_scale / data.row_weight
+        shared = {"kernel": "rbf", "epsilon": 0.1 * data.y_scale}
+        pairs = [(3, 1), (10, 0.1), (3, 4), (100, 0.02)]
+        return [{**shared, "C": times * c, "gamma": width * gamma} for times, width in pairs]
+
+    def default_position(self, data: DataProfile) -> dict[str, Any]:
+        return {"gamma": 1 / data.spread}
+
+    def settings(self, data: DataProfile) -> dict[str, Any]:
+        return {"max_iter": max(100_000, 30 * data.n_rows)}  # libsvm may otherwise never return.
+
+
+register(SVM())

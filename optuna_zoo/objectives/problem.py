@@ -1,0 +1,142 @@
+"""The data, its folds and its scorer: all that stays the same from trial to trial."""
+
+import functools
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.pipeline import Pipeline
+
+from optuna_zoo.data.dataset import Dataset
+from optuna_zoo.data.features import AsGiven, TablePreparer
+from optuna_zoo.data.folds import Fold, Folds
+from optuna_zoo.data.schema import Schema
+from optuna_zoo.data.splits import Planner
+from optuna_zoo.data.table import take
+from optuna_zoo.data.target import (
+    LabelCoder,
+    TargetScaler,
+    as_amounts,
+    check_classes,
+    distinct_labels,
+    label_codes,
+    ordinary_labels,
+)
+from optuna_zoo.estimators import PreparedModel
+from optuna_zoo.estimators.protocol import fresh, weight_arguments
+from optuna_zoo.families import DataProfile
+from optuna_zoo.objectives.recipe import Recipe
+from optuna_zoo.objectives.request import Request, Unlisted
+from optuna_zoo.objectives.scoring import Scoring
+from optuna_zoo.space.edit import fixed_values
+
+_INNER_FRACTION = 0.15
+
+
+class Problem:
+    """Building one runs every check on the input.
+
+    Attributes:
+        labels: `y` as the user gave it. `data.y` numbers the classes where scikit-learn would refuse them.
+        schema: How the table is read; None when the model gets `X` as given.
+    """
+
+    def __init__(
+        self,
+        request: Request,
+        data: Dataset,
+        *,
+        scoring: Any,
+        cv: Any,
+        test_size: Any,
+        preprocess: bool,
+        seed: int,
+    ) -> None:
+        self.request, self.seed, self.labels = request, seed, data.y
+        family, classification = request.family, request.task == "classification"
+        classes, strata = None, np.zeros(len(data.y), dtype=int)
+        if classification:
+            check_classes(data.y)
+            classes = distinct_labels(data.y)
+            strata = label_codes(data.y, classes)
+            if not ordinary_labels(classes):
+                data, classes = replace(data, y=strata), np.arange(len(classes))
+        else:
+            data = replace(data, y=as_amounts(data.y))
+        self.data, self.classes = data, classes
+
+        weight_arguments(request.model, data.weights)
+        preprocess = preprocess and not isinstance(request.model, Pipeline)
+        self.schema = Schema.infer(data.X, request.declared_categories) if preprocess else None
+        if sparse.issparse(data.X) and not family.takes_sparse:
+            raise ValueError(
+                f"{family.name} takes no sparse data. Pass X.toarray(), or choose another family."
+            )
+        self.features: Any = AsGiven()
+        if self.schema is not None:
+            self.features = TablePreparer(self.schema, family.preparation, classification)
+        self.target: Any = LabelCoder(family.preparation.encode_labels)
+        if not classification:
+            rescale = (
+                preprocess
+                and not isinstance(family, Unlisted)
+                and not set(family.target_units) & set(request.given)
+            )
+            self.target = TargetScaler(
+                "never" if not rescale else "always" if family.preparation.scale_target else "extreme"
+            )
+
+        self._planner = Planner(strata, data.groups, seed)
+        self.plan = self._planner.plan(cv, test_size, data.X, data.y, family.max_rows)
+        self.folds = Folds(data, self.features, self.target)
+
+        untuned = fresh(request.model).set_params(**request.spelled(fixed_values(request.entries)))
+        self.scoring = Scoring(scoring, request.task, hasattr(untuned, "predict_proba"), classes)
+        self.scoring.rehearse(data.y, data.weights, [valid for _, valid in self.plan.splits])
+        self.recipe = Recipe(request, self._profile(strata), len(self.plan.rows), seed)
+
+    def _profile(self, strata: np.ndarray) -> DataProfile:
+        trains = [train for train, _ in self.plan.splits]
+        n_rows = [len(np.unique(train)) for train in trains]
+        sizes = [
+            np.unique(strata[train], return_counts=True)[1] for train in trains if self.classes is not None
+        ]
+        if self.classes is not None and max(map(len, sizes)) < 2:
+            raise ValueError(
+                "Every training fold has only one class. Shuffle the rows, or use the default cv."
+            )
+        repeats = any(n < len(train) for n, train in zip(n_rows, trains, strict=True))
+        uneven = any(size.max() > 1.5 * size.min() for size in sizes)
+        return DataProfile(
+            task=self.request.task,
+            model=self.request.model,
+            given=self.request.given,
+            n_rows=min(n_rows),
+            class_sizes=sizes,
+            independent=self.data.groups is None and not self.plan.ordered and not repeats,
+            reweigh=uneven and self.scoring.rewards_class_weights,
+            prepare=functools.cache(lambda: self.folds.prepare(self.plan.rows)),
+        )
+
+    def fold(self, number: int) -> Fold:
+        return self.folds.get(number, self.plan.splits[number])
+
+    def inner_fold(self) -> Fold | None:
+        """A split of the first fold's training rows, if they allow one."""
+        train, valid = self._planner.hold_out(self.plan.splits[0][0], _INNER_FRACTION, self.plan.ordered)
+        return self.folds.get("inner", (train, valid)) if len(train) and len(valid) else None
+
+    def wrap(self, model: Any) -> PreparedModel:
+        """`model` with the preparation around it."""
+        return PreparedModel(
+            model,
+            features=self.features,
+            target=self.target,
+            calibrate=self.scoring.needs_probabilities and not hasattr(model, "predict_proba"),
+            min_class_rows=self.request.family.preparation.min_class_rows,
+        )
+
+    def rows(self, rows: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray | None]:
+        """`X`, `y` and weights as the user gave them."""
+        return take(self.data.X, rows), self.labels[rows], take(self.data.weights, rows)

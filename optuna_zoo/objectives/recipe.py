@@ -1,0 +1,142 @@
+"""The family's space and the user's request, joined for one problem."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from optuna_zoo._text import some
+from optuna_zoo.estimators.protocol import fresh, is_estimator
+from optuna_zoo.families import BoostingFamily, DataProfile, family_of
+from optuna_zoo.objectives.request import Request
+from optuna_zoo.space import Fixed, Space
+from optuna_zoo.space.edit import fixed_values, overlay, renamed, restrict, searched_names, without
+from optuna_zoo.space.labels import describe
+
+
+class Recipe:
+    """Parameters go by the user's spelling.
+
+    Attributes:
+        space: What a trial draws.
+        fixed: What the user fixed, on the estimator or in their space.
+        rounds: The parameter that early stopping chooses, if it does.
+        untuned: The parameters of the first trial: the model as given, with the space's fixed values.
+        untuned_names: The parameters of `space` that are active in that model.
+        untuned_point: The point of `space` nearest to that model.
+        untuned_allowed: Whether that model lies within the ranges and choices that the user gave.
+        first_points: The family's first trials.
+    """
+
+    def __init__(self, request: Request, data: DataProfile, n_final_rows: int, seed: int) -> None:
+        family = self.family = request.family
+        self._request, self._seed = request, seed
+        self._settings = family.settings(data)
+        self._final_settings = {}
+        if n_final_rows > 2 * data.n_rows:
+            self._final_settings = family.settings(replace(data, n_rows=n_final_rows))
+
+        self.model = fresh(request.model)
+        kept = {name: value for name, value in request.moved.items() if name not in request.entry_nodes}
+        if request.declared_categories:
+            # Those columns now arrive as categories, under names that the settings know.
+            name = str(family.declared_categories)
+            self.model.set_params(**request.spelled({name: self._settings.get(name)}))
+            kept.pop(name)
+        self.rounds: str | None = None
+        self.max_rounds, self.untuned_stops_early = 0, False
+        if isinstance(family, BoostingFamily):
+            self._plan_rounds(family, data, kept)
+
+        space = request.entries if request.replaces else self._family_space(data, kept)
+        self.space = renamed(space, request.spelling)
+        self.fixed = request.spelled(kept | fixed_values(request.entries))
+        self.searched = searched_names(self.space)
+        self._place_untuned(space, data, kept)
+        self.first_points = [self.space.nearest(request.spelled(p)) for p in family.first_trials(data)]
+
+    def _plan_rounds(self, family: BoostingFamily, data: DataProfile, kept: dict[str, Any]) -> None:
+        request = self._request
+        if family.patience in kept:
+            # The user asked for early stopping, which we do on our own folds. Their rounds are its cap.
+            self.model.set_params(**request.spelled({family.patience: None}))
+            del kept[family.patience]
+            self.untuned_stops_early = family.stops_early(data) and family.rounds not in request.entry_nodes
+        left_open = family.rounds not in request.given and not request.replaces
+        if self.untuned_stops_early or (left_open and family.stops_early(data)):
+            self.rounds = request.spelling.get(family.rounds, family.rounds)
+            self.max_rounds = kept.pop(family.rounds, family.max_rounds)
+
+    def _family_space(self, data: DataProfile, kept: Mapping[str, Any]) -> Space:
+        request, family = self._request, self.family
+        own = family.space(data)
+        unknown = {name for name, _ in own.walk()} - family.parameter_names(request.model)
+        if family.claims(type(request.model)):
+            unknown = set()  # Only a subclass may take fewer parameters than the family searches.
+        entries = Space({**{name: Fixed(value) for name, value in kept.items()}, **request.entries})
+        space = restrict(overlay(without(own, unknown), entries), family.allows)
+        if space is None:
+            given = ", ".join(f"{name}={describe(value)}" for name, value in request.given.items())
+            raise ValueError(f"These settings of {type(request.model).__name__} cannot go together: {given}.")
+        if idle := set(searched_names(request.entries)) - {name for name, _ in space.walk()}:
+            raise ValueError(
+                f"Searching {some(sorted(idle))} would do nothing on the branches that are left:\n{space}\n"
+                "Remove it from space, or pass an oz.Space to replace the family's."
+            )
+        # The estimator holds its own fixed values; only those that select a branch stay in the space.
+        selectors = {
+            name for name, node in space.walk() if any(o.branch for o in getattr(node, "options", ()))
+        }
+        return without(space, set(kept) - selectors)
+
+    def _place_untuned(self, space: Space, data: DataProfile, kept: Mapping[str, Any]) -> None:
+        request, family = self._request, self.family
+        chosen = request.moved | fixed_values(request.entries)
+        values = request.model.get_params()
+        values |= {name: value for name, value in family.defaults(data).items() if values.get(name) is None}
+        automatic = family.default_position(data)
+        position = values | {k: v for k, v in automatic.items() if not isinstance(values.get(k), int | float)}
+        values, position = values | chosen, position | chosen
+
+        active = dict(space.active(position))
+        names = [name for name in active if name not in kept]
+        if isinstance(family, BoostingFamily) and self.rounds and not self.untuned_stops_early:
+            names.append(family.rounds)
+        self.untuned = request.spelled({name: values[name] for name in names if name in values})
+        self.untuned_names = list(request.spelled(dict.fromkeys(names)))
+        self.untuned_point = self.space.nearest(request.spelled(position))
+        user_nodes = ((name, node) for name, node in active.items() if name in request.entry_nodes)
+        self.untuned_allowed = all(node.contains(values.get(name)) for name, node in user_nodes)
+
+    def build(self, params: Mapping[str, Any]) -> Any:
+        # An estimator among the options is shared by all trials, so each gets a copy.
+        own = {name: fresh(value) if is_estimator(value) else value for name, value in params.items()}
+        return self.configure(fresh(self.model).set_params(**own))
+
+    def belongs(self, model: Any) -> bool:
+        """Whether the family's knowledge applies: an overridden `build` may return anything."""
+        return isinstance(model, type(self.model)) or family_of(type(model)) is self.family
+
+    def configure(self, model: Any, threads: int | None = None) -> Any:
+        """Seed `model` and apply the family's housekeeping, wherever it still has the default."""
+        family, params = self.family, model.get_params()
+        unseeded = [
+            name for name in params if name.rpartition("__")[2] == "random_state" and params[name] is None
+        ]
+        settings: dict[str, Any] = dict.fromkeys(unseeded, self._seed)
+        if self.belongs(model):
+            wanted = {family.seed: self._seed, **self._settings}
+            if threads and family.threads:
+                wanted[family.threads] = threads
+            known = family.parameter_names(model)
+            settings |= {name: value for name, value in wanted.items() if name in known}
+            taken = {family.aliases.get(name, name) for name in [*family.moved(model), *self._request.given]}
+            settings = {name: value for name, value in settings.items() if name not in taken}
+        return model.set_params(**settings) if settings else model
+
+    def for_all_rows(self, model: Any) -> Any:
+        """Lift the bounds that suited small folds to suit the final fit."""
+        params = model.get_params() if self.belongs(model) else {}
+        for name, value in self._final_settings.items():
+            if value != self._settings[name] == params.get(name) and name not in self._request.given:
+                model.set_params(**{name: value})
+        return model

@@ -1,0 +1,93 @@
+"""Digests of all that decides a trial's score, so that a study never mixes two problems."""
+
+import functools
+import hashlib
+import types
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from optuna_zoo.data.table import is_frame
+from optuna_zoo.estimators.protocol import is_estimator
+from optuna_zoo.objectives import Objective
+from optuna_zoo.space import Choice
+from optuna_zoo.space.labels import describe, plain
+from optuna_zoo.space.leaves import Quantile
+
+_DEEPEST = 12
+
+
+def fingerprint(objective: Objective) -> dict[str, str]:
+    """One digest for each part, under the name that an error shows."""
+    problem, options = objective.problem, objective.options
+    request, data = problem.request, problem.data
+    steps = [
+        getattr(type(objective), step) for step in ("suggest", "build", "score") if objective.overrides(step)
+    ]
+    parts = {
+        "X": data.X,
+        "y": problem.labels,
+        "groups": data.groups,
+        "sample_weight": data.weights,
+        "model": (request.family.name, type(request.model).__name__, request.moved, request.task, steps),
+        "space": (request.entries, request.replaces),
+        "scoring": options["scoring"] if callable(options["scoring"]) else problem.scoring.name,
+        "cv": options["cv"],
+        "test_size": options["test_size"],
+        "preprocess": options["preprocess"],
+    }
+    return {name: digest(value) for name, value in parts.items()}
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(repr(_contents(value, _DEEPEST)).encode()).hexdigest()[:16]
+
+
+def _contents(value: Any, depth: int) -> Any:
+    """Plain values that are the same in every process exactly when `value` is."""
+    value = plain(value)
+    if value is None or isinstance(value, bool | int | float | str | bytes):
+        return value
+    if depth == 0 or isinstance(value, type | types.ModuleType):
+        return describe(value)
+    inner = functools.partial(_contents, depth=depth - 1)
+    if sparse.issparse(value):
+        return value.shape, [inner(part) for part in sparse.find(value)]
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        return value.shape, value.dtype.str, hashlib.sha256(np.ascontiguousarray(value).tobytes()).hexdigest()
+    if isinstance(value, np.ndarray):
+        return value.shape, hashlib.sha256(repr(value.tolist()).encode()).hexdigest()
+    if is_frame(value):
+        frame = value if isinstance(value, pd.DataFrame) else value.to_pandas()
+        return [(repr(name), isinstance(c.dtype, pd.CategoricalDtype), inner(c)) for name, c in frame.items()]
+    if isinstance(value, pd.Series):
+        return inner(value.to_numpy())
+    if isinstance(value, Mapping):
+        return sorted(((describe(key), inner(item)) for key, item in value.items()), key=repr)
+    if isinstance(value, list | tuple):
+        return [inner(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(inner, value), key=repr)
+    if isinstance(value, Choice):
+        return [(inner(option.leaf), inner(option.branch)) for option in value.options]
+    if isinstance(value, Quantile):
+        return repr(value)
+    if is_estimator(value):
+        return type(value).__name__, inner(value.get_params(deep=False))
+    if isinstance(value, np.random.RandomState):
+        return inner(value.get_state())
+    if isinstance(value, functools.partial):
+        return inner((value.func, value.args, value.keywords))
+    if isinstance(value, types.FunctionType):
+        if value.__module__.startswith("sklearn."):
+            return value.__name__
+        # Lists and the like in a closure are mostly logs, which change from call to call.
+        bound = [cell.cell_contents for cell in value.__closure__ or ()]
+        constants = [item for item in bound if isinstance(item, int | float | str | tuple | np.ndarray)]
+        return inner((value.__code__, value.__defaults__, constants))
+    if isinstance(value, types.CodeType):
+        return value.co_names, inner(value.co_consts), value.co_code
+    return (type(value).__name__, inner(vars(value))) if hasattr(value, "__dict__") else describe(value)

@@ -25,5 +25,10 @@ def some(items: Iterable[object], most: int = 6) -> str:
     return ", ".join(shown[:most]) + rest
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def number(value: float, digits: int) -> str:
+    """At least `digits` significant digits, with no exponent for everyday large values."""
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"

@@ -91,7 +91,7 @@ def test_shuffled_labels_stay_near_chance(model):
         ),
         (CatBoostClassifier(class_weights={"yes": 3, "no": 1}, iterations=15), set()),
     ],
-    ids=lambda value: str(value)[:25],
+    ids=lambda value: type(value).__name__,
 )
 def test_what_the_user_set_stays_under_any_spelling(model, absent, messy, capfd):
     search = tune(model, *messy, n_trials=7, cv=2, sampler=optuna.samplers.RandomSampler(0))

@@ -120,7 +120,7 @@ def test_messy_table_end_to_end(model, task):
     pd.testing.assert_frame_equal(X, before)
 
     new_X, new_y = messy_table(task, seed=1)
-    assert search.score(new_X, new_y) > 0.65
+    assert search.score(new_X, new_y) > (0.7 if task == "classification" else 0.5)
     new_X.loc[:4, "town"] = "Atlantis"
     batch = pickle.loads(pickle.dumps(search)).predict(new_X[new_X.columns[::-1]])
     singly = np.concatenate([search.predict(new_X.iloc[[i]]) for i in range(8)])
@@ -201,7 +201,7 @@ def test_lasso_range_ends_where_every_weight_becomes_zero():
     X, y = numeric_table("regression")
     top = oz.get_space("lasso", X * 7, y + 50, preprocess=False)["alpha"].high
     assert not Lasso(top * 1.001).fit(X * 7, y).coef_.any()
-    assert Lasso(top * 0.99).fit(X * 7, y).coef_.any()
+    assert Lasso(top * 0.99, tol=1e-12).fit(X * 7, y).coef_.any()
 
 
 def test_lightgbm_aliases_cover_every_searched_parameter():

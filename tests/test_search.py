@@ -29,8 +29,8 @@ X, y = numeric_table()
 
 # Each of these asks for something that the package does differently on purpose.
 EXCEPTIONS = {
-    "check_sample_weight_equivalence_on_dense_data": "Repeating rows changes the folds; weighting them does not.",
-    "check_sample_weight_equivalence_on_sparse_data": "Repeating rows changes the folds; weighting them does not.",
+    "check_sample_weight_equivalence_on_dense_data": "Repeated rows change the folds; weights do not.",
+    "check_sample_weight_equivalence_on_sparse_data": "Repeated rows change the folds; weights do not.",
 }
 
 
@@ -124,7 +124,7 @@ def test_a_pipeline_gets_its_input_as_given():
         model, texts, labels, space={"logisticregression__C": [5.0, 50.0]}, sample_weight=np.ones(40)
     )
     assert search.predict(["fine", "awful"]).tolist() == [1, 0]
-    assert search.best_model_[-1].C == search.best_params_["logisticregression__C"]
+    assert search.best_params_["logisticregression__C"] == search.best_model_[-1].C
 
 
 def test_a_model_that_writes_into_its_input_harms_nothing():
@@ -224,7 +224,9 @@ def test_default_folds_are_dropped_when_the_untuned_model_would_use_up_the_time(
 
 
 def test_ctrl_c_returns_the_best_so_far_and_does_not_count():
-    def scorer(estimator, X, y, calls=iter(range(99))):
+    calls = iter(range(99))
+
+    def scorer(estimator, X, y):
         if next(calls) == 5:
             raise KeyboardInterrupt
         return estimator.score(X, y)

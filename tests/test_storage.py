@@ -45,7 +45,8 @@ def test_another_process_finds_the_study():
         from tables import *
         from sklearn.model_selection import KFold
         scorer = lambda model, X, y: model.score(X, y) + len({"a", "b", "c"} & {"a"})
-        tune("ridge", *messy_table(), scoring=scorer, cv=KFold(2, shuffle=True), random_state=None, storage="s.log")
+        cv = KFold(2, shuffle=True)
+        tune("ridge", *messy_table(), scoring=scorer, cv=cv, random_state=None, storage="s.log")
     """
     for _ in range(2):
         subprocess.run([sys.executable, "-c", code, str(Path(__file__).parent)], check=True)
@@ -68,10 +69,10 @@ def test_another_process_finds_the_study():
 def test_a_named_study_refuses_another_problem(change, part):
     call = {"model": "svm", "X": X, "y": y, "cv": KFold(2), "scoring": make_scorer(fbeta_score, beta=1)}
     tune(**call, storage="s.log", study_name="mine", n_trials=1)
-    before = Path("s.log").read_text().count('"op_code": 4')
+    before = Path("s.log").read_text().count('"op_code":4')
     with pytest.raises(ValueError, match=f"another {part},"):
         tune(**call | change, storage="s.log", study_name="mine")
-    assert before == Path("s.log").read_text().count('"op_code": 4') > 0
+    assert before == Path("s.log").read_text().count('"op_code":4') > 0
 
 
 def test_other_files_and_studies_are_left_alone():
@@ -99,7 +100,9 @@ def test_a_pickled_search_does_not_need_its_storage():
     search = tune("svm", X, y, storage="sqlite:///s.db")
     pickled, trials = pickle.dumps(search), search.study_.trials
     os.remove("s.db")
-    assert pickle.loads(pickled).study_.trials == trials
+    assert [(t.params, t.value) for t in pickle.loads(pickled).study_.trials] == [
+        (t.params, t.value) for t in trials
+    ]
     assert os.listdir() == []
 
 

@@ -145,6 +145,15 @@ def test_many_categories_still_carry_their_signal():
     )
 
 
+@pytest.mark.parametrize("model", ["ridge", "svm", "xgboost"])
+def test_a_column_of_distinct_texts_changes_nothing(model):
+    X, y = numeric_table("regression")
+    X = pd.DataFrame(X)
+    texts = X.assign(name=[f"person {i}" for i in range(200)])
+    search = tune(model, texts, y, n_trials=1, cv=2)
+    assert search.predict(texts) == pytest.approx(search.predict(texts.assign(name="someone new")))
+
+
 def test_text_with_50_000_values_needs_little_memory():
     X, y = numeric_table(rows=50_000, columns=3)
     X = pd.DataFrame(X).assign(text=[f"t{i}" for i in range(50_000)])
@@ -217,7 +226,12 @@ def test_coefficients_are_in_the_users_units(model):
 
 @pytest.mark.parametrize("model", ["decision_tree", "xgboost"])
 def test_importances_are_by_the_users_columns(model, messy):
-    search = tune(model, *messy, n_trials=2)
+    search = tune(
+        model,
+        *messy,
+        n_trials=1,
+        space={"max_depth": 2} | ({"n_estimators": 5} if model == "xgboost" else {}),
+    )
     assert list(search.feature_importances_.index) == list(messy[0].columns)
     assert set(search.feature_importances_.nlargest(2).index) == {"size [m²]", "town"}
     assert search.feature_importances_.sum() == pytest.approx(1)

@@ -97,7 +97,7 @@ def date_parts(dates: pd.DatetimeIndex) -> dict[str, np.ndarray]:
         "days": (dates.as_unit("us") - _EPOCH) / _DAY,
         "month": dates.month,
         "day": dates.day,
-        "weekday": dates.dayofweek,
+        "weekday": dates.day_of_week,
         "hour": dates.hour + dates.minute / 60,
     }
     return {part: values.to_numpy(dtype=np.float64, na_value=np.nan) for part, values in parts.items()}

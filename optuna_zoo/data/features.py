@@ -43,7 +43,7 @@ class Preparation:
 class AsGiven(BaseEstimator):
     """No preparation: only puts a frame's columns in the order they had at fit."""
 
-    def fit_transform(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Any:
+    def fit_transform(self, X: Any, y: np.ndarray) -> Any:
         X = indexable(X)
         self.names_ = column_names(X) if is_frame(X) else None
         return X
@@ -69,7 +69,7 @@ class TablePreparer(BaseEstimator):
         self.preparation = preparation
         self.classification = classification
 
-    def fit_transform(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Any:
+    def fit_transform(self, X: Any, y: np.ndarray) -> Any:
         numbers, categories = self.schema.read(X)
         self.features_ = self.schema.numbers
         if self.schema.sparse:
@@ -81,7 +81,7 @@ class TablePreparer(BaseEstimator):
             self.features_ = native_features(self.schema)
             self.model_names_ = model_names(self.features_)
             return self._native(numbers, categories)
-        return self._fit_one_hot(numbers, categories, y, sample_weight)
+        return self._fit_one_hot(numbers, categories, y)
 
     def transform(self, X: Any) -> Any:
         numbers, categories = self.schema.read(X)
@@ -125,21 +125,19 @@ class TablePreparer(BaseEstimator):
         order = np.argsort(places, kind="stable")
         return pd.DataFrame({name: columns[i] for name, i in zip(self.model_names_, order, strict=True)})
 
-    def _fit_one_hot(
-        self, numbers: np.ndarray, categories: list[Levels], y: np.ndarray, weights: np.ndarray | None
-    ) -> np.ndarray:
+    def _fit_one_hot(self, numbers: np.ndarray, categories: list[Levels], y: np.ndarray) -> np.ndarray:
         gaps = np.isnan(numbers)
         self.median_ = np.nanmedian(np.where(gaps.all(axis=0), 0.0, numbers), axis=0)
         self.gappy_ = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0))
+        self._fit_scale(np.where(gaps, self.median_, numbers))
         self.levels_ = [_frequent(column, _ONE_HOT_LEVELS) for column in categories]
         codes = [_codes(column, levels) for column, levels in zip(categories, self.levels_, strict=True)]
         self.has_unknown_ = [bool((column < 0).any()) for column in codes]
-        # Longer lists also go in as the target's mean per category, cross-fitted.
-        counted = np.ones(len(y), dtype=bool) if weights is None else weights > 0
-        self.long_ = [i for i, column in enumerate(categories) if len(_counts(column)) > _ONE_HOT_LEVELS]
-        means = self._fit_means(self._long(categories), y, counted) if self.long_ else np.empty((len(y), 0))
+        # Longer lists also go in as the target's mean for each category.
+        every_level = enumerate(_frequent(column, len(y)) for column in categories)
+        self.long_ = {i: levels for i, levels in every_level if len(levels) > _ONE_HOT_LEVELS}
+        means = self._fit_means(self._long(categories), y) if self.long_ else np.empty((len(y), 0))
 
-        self._fit_scale(np.hstack([np.where(gaps, self.median_, numbers), means]))
         columns, numeric = self.schema.of_kind("category"), self.schema.numbers
         for column in (columns[i] for i in self.long_):
             each = means.shape[1] // len(self.long_)
@@ -153,23 +151,22 @@ class TablePreparer(BaseEstimator):
         self.offset_, self.scale_ = np.append(self.offset_, [0] * flags), np.append(self.scale_, [1] * flags)
         return self._one_hot(numbers, categories, means)
 
-    def _fit_means(self, names: np.ndarray, y: np.ndarray, counted: np.ndarray) -> np.ndarray:
-        y = y[counted]
-        if self.classification:
-            y = np.unique(y, return_inverse=True)[1]
-        kind = "multiclass" if self.classification and y.max() > 1 else "continuous"
-        folds = KFold(min(5, len(y)), shuffle=True, random_state=0)
-        self.encoder_ = TargetEncoder(target_type=kind, cv=folds).set_output(transform="default")
-        crossed = self.encoder_.fit_transform(names[counted], y)
-        means = self.encoder_.transform(names)
-        means[counted] = crossed
+    def _fit_means(self, codes: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Cross-fitted, so that no row sees its own target."""
+        y = np.unique(y, return_inverse=True)[1] if self.classification else y
+        several = self.classification and y.max() > 1
+        folds = KFold(5, shuffle=True, random_state=0)
+        self.encoder_ = TargetEncoder(target_type="multiclass" if several else "continuous", cv=folds)
+        means = self.encoder_.set_output(transform="default").fit_transform(codes, y)
+        # By the target's spread, not their own: that would blow up the noise of a useless column.
+        centre = np.atleast_1d(self.encoder_.target_mean_)
+        spread = np.sqrt(centre * (1 - centre)) if several else np.array([np.std(y) or 1.0])
+        self.offset_ = np.append(self.offset_, np.tile(centre, len(self.long_)))
+        self.scale_ = np.append(self.scale_, np.tile(spread, len(self.long_)))
         return means
 
     def _long(self, categories: list[Levels]) -> np.ndarray:
-        columns = (categories[i] for i in self.long_)
-        return np.column_stack(
-            [np.array([n or "" for n in names], object)[codes] for codes, names in columns]
-        )
+        return np.column_stack([_codes(categories[i], levels) for i, levels in self.long_.items()])
 
     def _one_hot(self, numbers: np.ndarray, categories: list[Levels], means: np.ndarray) -> np.ndarray:
         gaps = np.isnan(numbers)
@@ -208,8 +205,9 @@ def _counts(column: Levels) -> pd.Series:
 
 
 def _frequent(column: Levels, most: int) -> pd.Index:
+    """Up to `most` categories. In a long list, one with a single row could only be learned by heart."""
     counts = _counts(column)
-    if len(counts) > most:
+    if len(counts) > _ONE_HOT_LEVELS:
         counts = counts[counts > 1].nlargest(most).sort_index()
     return pd.Index(counts.index, dtype=object)
 

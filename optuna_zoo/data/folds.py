@@ -26,9 +26,12 @@ class Prepared:
 
     @classmethod
     def fit(cls, features: Any, target: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> "Prepared":
+        if weights is not None and not weights.all():  # Such rows must not shape the preparation either.
+            rows = np.flatnonzero(weights)
+            X, y, weights = take(X, rows), y[rows], weights[rows]
         features, target = clone(features), clone(target)
         y = target.fit_transform(y)
-        return cls(features, target, features.fit_transform(X, y, weights), y, weights)
+        return cls(features, target, features.fit_transform(X, y), y, weights)
 
 
 class Remembering:

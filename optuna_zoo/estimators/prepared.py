@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from optuna_zoo.data.dataset import as_vector, as_weights
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.table import copied, indexable, take
-from optuna_zoo.data.target import LabelCoder, as_amounts, label_codes
+from optuna_zoo.data.target import LabelCoder, as_amounts, distinct_labels, label_codes
 from optuna_zoo.estimators.protocol import fresh, fresh_with_parts, weight_arguments
 from optuna_zoo.estimators.weights import coefficients, importances
 
@@ -60,7 +60,10 @@ class PreparedModel(BaseEstimator):
         X = indexable(X)
         y = as_vector(y, "y", X)
         y = y if self._classifies else as_amounts(y)
-        return self.fit_prepared(Prepared.fit(self.features, self.target, X, y, as_weights(sample_weight, X)))
+        self.fit_prepared(Prepared.fit(self.features, self.target, X, y, as_weights(sample_weight, X)))
+        if self._classifies:
+            self.classes_ = distinct_labels(y)  # With any whose rows all have weight zero.
+        return self
 
     def fit_prepared(
         self, train: Prepared, fit: Callable[[Any, Prepared], None] | None = None

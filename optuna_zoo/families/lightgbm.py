@@ -129,7 +129,11 @@ class LightGBM(BoostingFamily):
     def boost(self, model: Any, train: Prepared, valid: Prepared, watch: Watch) -> None:
         from lightgbm import EarlyStopException
 
+        # A round whose sample allows no split adds no tree, so rounds and trees can differ.
+        trees = model.trees_by_round_ = []
+
         def after_round(env: Any) -> None:
+            trees.append(env.model.current_iteration())
             if watch(env.evaluation_result_list[0][2]):
                 raise EarlyStopException(env.iteration, env.evaluation_result_list)
 
@@ -148,7 +152,7 @@ class LightGBM(BoostingFamily):
         )
 
     def truncated(self, model: Any, rounds: int) -> Any:
-        model.booster_.best_iteration = rounds
+        model.booster_.best_iteration = model.trees_by_round_[rounds - 1]
         return model
 
 

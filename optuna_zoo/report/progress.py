@@ -4,6 +4,8 @@ import time
 
 from tqdm.auto import tqdm
 
+from optuna_zoo._text import number
+
 
 class Progress:
     """Fills by trials or by time, whichever limit is nearer."""
@@ -20,7 +22,7 @@ class Progress:
             return
         share = max(trials / self._n_trials, (time.monotonic() - self._start) / self._seconds)
         self._bar.set_postfix_str(
-            f"trial {trials}" + ("" if best is None else f", best {best:.5g}"), refresh=False
+            f"trial {trials}" + ("" if best is None else f", best {number(best, 5)}"), refresh=False
         )
         self._bar.update(min(share, 1.0) - self._bar.n)
 

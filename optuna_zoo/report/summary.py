@@ -11,7 +11,7 @@ import numpy as np
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from optuna_zoo._text import count
+from optuna_zoo._text import count, number
 from optuna_zoo.estimators import PreparedModel
 from optuna_zoo.objectives import Objective, records
 from optuna_zoo.objectives.problem import Problem
@@ -57,7 +57,10 @@ def summary(objective: Objective, study: optuna.Study, outcome: Outcome) -> str:
     ]
     if outcome.test_score is not None and plan.test_rows is not None:
         rows.append(
-            ("Test", f"{outcome.test_score:.5g} on {count(len(plan.test_rows), 'row')} that no fit saw")
+            (
+                "Test",
+                f"{number(outcome.test_score, 5)} on {count(len(plan.test_rows), 'row')} that no fit saw",
+            )
         )
     rows += [
         ("Parameters", (_settings(outcome.params) or "none") + prepared),
@@ -93,7 +96,7 @@ def _score_name(objective: Objective) -> str:
 
 def _settings(params: Mapping[str, Any]) -> str:
     shown = (
-        f"{value:.4g}" if isinstance(value, float) and value % 1 else describe(value)
+        number(value, 4) if isinstance(value, float) and value % 1 else describe(value)
         for value in params.values()
     )
     return ", ".join(f"{name}={textwrap.shorten(text, 80)}" for name, text in zip(params, shown, strict=True))
@@ -101,7 +104,9 @@ def _settings(params: Mapping[str, Any]) -> str:
 
 def _score(trial: FrozenTrial) -> str:
     folds = trial.user_attrs.get(records.FOLD_SCORES, [])
-    return f"{trial.value:.5g}" + (f" ± {np.std(folds):.3g} over folds" if len(folds) > 1 else "")
+    return f"{number(trial.values[0], 5)}" + (
+        f" ± {number(np.std(folds), 2)} over folds" if len(folds) > 1 else ""
+    )
 
 
 def _untuned(untuned: FrozenTrial | None, best: FrozenTrial) -> str:
@@ -112,13 +117,13 @@ def _untuned(untuned: FrozenTrial | None, best: FrozenTrial) -> str:
     outside = "; it lies outside the given space, so it could not win" * bool(
         untuned.user_attrs.get(records.OUTSIDE)
     )
-    return f"{_score(untuned)}; the gain is {best.values[0] - untuned.value:+.3g}{outside}"
+    return f"{_score(untuned)}; the gain is {number(best.values[0] - untuned.value, 3)}{outside}"
 
 
 def _states(trials: list[FrozenTrial]) -> str:
     pruned = sum(t.state == TrialState.PRUNED and not records.is_untuned(t) for t in trials)
     parts = {"pruned": pruned, "failed": sum(map(records.failed, trials))}
-    detail = ", ".join(f"{number} {state}" for state, number in parts.items() if number)
+    detail = ", ".join(f"{n} {state}" for state, n in parts.items() if n)
     return f"{len(trials):,}" + (f" ({detail})" if detail else "")
 
 
@@ -150,7 +155,7 @@ def _notes(problem: Problem, outcome: Outcome, trials: list[FrozenTrial]) -> Ite
     if problem.classes is not None:
         validated = problem.data.y[np.concatenate([valid for _, valid in problem.plan.splits])]
         if unscored := int((~np.isin(problem.classes, validated)).sum()):
-            yield f"The score ignores {unscored} of the {len(problem.classes)} classes: no fold validates them."
+            yield f"The score ignores {unscored} of the {len(problem.classes)} classes: no fold has them."
     groups = problem.data.groups
     if groups is not None and any(
         np.isin(groups[valid], groups[train]).any() for train, valid in problem.plan.splits

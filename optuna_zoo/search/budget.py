@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Integral, Real
 
 DEFAULT_TRIALS, DEFAULT_SECONDS = 100, 60.0
@@ -22,7 +22,7 @@ class Budget:
     target_score: float
     covers_final_fit: bool
     trials_are_asked_for: bool
-    start: float = field(default_factory=time.monotonic)
+    start: float
 
     @classmethod
     def begin(cls, n_trials: int | None, timeout: float | None, target_score: float | None) -> "Budget":
@@ -36,7 +36,7 @@ class Budget:
         if n_trials is None and timeout is None:
             trials, seconds = DEFAULT_TRIALS, DEFAULT_SECONDS
         target = math.inf if target_score is None else target_score
-        return cls(trials, seconds, target, timeout is not None, n_trials is not None)
+        return cls(trials, seconds, target, timeout is not None, n_trials is not None, time.monotonic())
 
     @property
     def elapsed(self) -> float:

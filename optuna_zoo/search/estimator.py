@@ -27,6 +27,7 @@ from optuna_zoo.objectives.request import stated_model, stated_task
 from optuna_zoo.objectives.scoring import get_scorer, needs_probabilities
 from optuna_zoo.report.results import cv_results
 from optuna_zoo.report.summary import Outcome, announcement, summary
+from optuna_zoo.samplers import MutationSampler
 from optuna_zoo.search.budget import Budget
 from optuna_zoo.search.runner import Callback, Runner
 from optuna_zoo.search.storage import copy_study, open_storage, open_study
@@ -65,7 +66,7 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         cv: A number of folds, a hold-out fraction, "bootstrap", a splitter, or index pairs.
         test_size: A fraction or number of rows to set aside and score once, as `test_score_`.
         space: A dict laid over the family's space, or a `Space` that replaces it.
-        sampler, pruner, callbacks: As in Optuna. By default no trial is pruned.
+        sampler, pruner, callbacks: As in Optuna. Default: `MutationSampler`, and no pruning.
         storage: A journal file's path, a database URL or an Optuna storage. Default: memory.
         study_name: By default it comes from the problem, so the same call resumes.
         preprocess: Impute, encode and scale as the family needs, inside each fold.
@@ -139,9 +140,7 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
             objective = objective.for_search(record["seed"], self.n_jobs)
             objective.problem.plan = objective.problem.plan.first(record["n_splits"] or len(objective.splits))
             runner = Runner(objective, study, record, budget)
-            # A resumed study must not replay the same draws.
-            sampler_seed = (record["seed"] + len(study.get_trials(deepcopy=False))) % 2**32
-            study.sampler = copy.deepcopy(self.sampler) or optuna.samplers.TPESampler(seed=sampler_seed)
+            study.sampler = copy.deepcopy(self.sampler) or MutationSampler(seed=record["seed"])
             study.pruner = self.pruner or optuna.pruners.NopPruner()
             if self.verbose:
                 print(announcement(objective, runner.resumed), flush=True)

@@ -1,6 +1,7 @@
 """New spaces from old ones: lay a user's entries over a space, drop branches, rename parameters."""
 
 from collections.abc import Callable, Container, Mapping
+from functools import partial
 from typing import Any
 
 from optuna_zoo.space.leaves import Fixed
@@ -32,14 +33,27 @@ def overlay(space: Space, entries: Space) -> Space:
     keep their branches, unless they bring their own. Fixed and new entries hold in every branch.
     """
     known = {key for key, _ in space.walk()}
-    # What an entry's own branches set leaves its old place.
+    # What an entry's own branches set moves from its old place into those branches.
     claimed = {key for key, _ in entries.walk()} - set(entries)
     everywhere = {
         key: node
         for key, node in entries.items()
         if key not in known or (isinstance(node, Fixed) and key not in space and not _branches(space, key))
     }
-    return Space({**_replace(without(space, everywhere), entries, claimed), **everywhere})
+    nodes = {**_replace(without(space, everywhere), entries, claimed), **everywhere}
+    for key in entries.keys() & nodes.keys():
+        displaced = {
+            name: space[name]
+            for name, _ in Space({key: entries[key]}).walk()
+            if name in claimed and name in space
+        }
+        nodes[key] = _map_branches(nodes[key], partial(_with_defaults, defaults=displaced))
+    return Space(nodes)
+
+
+def _with_defaults(space: Space, defaults: Mapping[str, Node]) -> Space:
+    present = dict(space.walk())
+    return Space({**{name: node for name, node in defaults.items() if name not in present}, **space})
 
 
 def _branches(space: Space, key: str) -> bool:

@@ -36,7 +36,7 @@ class Leaf(ABC):
         """How many values the leaf can take."""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Fixed(Leaf):
     """One value that is not searched. Wrap a list in it to pass the list itself."""
 
@@ -57,6 +57,9 @@ class Fixed(Leaf):
     @property
     def size(self) -> float:
         return 1
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Fixed) and same(self.value, other.value)
 
     def __repr__(self) -> str:
         return f"Fixed({describe(self.value)})"

@@ -57,8 +57,8 @@ class Choice:
 
     def _ways(self, name: str) -> Iterator[tuple[Option, str, dict[str, Label]]]:
         """Each option, the study's name for what lies under it, and the point that selects it."""
-        for label, option in zip(self.labels, self.options, strict=True):
-            under = f"{name}.{label if isinstance(option.leaf, Fixed) else self.options.index(option)}"
+        for place, (label, option) in enumerate(zip(self.labels, self.options, strict=True)):
+            under = f"{name}.{label if isinstance(option.leaf, Fixed) else place}"
             yield option, under, {name: label} if len(self.options) > 1 else {}
 
     def __eq__(self, other: object) -> bool:
@@ -183,7 +183,9 @@ class Space(Mapping[str, Node]):
             found = node.find(value) if key in params else None
             if found is None and type(value) in (int, float):
                 found = next((o for o in node.options if not isinstance(o.leaf, Fixed)), None)
-            option, under, selector = next(w for w in node._ways(prefix + key) if found in (None, w[0]))
+            option, under, selector = next(
+                w for w in node._ways(prefix + key) if found is None or found is w[0]
+            )
             point |= selector | option.leaf.nearest(value, under) | option.branch.nearest(params, f"{under}.")
         return point
 
@@ -204,6 +206,21 @@ class Space(Mapping[str, Node]):
     def grid(self, k: int) -> Iterator[dict[str, Any]]:
         """Every setting with up to `k` points for each range, lazily."""
         return (self.suggest(FixedTrial(self.grid_point(k, i))) for i in range(self.grid_size(k)))
+
+    def grid_values(self, k: int, prefix: str = "") -> dict[str, list[Any]]:
+        """For each name in a study, the values that it takes on the grid."""
+        points: list[dict[str, Any]] = []
+        values: dict[str, list[Any]] = {}
+        for key, node in self.items():
+            if isinstance(node, Leaf):
+                points += node.points(k, prefix + key)
+                continue
+            for option, under, selector in node._ways(prefix + key):
+                points += [selector, *option.leaf.points(k, under)]
+                values |= option.branch.grid_values(k, f"{under}.")
+        for name, value in (item for point in points for item in point.items()):
+            values.setdefault(name, []).append(value)
+        return values
 
     def grid_point(self, k: int, index: int, prefix: str = "") -> dict[str, Any]:
         """The point of the grid's setting number `index`."""

@@ -19,7 +19,6 @@ from joblib import Parallel, delayed
 from optuna.samplers import BaseSampler, GPSampler, RandomSampler, TPESampler
 from sampler_problems import REAL, SYNTHETIC, Problem, real_problem
 from store import Store
-from threadpoolctl import threadpool_limits
 
 from optuna_zoo.samplers import GeneticSampler, MutationSampler, StratifiedSampler
 from optuna_zoo.samplers.breeding import Breeder
@@ -139,5 +138,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    main()

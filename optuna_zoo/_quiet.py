@@ -11,20 +11,22 @@ import optuna
 class Shared:
     """Enters a context for the first thread that comes in, and leaves it after the last."""
 
-    def __init__(self, make: Callable[[], AbstractContextManager[object]]) -> None:
+    def __init__(self, make: Callable[..., AbstractContextManager[object]]) -> None:
         self._make, self._lock, self._inside, self._stack = make, threading.Lock(), 0, ExitStack()
 
-    def __enter__(self) -> None:
+    @contextmanager
+    def __call__(self, *args: object) -> Iterator[None]:
         with self._lock:
             if self._inside == 0:
-                self._stack.enter_context(self._make())
+                self._stack.enter_context(self._make(*args))
             self._inside += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._inside -= 1
-            if self._inside == 0:
-                self._stack.close()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._inside -= 1
+                if self._inside == 0:
+                    self._stack.close()
 
 
 @contextmanager

@@ -29,6 +29,10 @@ CASES = [
     ({"model": "mlp", "space": {"hidden_layer_sizes": [64, 32]}}, r"oz.Fixed\(\[64, 32\]\).*oz.Choice"),
     ({"space": {"kernel": "linear", "degree": [2, 3]}}, "'degree' would do nothing"),
     ({"model": LinearSVC(penalty="l1", loss="hinge")}, "cannot go together"),
+    (
+        {"model": LGBMClassifier(monotone_constraints=[1, 0, 0, 0, 0]), "X": X.assign(x1=0)},
+        "refers to columns",
+    ),
     ({"y": y[:-1]}, "200 rows but y has 199"),
     ({"groups": [1, 2]}, "groups has 2"),
     ({"y": y[::-1]}, r"y.loc\[X.index\]"),
@@ -112,6 +116,10 @@ def test_when_every_trial_fails_the_first_cause_is_raised_early(n_trials):
             callbacks=[lambda _, t: seen.append(t)],
         )
     assert len(seen) <= 11
+
+
+def test_the_untuned_model_wins_when_it_is_the_only_setting_that_works():
+    assert tune("svm", X, y, space=oz.Space(C=[-1.0, 1.0]), n_trials=None).best_params_ == {"C": 1.0}
 
 
 def test_a_score_of_nan_fails_the_trial():

@@ -136,3 +136,13 @@ def test_a_loss_that_needs_the_targets_own_values_gets_them():
     X, y = numeric_table("regression")
     model = CatBoostRegressor(loss_function="Poisson", learning_rate=0.3, depth=2)
     assert (tune(model, X, np.exp(y / 4) / 1000, n_trials=2, cv=2).predict(X) > 0).all()
+
+
+@pytest.mark.parametrize(
+    "model", [LGBMRegressor(monotone_constraints=[0, 1]), XGBRegressor(monotone_constraints={"b": 1})]
+)
+def test_constraints_stay_on_their_column(model):
+    X = pd.DataFrame(np.random.default_rng(0).random((200, 2)), columns=["a", "b"])
+    search = tune(model, X, -X.a - X.b, n_trials=2, cv=2)
+    corners = search.predict(pd.DataFrame({"b": [0, 1, 0], "a": [0, 0, 1]}))
+    assert corners[2] < corners[0] <= corners[1]

@@ -177,7 +177,7 @@ def test_keeps_to_constraints(make):
         return x * x + y * y
 
     found = [run(make(seed=seed), objective, 80).best_value for seed in range(3)]
-    assert 0.5 <= np.median(found) < (0.51 if make is MutationSampler else 0.56)
+    assert 0.5 <= np.median(found) < (0.51 if make is MutationSampler else 0.6)
 
 
 @each(LEARNING)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sklearn
 from sklearn.linear_model import Ridge
 from sklearn.metrics import root_mean_squared_error
 from sklearn.model_selection import (
@@ -121,3 +122,11 @@ def test_a_generator_of_splits_serves_every_trial():
 def test_r2_with_one_row_a_fold_is_pooled():
     X, y = numeric_table("regression", rows=30)
     assert 0.5 < tune("ridge", X, y, cv=LeaveOneOut(), scoring="r2").best_score_ < 1
+
+
+def test_weights_reach_the_model_when_metadata_routing_is_on():
+    X, y = numeric_table()
+    options = {"sample_weight": y + 1.0, "scoring": "neg_log_loss", "n_trials": 1}
+    with sklearn.config_context(enable_metadata_routing=True):
+        routed = tune("svm", X, y, **options)
+    assert routed.best_score_ == tune("svm", X, y, **options).best_score_

@@ -42,9 +42,9 @@ def as_vector(values: Any, name: str, X: Any) -> np.ndarray:
     """One value for each row of `X`, with none missing, in the plainest dtype that holds them."""
     if isinstance(values, str) or np.isscalar(values):
         raise TypeError(f"{name} must hold one value a row, not {values!r}. For a column, pass df[name].")
+    _check_index(values, name, X)
     if hasattr(values, "to_pandas"):
         values = values.to_pandas()
-    _check_index(values, name, X)
     if isinstance(values, list | tuple) and not any(isinstance(value, list) for value in values[:1]):
         values = pd.Series(values, dtype=object)
     array = values.to_numpy() if isinstance(values, pd.Series | pd.DataFrame) else np.asarray(values)

@@ -1,7 +1,6 @@
 """Which rows train, which validate, and which are set aside for the test."""
 
 import copy
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection as ms
 
+from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import count
 from optuna_zoo.data.table import take
 
@@ -145,7 +145,7 @@ class Planner:
         if not strata.any() or np.bincount(strata).max() < k:
             kinds = kinds[1:]
         for kind in kinds:
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # About rare classes.
+            with no_warnings():  # About rare classes.
                 held = [
                     pool[v]
                     for _, v in kind(k, shuffle=True, random_state=self.seed).split(pool, strata, groups)
@@ -169,7 +169,8 @@ class Planner:
         splitter = copy.deepcopy(splitter)
         if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
             splitter.random_state = self.seed  # Else it would draw on NumPy's global state.
-        pairs = _from_pairs(splitter.split(take(X, rows), y[rows], take(self.groups, rows)), len(rows))
+        with no_warnings():  # The summary covers rare classes and ignored groups.
+            pairs = _from_pairs(splitter.split(take(X, rows), y[rows], take(self.groups, rows)), len(rows))
         return [(rows[train], rows[valid]) for train, valid in pairs]
 
 

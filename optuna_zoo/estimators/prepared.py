@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
@@ -65,6 +66,7 @@ class PreparedModel(BaseEstimator):
             self.classes_ = distinct_labels(y)  # With any whose rows all have weight zero.
         return self
 
+    @config_context(enable_metadata_routing=False)  # Weights always go to the model.
     def fit_prepared(
         self, train: Prepared, fit: Callable[[Any, Prepared], None] | None = None
     ) -> "PreparedModel":
@@ -158,7 +160,7 @@ class PreparedModel(BaseEstimator):
 
     def __getattr__(self, name: str) -> Any:
         # The model's input is not the user's, so what describes it is not passed on.
-        own = name in ("n_features_in_", "feature_names_in_", "intercept_")
+        own = name in ("n_features_in_", "feature_names_in_") or hasattr(type(self), name)
         if name.endswith("_") and not name.startswith("_") and not own and "model_" in vars(self):
             return getattr(self.model_, name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")

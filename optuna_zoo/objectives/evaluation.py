@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from optuna import TrialPruned
 
+from optuna_zoo._threads import joblib_threads
 from optuna_zoo.data.folds import Fold
 from optuna_zoo.estimators import PreparedModel
 from optuna_zoo.families import BoostingFamily
 from optuna_zoo.objectives.problem import Problem
 from optuna_zoo.objectives.rounds import MeanCurve
-from optuna_zoo.objectives.threads import joblib_threads
 
 
 class OutOfTime(TrialPruned):
@@ -54,6 +54,7 @@ class Evaluation:
     threads: int
     report: Callable[[int, float], None] | None = None
     rounds: int | None = None
+    capped: bool = False
     fit_seconds: list[float] = field(default_factory=list)
     fold_scores: list[float] = field(default_factory=list)
     _reusable: list[tuple[PreparedModel, Fold]] | None = None
@@ -97,6 +98,7 @@ class Evaluation:
         with joblib_threads(self.threads):
             estimator = self.problem.wrap(model).fit_prepared(fold.train, fit)
         self.fit_seconds.append(time.monotonic() - start)
+        self.capped |= self.problem.recipe.capped(estimator.model_)
         estimator.features_ = fold.features
         if self.problem.classes is not None:
             estimator.classes_ = self.problem.classes

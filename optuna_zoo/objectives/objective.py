@@ -16,6 +16,7 @@ from optuna.trial import BaseTrial, FrozenTrial
 from sklearn.exceptions import FitFailedWarning
 
 from optuna_zoo._quiet import no_warnings
+from optuna_zoo._threads import joblib_threads, native_threads, thread_count
 from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.folds import cells
 from optuna_zoo.data.splits import Split
@@ -27,7 +28,6 @@ from optuna_zoo.objectives.evaluation import Evaluation, Limits, OutOfTime
 from optuna_zoo.objectives.problem import Problem
 from optuna_zoo.objectives.request import Request
 from optuna_zoo.objectives.scoring import takes_weights
-from optuna_zoo.objectives.threads import joblib_threads, native_threads, thread_count
 from optuna_zoo.space import Space
 
 _HOPELESS_AFTER = 10
@@ -164,10 +164,12 @@ class Objective:
         evaluation = self._evaluation(untuned, self.limits)
         if prunes and self.problem.scoring.mode != "pooled":
             evaluation.report = report
-        with no_warnings, native_threads(evaluation.threads):
+        with no_warnings(), native_threads(evaluation.threads):
             value = evaluation.run(params)
         trial.set_user_attr(records.FOLD_SCORES, evaluation.fold_scores)
         trial.set_user_attr(records.FIT_TIME, float(np.mean(evaluation.fit_seconds)))
+        if evaluation.capped:
+            trial.set_user_attr(records.CAPPED, True)
         if evaluation.rounds is not None:
             trial.set_user_attr(records.ROUNDS, evaluation.rounds)
         if trial.user_attrs.get(records.OUTSIDE):

@@ -1,6 +1,7 @@
 """The data, its folds and its scorer: all that stays the same from trial to trial."""
 
 import functools
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -32,6 +33,9 @@ from optuna_zoo.objectives.scoring import Scoring
 from optuna_zoo.space.edit import fixed_values
 
 _INNER_FRACTION = 0.15
+_PER_COLUMN = re.compile(
+    "monotone_constraints|monotonic_cst|interaction_constraints|feature_(weights|types|contri)"
+)
 
 
 class Problem:
@@ -90,11 +94,29 @@ class Problem:
         self._planner = Planner(strata, data.groups, seed)
         self.plan = self._planner.plan(cv, test_size, data.X, data.y, family.max_rows)
         self.folds = Folds(data, self.features, self.target)
+        if self.schema is not None:
+            self._check_per_column_parameters(self.schema)
 
         untuned = fresh(request.model).set_params(**request.spelled(fixed_values(request.entries)))
         self.scoring = Scoring(scoring, request.task, hasattr(untuned, "predict_proba"), classes)
         self.scoring.rehearse(data.y, data.weights, [valid for _, valid in self.plan.splits])
         self.recipe = Recipe(request, self._profile(strata), len(self.plan.rows), seed)
+
+    def _check_per_column_parameters(self, schema: Schema) -> None:
+        """A setting for each column would land on the wrong ones if the preparation moved them."""
+        for name, value in self.request.given.items():
+            if value is None or not _PER_COLUMN.fullmatch(name):
+                continue
+            prepared = self.fold(0).train
+            if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+                intact = set(value) <= set(getattr(prepared.X, "columns", ()))
+            else:
+                intact = [feature.name for feature in prepared.features.features_] == schema.labels
+            if not intact:
+                raise ValueError(
+                    f"{name} refers to columns of X, but the preparation drops, renames or expands some. "
+                    "Pass only plainly named numeric columns that vary, or use preprocess=False."
+                )
 
     def _profile(self, strata: np.ndarray) -> DataProfile:
         trains = [train for train, _ in self.plan.splits]

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from optuna_zoo._text import some
 from optuna_zoo.estimators.protocol import fresh, is_estimator
 from optuna_zoo.families import BoostingFamily, DataProfile, family_of
@@ -132,6 +134,11 @@ class Recipe:
             taken = {family.aliases.get(name, name) for name in [*family.moved(model), *self._request.given]}
             settings = {name: value for name, value in settings.items() if name not in taken}
         return model.set_params(**settings) if settings else model
+
+    def capped(self, fitted: Any) -> bool:
+        """Whether the family's bound on iterations stopped the solver, and so shaped the model."""
+        bound = self._settings.get("max_iter")
+        return bound is not None and bool(np.max(getattr(fitted, "n_iter_", 0)) == bound)
 
     def for_all_rows(self, model: Any) -> Any:
         """Lift the bounds that suited small folds to suit the final fit."""

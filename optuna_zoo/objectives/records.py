@@ -9,6 +9,7 @@ INTERRUPTED = "interrupted"  # True when time or Ctrl-C ended the trial, which t
 FAILURE = "failure"  # The exception, as text.
 FOLD_SCORES = "fold_scores"
 FIT_TIME = "fit_time"  # Mean seconds for one fit.
+CAPPED = "hit_max_iter"  # True when our bound on iterations stopped the solver in some fold.
 ROUNDS = "rounds"  # Chosen by early stopping.
 
 

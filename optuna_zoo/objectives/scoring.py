@@ -150,7 +150,7 @@ class Scoring:
                 self._made_up(method, y[rows]), y[rows], None if weights is None else weights[rows]
             )
             try:
-                with no_warnings:
+                with no_warnings():
                     return "it is undefined on these rows" if np.isnan(score(method, answers)) else None
             except (TypeError, ValueError) as error:
                 return str(error)

@@ -6,6 +6,7 @@ import threading
 import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from optuna.samplers import BaseSampler
 from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 
-from optuna_zoo.samplers.tried import Tried
+from optuna_zoo.samplers.axis import Axis
+from optuna_zoo.samplers.tried import Tried, outwards
 
 Claim = dict[str, tuple[BaseDistribution, Any]]
 
@@ -84,18 +86,44 @@ class NoRepeatSampler(BaseSampler):
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
         with self._lock:
-            others = self._others(study, trial)
-            views = self._tried(others, trial)
-            for name, value in trial.params.items():
-                views = [view.after(name, trial.distributions[name], value) for view in views]
-            value = untried_value(
-                views,
-                param_name,
-                param_distribution,
-                lambda: self._preferences(others, trial, param_name, param_distribution),
+            claimed = self._claims.get((study.study_name, trial.number), {}).get(param_name)
+            if claimed is not None and claimed[0] == param_distribution:
+                return claimed[1]
+            path = self._walk(self._others(study, trial), trial, {}, (param_name, param_distribution))
+            self._claim(study, trial, path)
+        return path[param_name][1]
+
+    def _walk(
+        self,
+        others: Sequence[FrozenTrial],
+        trial: FrozenTrial,
+        wanted: Mapping[str, Any],
+        first: tuple[str, BaseDistribution] | None = None,
+    ) -> Claim:
+        """Choose values for as far as earlier trials show the way, turning off where only repeats lie ahead.
+
+        Choosing ahead keeps two running trials from heading for one last untried setting.
+        """
+        views, given, rng = self._tried(others, trial), enqueued_values(trial), self._rng(trial, "walk")
+        for name, value in trial.params.items():
+            views = [view.after(name, trial.distributions[name], value) for view in views]
+        trial, path = copy.copy(trial), {}
+        while (parameter := first or views[0].next_parameter()) is not None:
+            (name, distribution), first = parameter, None
+            preferences: Callable[[], Iterable[Any]] = partial(
+                self._preferences, others, trial, name, distribution
             )
-            self._claim(study, trial, {param_name: (param_distribution, value)})
-        return value
+            if name in wanted:
+                axis = Axis(distribution)
+                preferences = partial(outwards, axis, axis.internal(wanted[name]), rng)
+            value = given[name] if name in given else _untried_value(views, name, distribution, preferences)
+            path[name] = distribution, value
+            trial.params, trial.distributions = (
+                trial.params | {name: value},
+                trial.distributions | {name: distribution},
+            )
+            views = [view.after(name, distribution, value) for view in views]
+        return path
 
     def after_trial(
         self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
@@ -107,7 +135,7 @@ def enqueued_values(trial: FrozenTrial) -> dict[str, Any]:
     return trial.system_attrs.get("fixed_params", {})
 
 
-def untried_value(
+def _untried_value(
     views: Sequence[Tried],
     name: str,
     distribution: BaseDistribution,

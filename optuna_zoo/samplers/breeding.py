@@ -55,7 +55,7 @@ class Breeder:
         changes = rng.random(parents.shape) < rng.uniform(0, most, (n, 1))
         changes[np.arange(n), (rng.random(parents.shape) * (free & ~np.isnan(parents))).argmax(axis=1)] = True
         changes &= free
-        scale = np.exp(rng.uniform(*np.log(scales), n))
+        scale = np.exp(rng.uniform(np.log(scales[0]), np.log(scales[1]), n))
         children = parents.copy()
         for column, axis in enumerate(layout.axes):
             active = layout.active(children, column)

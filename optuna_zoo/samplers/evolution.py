@@ -1,8 +1,7 @@
 """The frame of a sampler that breeds whole settings from earlier trials."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,9 @@ from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 from scipy.spatial.distance import cdist
 
+from optuna_zoo._threads import blas_threads
 from optuna_zoo.samplers.axis import Axis
-from optuna_zoo.samplers.base import Claim, enqueued_values, untried_value
+from optuna_zoo.samplers.base import enqueued_values
 from optuna_zoo.samplers.breeding import Breeder
 from optuna_zoo.samplers.layout import Layout, known_distributions
 from optuna_zoo.samplers.operators import Operators
@@ -58,7 +58,7 @@ class EvolutionarySampler(StratifiedSampler):
     ) -> dict[str, Any]:
         if not search_space:
             return {}
-        with self._lock:
+        with self._lock, blas_threads(1):  # On matrices this small, threads take four times as long.
             others, rng = self._others(study, trial), self._rng(trial)
             if not others:
                 return {}
@@ -68,7 +68,7 @@ class EvolutionarySampler(StratifiedSampler):
             ranked = layout.settings[self._rank(standing, rng)]
             breeder = self._breeder(layout, ranked, self._operators, rng, pinned)
             params = layout.decode(self._propose(breeder, standing)) | given
-            path = self._steer(params, others, trial)
+            path = self._walk(others, trial, params)
             if any(params.get(name, path) != value for name, (_, value) in path.items()):
                 # The turn may have led into another branch.
                 params = layout.decode(
@@ -83,23 +83,6 @@ class EvolutionarySampler(StratifiedSampler):
             self._claim(study, trial, claim)
         # What the objective asks for beyond the proposal goes to `sample_independent`.
         return {name: value for name, (_, value) in claim.items() if name in search_space}
-
-    def _steer(self, params: dict[str, Any], others: Sequence[FrozenTrial], trial: FrozenTrial) -> Claim:
-        """Follow `params` along the paths of earlier trials, and turn off where only repeats lie ahead."""
-        rng, views, given = self._rng(trial, "steer"), self._tried(others, trial), enqueued_values(trial)
-        path: Claim = {}
-        while (parameter := views[0].next_parameter()) is not None:
-            name, distribution = parameter
-            preferences: Callable[[], Iterable[Any]] = partial(
-                self._preferences, others, trial, name, distribution
-            )
-            if name in params:
-                axis = Axis(distribution)
-                preferences = partial(outwards, axis, axis.internal(params[name]), rng)
-            value = given[name] if name in given else untried_value(views, name, distribution, preferences)
-            path[name] = distribution, value
-            views = [view.after(name, distribution, value) for view in views]
-        return path
 
 
 def first_promising(children: np.ndarray, breeder: Breeder, standing: Standing) -> np.ndarray:

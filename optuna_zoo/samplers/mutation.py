@@ -10,7 +10,7 @@ from optuna_zoo.samplers.breeding import Breeder
 from optuna_zoo.samplers.evolution import EvolutionarySampler, first_promising
 from optuna_zoo.samplers.operators import Operators
 from optuna_zoo.samplers.standing import Standing
-from optuna_zoo.samplers.surrogate import GaussianProcess, Surrogate
+from optuna_zoo.samplers.surrogate import GaussianProcess, Surrogate, settled
 
 _GAUSSIAN_PROCESS = GaussianProcess()
 _MODELLED = 120  # The most trials that the surrogate sees.
@@ -120,13 +120,16 @@ def _modelled_rows(standing: Standing, rng: np.random.Generator) -> np.ndarray:
 
 def _warped(losses: np.ndarray) -> np.ndarray:
     """Standardised. The worst 40% count by rank, so that a few disasters do not flatten the rest."""
-    gap = losses - losses.min()
-    if not gap.any():
-        return gap
-    knee = np.quantile(gap[gap > 0], 0.6)
-    warped, bad = np.minimum(gap, knee) / knee, gap > knee
-    warped[bad] += 2 * rankdata(gap[bad]) / max(bad.sum(), 1)
-    return (warped - warped.mean()) / warped.std()
+    basis = losses[: settled(len(losses))]
+    basis = basis if np.ptp(basis) else losses
+    if not np.ptp(basis):
+        return np.zeros(len(losses))
+    low = basis.min()
+    knee = np.quantile(basis[basis > low], 0.6)
+    bad = np.append(knee, np.unique(basis[basis > knee]))
+    by_rank = np.interp(losses, bad, np.linspace(0, 2, len(bad)))
+    warped = (np.clip(losses, low - 10 * (knee - low), knee) - low) / (knee - low) + by_rank
+    return (warped - warped[: len(basis)].mean()) / warped[: len(basis)].std()
 
 
 def _log_expected_improvement(gain: np.ndarray, spread: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A small Gaussian process that predicts a setting's loss."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -23,7 +24,8 @@ class GaussianProcess:
             losses: With a standard deviation near 1.
             parameters: For each column of `vectors`, the number of the parameter that it belongs to.
         """
-        theta = _fit(vectors, losses, parameters)
+        n = settled(len(losses))
+        theta = _fit_once(tuple(parameters.tolist()), vectors[:n].tobytes(), losses[:n].tobytes())
         stretch, signal, noise = np.exp(-theta[:-2])[parameters], np.exp(theta[-2]), np.exp(theta[-1])
         known = vectors * stretch
         root = _inverse_root(signal * _matern(known, known)[0], noise)
@@ -58,6 +60,18 @@ def _level_and_weights(precision: np.ndarray, losses: np.ndarray) -> tuple[float
     pull = precision.sum(axis=0)
     level = float(pull @ losses / (pull.sum() + 1))
     return level, precision @ (losses - level)
+
+
+def settled(n: int) -> int:
+    """How many of `n` trials set the scales. Once there are many, that is redone every fifth trial."""
+    return n if n < 50 else n - n % 5
+
+
+@functools.lru_cache(maxsize=8)
+def _fit_once(parameters: tuple[int, ...], vectors: bytes, losses: bytes) -> np.ndarray:
+    return _fit(
+        np.frombuffer(vectors).reshape(-1, len(parameters)), np.frombuffer(losses), np.array(parameters)
+    )
 
 
 def _fit(vectors: np.ndarray, losses: np.ndarray, parameters: np.ndarray) -> np.ndarray:

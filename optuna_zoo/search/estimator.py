@@ -1,6 +1,5 @@
 """`ZooSearchCV` and `tune`."""
 
-import copy
 import os
 import secrets
 import warnings
@@ -134,19 +133,20 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         seed = next(s for s in (own_seed, given_seed, secrets.randbits(31)) if s is not None)
         objective = self._objective(X, y, groups, sample_weight, seed)
 
-        with no_optuna_logs:
+        with no_optuna_logs():
             seeded = given_seed is not None or own_seed is not None
             study, record = open_study(objective, self.storage, self.study_name, seed, seeded)
             objective = objective.for_search(record["seed"], self.n_jobs)
             objective.problem.plan = objective.problem.plan.first(record["n_splits"] or len(objective.splits))
             runner = Runner(objective, study, record, budget)
-            study.sampler = copy.deepcopy(self.sampler) or MutationSampler(seed=record["seed"])
+            study.sampler = self.sampler or MutationSampler(seed=record["seed"])
             study.pruner = self.pruner or optuna.pruners.NopPruner()
             if self.verbose:
                 print(announcement(objective, runner.resumed), flush=True)
             ended_by = runner.run(self.callbacks or (), self.sampler is None, self.verbose)
 
-        objective.raise_if_all_failed(study)
+        if not runner.tried_everything_and_found_one:
+            objective.raise_if_all_failed(study)
         if not study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):
             raise RuntimeError(
                 f"The search was ended by {ended_by} before any trial inside its space had finished. "
@@ -181,9 +181,9 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
 
     def _finish(self, objective: Objective, study: optuna.Study, ended_by: str, budget: Budget) -> None:
         problem, best, search_seconds = objective.problem, study.best_trial, budget.elapsed
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            estimator = objective.refit(best)
-        with no_warnings:
+        with no_warnings():
+            with warnings.catch_warnings(record=True, action="always") as caught:
+                estimator = objective.refit(best)
             test_rows = problem.plan.test_rows
             test_score = None if test_rows is None else objective.test_score(estimator)
 
@@ -192,6 +192,8 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
             fitted, family = problem.request.family.fitted_params(estimator.model_), problem.request.family
             unset = (name for name in problem.recipe.untuned_names if name not in params)
             params |= {n: fitted[own] for n in unset if (own := family.aliases.get(n, n)) in fitted}
+        if best.user_attrs.get(records.CAPPED):
+            params["max_iter"] = estimator.model_.max_iter
         on_the_model = (
             problem.recipe.fixed.keys() - problem.request.spelled(problem.request.entry_nodes).keys()
         )

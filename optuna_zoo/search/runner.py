@@ -43,7 +43,7 @@ class Runner:
             objective.limits.fold_budget = _UNTUNED_SHARE * budget.seconds
 
         def run_trial(trial: optuna.Trial) -> float:
-            with no_warnings:
+            with no_warnings():
                 return objective(trial)
 
         def after_trial(study: optuna.Study, trial: FrozenTrial) -> None:
@@ -95,6 +95,15 @@ class Runner:
             if self._best is None or trial.value > self._best.values[0]:
                 self._best = trial
 
+    @property
+    def _exhausted(self) -> bool:
+        return len(self._tried) >= self._objective.space.size and not self._objective.overrides("suggest")
+
+    @property
+    def tried_everything_and_found_one(self) -> bool:
+        """Then the untuned model is a real winner, even if every other setting failed."""
+        return self._exhausted and self._best is not None
+
     def _reason_to_stop(self) -> str | None:
         """Also moves the deadline, since the final fit depends on the best trial."""
         budget, objective = self._budget, self._objective
@@ -102,8 +111,7 @@ class Runner:
             return f"reaching target_score={budget.target_score:g}"
         if self._done >= budget.n_trials:
             return f"the limit of {count(int(budget.n_trials), 'trial')}"
-        exhausted = len(self._tried) >= objective.space.size and not objective.overrides("suggest")
-        if exhausted and not budget.trials_are_asked_for:
+        if self._exhausted and not budget.trials_are_asked_for:
             return "trying every setting"
         time_limit = f"the time limit of {budget.seconds:g} s"
         if self._best is None:

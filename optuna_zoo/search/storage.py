@@ -53,7 +53,7 @@ def open_study(
             raise ValueError(f"The study {name!r} was not made by optuna_zoo. Choose another study_name.")
         record = {"format": FORMAT, "seed": seed, "fingerprint": parts, "n_splits": None}
         store_record(study, record)
-        with no_warnings:
+        with no_warnings():
             study.set_metric_names([objective.problem.scoring.name])
     elif record["format"] > FORMAT:
         raise ValueError(f"The study {name!r} was stored by a later optuna_zoo. Upgrade to resume it.")
@@ -71,7 +71,7 @@ def store_record(study: optuna.Study, record: dict[str, Any]) -> None:
 
 def copy_study(study: optuna.Study, storage: BaseStorage) -> optuna.Study:
     """Copy a study object; `optuna.copy_study` needs its storage, which a study keeps private."""
-    with no_optuna_logs, no_warnings:
+    with no_optuna_logs(), no_warnings():
         copy = optuna.create_study(storage=storage, study_name=study.study_name, directions=study.directions)
         for key, value in study.user_attrs.items():
             copy.set_user_attr(key, value)

@@ -1,4 +1,4 @@
-"""How many threads a fit may use."""
+"""How many threads the libraries may use."""
 
 import functools
 from collections.abc import Iterator
@@ -29,14 +29,13 @@ def _pools() -> tuple[ThreadpoolController, ThreadpoolController]:
     return pools.select(user_api="openmp"), pools.select(user_api="blas")
 
 
-@functools.cache
-def _blas_limit(threads: int) -> Shared:
-    return Shared(lambda: _pools()[1].limit(limits=threads))  # Unlike OpenMP's, this holds for every thread.
+# Unlike OpenMP's limit, this one holds for every thread of the process.
+blas_threads = Shared(lambda threads: _pools()[1].limit(limits=threads))
 
 
 @contextmanager
 def native_threads(threads: int) -> Iterator[None]:
-    with _pools()[0].limit(limits=threads), _blas_limit(threads):
+    with _pools()[0].limit(limits=threads), blas_threads(threads):
         yield
 
 

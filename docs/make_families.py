@@ -1,0 +1,42 @@
+"""Writes families.md from the spaces themselves: python docs/make_families.py"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import optuna_zoo as oz
+from optuna_zoo.families import family_named
+
+INTRO = """# Families
+
+Ranges follow the data. These are for 1,000 rows with eight numeric columns, one column of four
+categories, and a target with a standard deviation of 1. `print(oz.get_space(model, X, y))` shows yours.
+`docs/make_families.py` writes this page.
+
+- With uneven classes and a scorer other than accuracy, log loss or Brier score, class weights are
+  searched too, where the model has them.
+- `xgboost`, `lightgbm` and `catboost` take their rounds from [early stopping](tune.md#boosting-rounds).
+- `NuSVC` and `NuSVR` belong to `svm`. They search `nu`, within what the class sizes allow.
+"""
+
+
+def page() -> str:
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1000, 8))).assign(kind=list("abcd") * 250)
+    amount = X[0] + rng.normal(size=1000)
+    targets = {"classification": amount > amount.median(), "regression": amount / amount.std(ddof=0)}
+    parts = [INTRO]
+    for name in oz.list_families():
+        family = family_named(name)
+        parts.append(f"## {name}\n")
+        by_tree: dict[str, list[str]] = {}
+        for task in family.estimators:
+            tree = str(oz.get_space(name, X, targets[task], task=task))
+            by_tree.setdefault(tree, []).append(f"`{type(family.estimator(task)).__name__}`")
+        parts += [f"{', '.join(models)}\n\n```text\n{tree}\n```\n" for tree, models in by_tree.items()]
+    return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("families.md").write_text(page(), encoding="utf-8")

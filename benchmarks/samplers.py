@@ -5,12 +5,10 @@
 `GPSampler` needs PyTorch, and is left out of the quick mode.
 """
 
-import argparse
 import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import optuna
@@ -18,7 +16,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from optuna.samplers import BaseSampler, GPSampler, RandomSampler, TPESampler
 from sampler_problems import REAL, SYNTHETIC, Problem, real_problem
-from store import Store
+from store import Store, options
 
 from optuna_zoo.samplers import GeneticSampler, MutationSampler, StratifiedSampler
 from optuna_zoo.samplers.breeding import Breeder
@@ -112,11 +110,7 @@ def report(table: pd.DataFrame) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--quick", action="store_true", help="3 seeds, coarse tables, no GPSampler")
-    parser.add_argument("--minutes", type=float, default=40, help="stop after this long; run again to resume")
-    args = parser.parse_args()
+    args = options(__doc__, quick="3 seeds, coarse tables, no GPSampler").parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore")
     store = Store("samplers-quick" if args.quick else "samplers", args.minutes)

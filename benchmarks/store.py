@@ -1,10 +1,13 @@
 """Results on disk, one line a job, so that a benchmark can stop and resume."""
 
+import argparse
 import json
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
+
+from joblib import Parallel, delayed, parallel_config
 
 RUNS = Path(__file__).parent / "runs"
 
@@ -19,12 +22,35 @@ class Store:
         lines = self.path.read_text().splitlines() if self.path.exists() else []
         self._results = {json.dumps(key): result for key, result in map(json.loads, lines)}
 
+    def _keep(self, key: Iterable[Any], result: Any) -> None:
+        self._results[json.dumps(list(key))] = result
+        with self.path.open("a") as file:
+            file.write(json.dumps([list(key), result]) + "\n")
+
+    def _check_time(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise SystemExit("This part's time is up. Run the same command again to go on.")
+
     def get(self, key: Iterable[Any], compute: Callable[[], Any]) -> Any:
-        key = list(key)
-        if (name := json.dumps(key)) not in self._results:
-            if time.monotonic() > self._deadline:
-                raise SystemExit("This part's time is up. Run the same command again to go on.")
-            self._results[name] = compute()
-            with self.path.open("a") as file:
-                file.write(json.dumps([key, self._results[name]]) + "\n")
+        if (name := json.dumps(list(key))) not in self._results:
+            self._check_time()
+            self._keep(key, compute())
         return self._results[name]
+
+    def map(self, function: Callable[..., Any], keys: list[tuple[Any, ...]]) -> dict[tuple[Any, ...], Any]:
+        """`function(*key)` for each key, on every core, with one thread each."""
+        left = [key for key in keys if json.dumps(key) not in self._results]
+        with parallel_config("loky", inner_max_num_threads=1):
+            run = Parallel(-1, return_as="generator_unordered", batch_size=1)
+            for key, result in run(delayed(lambda key: (key, function(*key)))(key) for key in left):
+                self._keep(key, result)
+                self._check_time()
+        return {key: self._results[json.dumps(key)] for key in keys}
+
+
+def options(doc: str | None, quick: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=doc)
+    parser.add_argument("--data", type=Path, required=True, help="a folder of Parquet files and catalog.csv")
+    parser.add_argument("--quick", action="store_true", help=quick)
+    parser.add_argument("--minutes", type=float, default=40, help="stop after this long; run again to resume")
+    return parser

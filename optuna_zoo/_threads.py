@@ -15,12 +15,17 @@ _SMALL = 20_000
 
 
 def thread_count(n_jobs: int | None, cells: int) -> int:
+    cores = core_count(n_jobs)
+    return 1 if cells < _SMALL else cores
+
+
+def core_count(n_jobs: int | None) -> int:
     """`n_jobs` counts as in joblib, except that None means every core."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be a number of cores, or -1 for all, not {n_jobs!r}.")
     cores = cpu_count()
     wanted = cores if n_jobs is None else min(n_jobs, cores) if n_jobs > 0 else cores + 1 + n_jobs
-    return 1 if cells < _SMALL else max(1, int(wanted))
+    return max(1, int(wanted))
 
 
 @functools.cache

@@ -2,7 +2,6 @@ import logging
 import os
 import pickle
 import random
-import time
 import warnings
 
 import numpy as np
@@ -19,7 +18,6 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
-from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from tables import numeric_table, tune
 
@@ -192,35 +190,6 @@ def test_what_ends_a_search():
     assert "every setting" in " ".join(
         str(tune("ridge", X, y, n_trials=None, space={"alpha": [2.0, 3.0]})).split()
     )
-
-
-class Clocked(DecisionTreeClassifier):
-    """Each fit takes one second of a made-up clock."""
-
-    now = 0.0
-
-    def fit(self, X, y):
-        Clocked.now += 1
-        return super().fit(X, y)
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    monkeypatch.setattr(Clocked, "now", 0.0)
-    monkeypatch.setattr(time, "monotonic", lambda: Clocked.now)
-
-
-def test_a_timeout_covers_the_final_fit(clock):
-    search = tune(Clocked(), X, y, n_trials=None, timeout=33)
-    assert 28 <= Clocked.now <= 33
-    assert len(search.splits_) == 5
-
-
-def test_default_folds_are_dropped_when_the_untuned_model_would_use_up_the_time(clock):
-    search = tune(Clocked(), X, y, n_trials=None, timeout=8, storage="s.log")
-    assert len(search.splits_) == 2 and Clocked.now <= 8
-    assert len(tune(Clocked(), X, y, n_trials=6, storage="s.log").splits_) == 2
-    assert len(tune(Clocked(), X, y, n_trials=None, timeout=8, cv=5).splits_) == 5
 
 
 def test_ctrl_c_returns_the_best_so_far_and_does_not_count():

@@ -1,12 +1,15 @@
 """Training rows after preparation, and the folds that keep them between trials."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
+from optuna_zoo.data.chunks import CAP_BYTES, Rows
 from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import copied, take
@@ -16,7 +19,10 @@ _CACHE_BYTES = 2**30
 
 @dataclass(frozen=True)
 class Prepared:
-    """Training rows as a model takes them, with the fitted steps that made them."""
+    """Training rows as a model takes them, with the fitted steps that made them.
+
+    `Rows` stay as they are, to be prepared a chunk at a time by steps that were fitted on one random chunk.
+    """
 
     features: Any
     target: Any
@@ -31,6 +37,10 @@ class Prepared:
             X, y, weights = take(X, rows), y[rows], weights[rows]
         features, target = clone(features), clone(target)
         y = target.fit_transform(y)
+        if isinstance(X, Rows):
+            rows = X.batches(np.random.default_rng(0))[0]
+            features.fit_transform(X[rows], y[rows])
+            return cls(features, target, X, y, weights)
         return cls(features, target, features.fit_transform(X, y), y, weights)
 
 
@@ -38,7 +48,11 @@ class Remembering:
     """Fitted features that prepare one known table only once."""
 
     def __init__(self, features: Any, X: Any) -> None:
-        self.features, self.X, self.prepared = features, X, features.transform(X)
+        self.features, self.X, self.prepared = (
+            features,
+            X,
+            X if isinstance(X, Rows) else features.transform(X),
+        )
 
     def transform(self, X: Any) -> Any:
         return copied(self.prepared) if X is self.X else self.features.transform(X)
@@ -46,17 +60,23 @@ class Remembering:
 
 @dataclass(frozen=True)
 class Fold:
-    """Prepared training rows, and validation rows as the user gave them."""
+    """Prepared training rows, and validation rows as the user gave them.
+
+    Attributes:
+        shared: For a family to keep work that all trials can use.
+    """
 
     train: Prepared
     features: Remembering
     y: np.ndarray
     weights: np.ndarray | None
+    shared: dict[Any, Any] = field(default_factory=dict)
 
     @property
     def X(self) -> Any:
         return self.features.X
 
+    @cached_property
     def validation(self) -> Prepared:
         """The validation rows as the model takes them, less those of a class that it never saw."""
         target = self.train.target
@@ -64,8 +84,10 @@ class Fold:
             np.isin(self.y, target.classes_) if hasattr(target, "classes_") else np.ones(len(self.y), bool)
         )
         rows = np.flatnonzero(known)
-        X, y = take(self.features.prepared, rows), target.transform(self.y[rows])
-        return Prepared(self.train.features, target, X, y, take(self.weights, rows))
+        X = self.features.prepared if known.all() else take(self.features.prepared, rows)
+        return Prepared(
+            self.train.features, target, X, target.transform(self.y[rows]), take(self.weights, rows)
+        )
 
 
 class Folds:
@@ -75,6 +97,13 @@ class Folds:
         self._data, self._features, self._target = data, features, target
         self._cache: dict[Any, Fold] = {}
         self._bytes = 0
+        self.seconds, self.seconds_a_row = 0.0, 0.0  # Spent on preparing: in all, and at the last time.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Folds, (self._data, self._features, self._target)
+
+    def clear(self) -> None:
+        self._cache, self._bytes = {}, 0
 
     def prepare(self, rows: np.ndarray) -> Prepared:
         data = self._data
@@ -85,12 +114,15 @@ class Folds:
         if key in self._cache:
             return self._cache[key]
         data, (train_rows, rows) = self._data, split
+        start = time.monotonic()
         train = self.prepare(train_rows)
         fold = Fold(
             train, Remembering(train.features, take(data.X, rows)), data.y[rows], take(data.weights, rows)
         )
+        spent = time.monotonic() - start
+        self.seconds, self.seconds_a_row = self.seconds + spent, spent / (len(train_rows) + len(rows))
         self._bytes += 8 * (cells(train.X) + 2 * cells(fold.features.prepared))
-        if self._bytes <= _CACHE_BYTES:
+        if self._bytes <= (4 * CAP_BYTES if isinstance(data.X, Rows) else _CACHE_BYTES):
             self._cache[key] = fold
         return fold
 

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import model_selection as ms
@@ -15,7 +15,15 @@ from optuna_zoo.data.table import take
 
 Split = tuple[np.ndarray, np.ndarray]
 _RESAMPLES = 10
+_SAMPLED = ", each sampled down to"
 _CV_FORMS = "a number of folds, a hold-out fraction, 'bootstrap', a splitter or (train, test) index pairs"
+
+
+class Size(NamedTuple):
+    """How much of a plan the time allows: its first splits, with at most so many rows a side."""
+
+    n_splits: int
+    max_rows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -33,11 +41,9 @@ class Plan:
     ordered: bool
     description: str
 
-    def first(self, n_splits: int) -> "Plan":
-        if n_splits >= len(self.splits):
-            return self
-        description = f"the first {n_splits} of {self.description}, to fit the time limit"
-        return replace(self, splits=self.splits[:n_splits], description=description)
+    @property
+    def train_rows(self) -> int:
+        return max(len(train) for train, _ in self.splits)
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,7 @@ class Planner:
     seed: int
 
     def plan(self, cv: Any, test_size: Any, X: Any, y: np.ndarray, max_rows: int | None) -> Plan:
-        """`max_rows` bounds each side of the default folds; a `cv` that the user gave is never cut."""
+        """`max_rows` bounds each side of the default folds."""
         rows = np.arange(len(y))
         if isinstance(cv, ms.PredefinedSplit):
             cv = list(cv.split())
@@ -110,11 +116,8 @@ class Planner:
             wanted = 5 if len(rows) <= 10_000 else 3 if len(rows) <= 100_000 else 0.2
             splits, description = self._own(min(wanted, self._units(rows)), rows, None)
             if max_rows is not None and len(splits[0][0]) > max_rows:
-                splits = [
-                    (self._at_most(train, max_rows), self._at_most(valid, max_rows))
-                    for train, valid in splits
-                ]
-                description += f", each sampled down to {max_rows:,} training rows"
+                splits = self._sampled(splits, max_rows)
+                description += f"{_SAMPLED} {max_rows:,} training rows"
             return splits, description
         if isinstance(cv, str) and cv == "bootstrap":
             return self._bootstrap(rows), f"{_RESAMPLES} bootstrap samples, scored out of bag"
@@ -124,7 +127,21 @@ class Planner:
             return [self.hold_out(rows, float(cv))], f"a {how} hold-out of {float(cv):.0%}"
         raise ValueError(f"cv={cv!r} is not valid. Pass {_CV_FORMS}.")
 
-    def _at_most(self, rows: np.ndarray, most: int) -> np.ndarray:
+    def resized(self, plan: Plan, size: Size) -> Plan:
+        splits, description = plan.splits[: size.n_splits], plan.description
+        if size.n_splits < len(plan.splits):
+            description = f"the first {size.n_splits} of {description}"
+        if size.max_rows is not None:
+            splits = self._sampled(splits, size.max_rows)
+            description = f"{description.partition(_SAMPLED)[0]}{_SAMPLED} {size.max_rows:,} training rows"
+        if description != plan.description:
+            description += ", to fit the time limit"
+        return replace(plan, splits=splits, description=description)
+
+    def _sampled(self, splits: list[Split], most: int) -> list[Split]:
+        return [(self.at_most(train, most), self.at_most(valid, most)) for train, valid in splits]
+
+    def at_most(self, rows: np.ndarray, most: float) -> np.ndarray:
         return rows if len(rows) <= most else self._sample(rows, most / len(rows))
 
     def _splittable(self, rows: np.ndarray) -> np.ndarray:

@@ -10,20 +10,25 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from optuna_zoo.data.chunks import Rows, lazily
 from optuna_zoo.data.dataset import as_vector, as_weights
+from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.table import copied, indexable, take
 from optuna_zoo.data.target import LabelCoder, as_amounts, distinct_labels, label_codes
+from optuna_zoo.estimators.chunked import fit_in_chunks
 from optuna_zoo.estimators.protocol import fresh, fresh_with_parts, weight_arguments
 from optuna_zoo.estimators.weights import coefficients, importances
 
 _CALIBRATION_FOLDS = 3
+Fit = Callable[[Any, Prepared], None]
 
 
 def _model_has(method: str) -> Callable[["PreparedModel"], bool]:
@@ -39,50 +44,64 @@ class PreparedModel(BaseEstimator):
         target: Codes the labels, or scales the target.
         calibrate: Turn the model's margins into probabilities, by Platt scaling on inner folds.
         min_class_rows: Rows of a class with fewer than this are repeated, for models that split classes.
+        chunked: Train with `partial_fit` on a large memory-mapped array, rather than load it.
 
     Attributes:
         model_: The fitted `model`. Its fitted attributes can be read from this estimator too.
     """
 
     def __init__(
-        self, model: Any, *, features: Any, target: Any, calibrate: bool = False, min_class_rows: int = 1
+        self,
+        model: Any,
+        *,
+        features: Any,
+        target: Any,
+        calibrate: bool = False,
+        min_class_rows: int = 1,
+        chunked: bool = False,
     ) -> None:
         self.model = model
         self.features = features
         self.target = target
         self.calibrate = calibrate
         self.min_class_rows = min_class_rows
+        self.chunked = chunked
 
     @property
     def _classifies(self) -> bool:
         return isinstance(self.target, LabelCoder)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "PreparedModel":
-        X = indexable(X)
+        return self.fit_rows(X, y, sample_weight)
+
+    def fit_rows(self, X: Any, y: Any, sample_weight: Any, fit: Fit | None = None) -> "PreparedModel":
+        """`fit(model, prepared_rows)` takes the place of the model's own."""
+        X = lazily(indexable(X)) if self.chunked else indexable(X)
         y = as_vector(y, "y", X)
         y = y if self._classifies else as_amounts(y)
-        self.fit_prepared(Prepared.fit(self.features, self.target, X, y, as_weights(sample_weight, X)))
+        train = Prepared.fit(self.features, self.target, X, y, as_weights(sample_weight, X))
+        self.fit_prepared(train, fit, copy=not isinstance(train.features, TablePreparer))
         if self._classifies:
             self.classes_ = distinct_labels(y)  # With any whose rows all have weight zero.
         return self
 
     @config_context(enable_metadata_routing=False)  # Weights always go to the model.
-    def fit_prepared(
-        self, train: Prepared, fit: Callable[[Any, Prepared], None] | None = None
-    ) -> "PreparedModel":
-        """Fit on rows that are already prepared; with `fit(model, train)` in place of the model's own."""
+    def fit_prepared(self, train: Prepared, fit: Fit | None = None, *, copy: bool = True) -> "PreparedModel":
+        """Fit on rows that are already prepared. `copy` guards them from a model that writes into them."""
         self.features_, self.target_ = train.features, train.target
         model = fresh(self.model)
         if self._classifies:
             self.classes_ = self.target_.classes_
             _recode_class_weights(model, self.target_)
             train = _with_class_rows(train, _CALIBRATION_FOLDS if self.calibrate else self.min_class_rows)
-        train = replace(train, X=copied(train.X), y=train.y.copy())
+        train = replace(train, X=copied(train.X) if copy else train.X, y=train.y.copy())
         self.model_ = self.predictor_ = model
         if self._classifies and len(self.classes_) == 1:
             self.model_ = self.predictor_ = DummyClassifier().fit(train.X, train.y)
         elif fit is not None:
             fit(model, train)
+        elif isinstance(train.X, Rows):
+            self._fit_chunks(model, train)
         elif self.calibrate:
             folds = StratifiedKFold(_CALIBRATION_FOLDS, shuffle=True, random_state=0)
             self.predictor_ = CalibratedClassifierCV(model, cv=folds, ensemble=False)
@@ -92,9 +111,26 @@ class PreparedModel(BaseEstimator):
             model.fit(train.X, train.y, **weight_arguments(model, train.weights))
         return self
 
-    def _input(self, X: Any) -> Any:
+    def _fit_chunks(self, model: Any, train: Prepared) -> None:
+        classes = np.unique(train.y) if self._classifies else None
+        if not self.calibrate:
+            fit_in_chunks(model, train, classes)
+            return
+        rest, held = train_test_split(
+            np.arange(len(train.y)), test_size=min(train.X.chunk_rows, len(train.y) // 10), random_state=0
+        )
+        rest = replace(train, X=train.X.part(rest), y=train.y[rest], weights=take(train.weights, rest))
+        fit_in_chunks(model, rest, classes)
+        X, everything = train.features.transform(train.X[held]), [(np.arange(len(held)),) * 2]
+        self.predictor_ = CalibratedClassifierCV(FrozenEstimator(model), cv=everything)
+        self.predictor_.fit(X, train.y[held], sample_weight=take(train.weights, held))
+
+    def _ask(self, part: str, method: str, X: Any) -> Any:
         check_is_fitted(self, "predictor_")
-        return self.features_.transform(X)
+        ask = getattr(getattr(self, part), method)
+        if isinstance(rows := lazily(X) if self.chunked else X, Rows):
+            return np.concatenate([ask(self.features_.transform(chunk)) for chunk in rows.chunks()])
+        return ask(self.features_.transform(X))
 
     def _widen(self, columns: np.ndarray, fill: float) -> np.ndarray:
         """Add columns for classes in `classes_` that were not in the training rows, as in a fold."""
@@ -103,37 +139,34 @@ class PreparedModel(BaseEstimator):
         return wide
 
     def predict(self, X: Any) -> np.ndarray:
-        X = self._input(X)
-        return self.target_.inverse_transform(self.predictor_.predict(X))
+        answers = self._ask("predictor_", "predict", X)
+        return self.target_.inverse_transform(answers)
 
     @available_if(_model_has("predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        X = self._input(X)
-        probabilities = self.predictor_.predict_proba(X)
+        probabilities = self._ask("predictor_", "predict_proba", X)
         if probabilities.dtype != np.float64:
             probabilities = probabilities / probabilities.sum(axis=1, keepdims=True, dtype=np.float64)
         return self._widen(probabilities, 0.0)
 
     @available_if(_model_has("decision_function"))
     def decision_function(self, X: Any) -> np.ndarray:
-        X = self._input(X)
+        check_is_fitted(self, "predictor_")
         seen = len(self.target_.classes_)
+        margins = self._ask("model_", "decision_function" if seen > 1 else "predict_proba", X)
         if seen == len(self.classes_):
-            return self.model_.decision_function(X)
-        margins = self.model_.decision_function(X) if seen > 1 else self.model_.predict_proba(X)
+            return margins
         margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
         wide = self._widen(margins, margins.min() - 1)
         return wide[:, 1] - wide[:, 0] if len(self.classes_) == 2 else wide
 
     @available_if(_model_has("score_samples"))
     def score_samples(self, X: Any) -> np.ndarray:
-        X = self._input(X)
-        return self.model_.score_samples(X)
+        return self._ask("model_", "score_samples", X)
 
     @available_if(_model_has("transform"))
     def transform(self, X: Any) -> Any:
-        X = self._input(X)
-        return self.model_.transform(X)
+        return self._ask("model_", "transform", X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R² for regression."""

@@ -3,12 +3,26 @@
 import importlib
 import inspect
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from optuna_zoo.data.features import Preparation
+from optuna_zoo.data.folds import Fold
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Space
 from optuna_zoo.space.labels import same
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """A cheaper fit with the same predictions: `model`, fitted on `X`, is asked about `validation`."""
+
+    model: Any
+    X: Any
+    validation: Any
+
+    def transform(self, rows: Any) -> Any:
+        return self.validation
 
 
 class Family:
@@ -21,6 +35,9 @@ class Family:
         preparation: What the model needs done to the data.
         max_rows: The default folds are sampled down to this many training rows.
         fit_growth: A fit's time grows with about this power of the rows.
+        cheap_work: Up to this much work (rows times columns, see `DataProfile.work_a_row`), even the slowest
+            setting fits in about a second, so trials need no worker process to stop them.
+        streams: The model's `partial_fit` may train on a memory-mapped array, a chunk at a time.
         takes_sparse: Whether the model accepts a sparse matrix.
         aliases: Other spellings of a parameter, mapped to the spelling that the family uses.
         target_units: Parameters tied to the target's unit. If the user sets one, it is never rescaled.
@@ -34,6 +51,8 @@ class Family:
     preparation = Preparation()
     max_rows: int | None = None
     fit_growth = 1.2
+    cheap_work = 0.0
+    streams = False
     takes_sparse = True
     aliases: Mapping[str, str] = {}
     target_units: tuple[str, ...] = ()
@@ -48,6 +67,18 @@ class Family:
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
         """Promising settings to try after the untuned model. Each moves to the nearest point of the space."""
         return []
+
+    def shortcut(self, model: Any, fold: Fold) -> Shortcut | None:
+        """A fast path for one of the family's own estimators, if it has one for these settings."""
+        return None
+
+    def is_instant(self, data: DataProfile) -> bool:
+        """Whether `shortcut` makes a trial all but free."""
+        return False
+
+    def rescaled(self, params: Mapping[str, Any], times: float) -> tuple[dict[str, Any], float]:
+        """Changes that bring the final fit's cost near `times` the winner's, and the factor reached."""
+        return {}, 1.0
 
     def allows(self, params: Mapping[str, Any]) -> bool:
         """Whether these values can go together; branches that cannot are dropped.
@@ -86,6 +117,12 @@ class Family:
         return {
             name: v for name, v in model.get_params(deep=False).items() if not same(v, defaults.get(name))
         }
+
+    @property
+    def libraries(self) -> list[str]:
+        """The modules that are imported only when the family is used."""
+        entries = (entry for task in self.estimators for entry in self.classes(task))
+        return sorted({entry.rpartition(".")[0] for entry in entries if isinstance(entry, str)})
 
     def classes(self, task: str) -> tuple[Any, ...]:
         entry = self.estimators.get(task, ())

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from optuna_zoo.data.folds import Prepared
+from optuna_zoo.data.folds import Prepared, cells
 from optuna_zoo.data.table import as_table
 from optuna_zoo.data.target import Task
 from optuna_zoo.space import Choice
@@ -27,6 +27,7 @@ class DataProfile:
         class_sizes: For each fold, the training rows of each class in it. Empty for regression.
         independent: Rows have no groups, order or repeats, so a model may validate on a random part.
         reweigh: The classes are uneven and the score may gain from weighting them.
+        streamed: The rows stay on disk, and the model trains with `partial_fit`.
     """
 
     task: Task
@@ -36,11 +37,12 @@ class DataProfile:
     class_sizes: list[np.ndarray]
     independent: bool
     reweigh: bool
+    streamed: bool
     prepare: Callable[[], Prepared]
 
     @cached_property
     def prepared(self) -> Prepared:
-        """All rows of the search: `X`, `y` and `weights`."""
+        """The rows of the search, or a sample of 50,000: `X`, `y` and `weights`."""
         return self.prepare()
 
     @property
@@ -58,6 +60,12 @@ class DataProfile:
     @property
     def n_columns(self) -> int:
         return int(self.table.shape[1])
+
+    @property
+    def work_a_row(self) -> float:
+        """The values in a row, at least 20 for the cost of the row itself, and more with many classes."""
+        X = self.prepared.X
+        return max(20, cells(X) / len(self.prepared.y)) * max(1, self.n_classes / 4)
 
     @cached_property
     def categorical(self) -> list[Hashable]:

@@ -24,7 +24,9 @@ def row_share(data: DataProfile, low: float) -> dict[str, Float]:
 
 
 class ForestFamily(TreeFamily):
-    """More trees only help, so their number is not searched."""
+    """More trees only help, so their number is not searched: the final fit gets more, as time allows."""
+
+    cheap_work = 2.5e4
 
     def space(self, data: DataProfile) -> Space:
         return Space(
@@ -46,6 +48,11 @@ class ForestFamily(TreeFamily):
             {**shared, "max_features": 0.33, "min_samples_leaf": 1, "bootstrap": False},
             {**shared, "max_features": 0.5, "min_samples_leaf": 10},
         ]
+
+    def rescaled(self, params: Mapping[str, Any], times: float) -> tuple[dict[str, Any], float]:
+        """Down to 25 trees, fewer trees cost less quality than fewer rows."""
+        trees = int(100 * min(max(times, 0.25), 5))
+        return ({}, 1.0) if 90 < trees < 120 else ({"n_estimators": trees}, trees / 100)
 
     def default_position(self, data: DataProfile) -> dict[str, Any]:
         return {"max_features": data.n_columns**-0.5, "max_samples": 1.0}

@@ -17,6 +17,7 @@ class AdaBoost(Family):
 
     name = "adaboost"
     estimators = {"classification": AdaBoostClassifier, "regression": AdaBoostRegressor}
+    cheap_work = 1e4
 
     def space(self, data: DataProfile) -> Space:
         return Space(

@@ -19,6 +19,7 @@ class Bagging(Family):
 
     name = "bagging"
     estimators = {"classification": BaggingClassifier, "regression": BaggingRegressor}
+    cheap_work = 2e4
 
     def space(self, data: DataProfile) -> Space:
         leaf = {"estimator__min_samples_leaf": Int(1, data.rows_over(20, 2, 100), log=True)}

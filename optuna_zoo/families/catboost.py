@@ -1,5 +1,6 @@
 """CatBoost."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from types import SimpleNamespace
@@ -28,6 +29,7 @@ class CatBoost(BoostingFamily):
     estimators = {"classification": "catboost.CatBoostClassifier", "regression": "catboost.CatBoostRegressor"}
     preparation = Preparation(encoding="native_filled", scale=False, max_levels=100_000, encode_labels=True)
     rounds, max_rounds, threads, seed = "iterations", 1000, "thread_count", "random_seed"
+    default_rounds, cheap_work = 1000, 4e6
     target_units = ("loss_function",)
     declared_categories = "cat_features"
     # Setting two spellings of one parameter is an error.
@@ -129,9 +131,13 @@ class CatBoost(BoostingFamily):
         own_loss = isinstance(data.given.get("loss_function", ""), str)
         return data.given.get("task_type") != "GPU" and own_loss and not shrinks
 
-    def boost(self, model: Any, train: Prepared, valid: Prepared, watch: Watch) -> None:
+    def boost(self, model: Any, train: Prepared, valid: Prepared | None, watch: Watch) -> None:
         from catboost import Pool
 
+        if valid is None:
+            look = SimpleNamespace(after_iteration=lambda info: not watch(math.nan))
+            model.fit(train.X, train.y, sample_weight=train.weights, callbacks=[look])
+            return
         losses = (
             model.get_params().get("loss_function", "").partition(":")[0],
             "Logloss",

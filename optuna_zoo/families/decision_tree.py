@@ -13,6 +13,7 @@ from optuna_zoo.space import Choice, Int, Space
 class DecisionTree(TreeFamily):
     name = "decision_tree"
     estimators = {"classification": DecisionTreeClassifier, "regression": DecisionTreeRegressor}
+    cheap_work = 5e5
 
     def space(self, data: DataProfile) -> Space:
         return Space(

@@ -5,19 +5,18 @@ from typing import Any
 from sklearn.linear_model import ElasticNet
 
 from optuna_zoo.data.features import Preparation
-from optuna_zoo.families._base import Family
+from optuna_zoo.families._linear import L1Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.families.lasso import zeroing_alpha
 from optuna_zoo.space import Float, Space
 
 
-class ElasticNetFamily(Family):
+class ElasticNetFamily(L1Family):
     name = "elastic_net"
     estimators = {"regression": ElasticNet}
     # Only the L1 part of alpha is in the target's unit, so no range of alpha could follow that unit.
     preparation = Preparation(scale_target=True)
-    target_units = ("alpha",)
 
     def space(self, data: DataProfile) -> Space:
         top, least_ratio = zeroing_alpha(data), 0.05

@@ -15,6 +15,7 @@ class GradientBoosting(TreeFamily):
     name = "gradient_boosting"
     estimators = {"classification": GradientBoostingClassifier, "regression": GradientBoostingRegressor}
     preparation = Preparation(scale=False, min_class_rows=2)
+    cheap_work = 1e4
 
     def space(self, data: DataProfile) -> Space:
         rounds: dict[str, Any] = {"n_estimators": Int(20, 400, log=True)}

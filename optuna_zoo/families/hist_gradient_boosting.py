@@ -21,6 +21,7 @@ class HistGradientBoosting(Family):
     takes_sparse = False
     target_units = ("loss", "tol")
     declared_categories = "categorical_features"
+    cheap_work = 2e4
 
     def space(self, data: DataProfile) -> Space:
         rounds: dict[str, Any] = {"max_iter": Int(20, 400, log=True), "early_stopping": Fixed(False)}

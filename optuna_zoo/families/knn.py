@@ -14,6 +14,7 @@ class KNN(Family):
     name = "knn"
     estimators = {"classification": KNeighborsClassifier, "regression": KNeighborsRegressor}
     max_rows = 10_000  # Scoring compares every validation row with every training row.
+    cheap_work = 1e5
 
     def space(self, data: DataProfile) -> Space:
         return Space(

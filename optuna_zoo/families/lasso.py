@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import Lasso
 
-from optuna_zoo.families._base import Family
+from optuna_zoo.families._linear import L1Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Float, Space
@@ -19,10 +19,9 @@ def zeroing_alpha(data: DataProfile) -> float:
     return float(np.nanmax(np.abs(data.matrix.T @ (weights * residual))) / weights.sum()) or data.y_scale
 
 
-class LassoFamily(Family):
+class LassoFamily(L1Family):
     name = "lasso"
     estimators = {"regression": Lasso}
-    target_units = ("alpha",)
 
     def space(self, data: DataProfile) -> Space:
         top = zeroing_alpha(data)

@@ -126,9 +126,16 @@ class LightGBM(BoostingFamily):
         custom_loss = callable(data.given.get("objective"))
         return not custom_loss and data.given.get("boosting_type", "gbdt") in ("gbdt", "goss")
 
-    def boost(self, model: Any, train: Prepared, valid: Prepared, watch: Watch) -> None:
+    def boost(self, model: Any, train: Prepared, valid: Prepared | None, watch: Watch) -> None:
         from lightgbm import EarlyStopException
 
+        def look(env: Any) -> None:
+            if watch(np.nan):
+                raise EarlyStopException(env.iteration, [])
+
+        if valid is None:
+            model.fit(train.X, train.y, sample_weight=train.weights, callbacks=[look])
+            return
         # A round whose sample allows no split adds no tree, so rounds and trees can differ.
         trees = model.trees_by_round_ = []
 

@@ -17,6 +17,7 @@ class LinearSVM(Family):
     estimators = {"classification": LinearSVC, "regression": LinearSVR}
     preparation = Preparation(scale_target=True)  # liblinear penalises the intercept too.
     target_units = ("epsilon",)
+    cheap_work = 1e5
 
     def space(self, data: DataProfile) -> Space:
         unit = data.n_columns / data.spread / data.row_weight

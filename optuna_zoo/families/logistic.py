@@ -14,6 +14,7 @@ from optuna_zoo.space import Choice, Fixed, Float, Space
 class Logistic(Family):
     name = "logistic"
     estimators = {"classification": LogisticRegression}
+    cheap_work = 3e5
 
     def space(self, data: DataProfile) -> Space:
         unit = data.n_columns / data.spread / data.row_weight

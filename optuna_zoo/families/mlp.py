@@ -16,6 +16,7 @@ class MLP(Family):
     estimators = {"classification": MLPClassifier, "regression": MLPRegressor}
     preparation = Preparation(scale_target=True, min_class_rows=2)
     target_units = ("loss",)
+    cheap_work = 1e4
 
     def space(self, data: DataProfile) -> Space:
         nodes: dict[str, Any] = {

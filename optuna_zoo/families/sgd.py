@@ -17,12 +17,15 @@ class SGD(Family):
     estimators = {"classification": SGDClassifier, "regression": SGDRegressor}
     preparation = Preparation(scale_target=True)
     target_units = ("epsilon",)
+    cheap_work, streams = 1e5, True
 
     def space(self, data: DataProfile) -> Space:
         # A step beyond one over a row's squared length diverges.
         step = 1 / data.spread / data.row_weight
         eta0 = Float(1e-3 * step, step, log=True)
         rates = {"invscaling": Space(eta0=eta0, power_t=Float(0.1, 0.5)), "adaptive": Space(eta0=eta0)}
+        if data.streamed:
+            del rates["adaptive"]  # It adapts between passes, which `partial_fit` does not see.
         if data.classification:
             loss = Choice(["hinge", "log_loss", "modified_huber"])
             rates = {"optimal": Space(), **rates}
@@ -40,7 +43,13 @@ class SGD(Family):
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
         step = 0.1 / data.spread / data.row_weight
-        return [{"learning_rate": "adaptive", "eta0": step, "alpha": 1e-3 * data.row_weight}]
+        return [
+            {
+                "learning_rate": "invscaling" if data.streamed else "adaptive",
+                "eta0": step,
+                "alpha": 1e-3 * data.row_weight,
+            }
+        ]
 
     def allows(self, params: Mapping[str, Any]) -> bool:
         return not (params.get("alpha") == 0 and params.get("learning_rate") == "optimal")

@@ -2,12 +2,19 @@
 
 from typing import Any
 
+import numpy as np
+from sklearn.base import clone
+from sklearn.metrics.pairwise import euclidean_distances, pairwise_kernels
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
-from optuna_zoo.families._base import Family
+from optuna_zoo.data.folds import Fold
+from optuna_zoo.families._base import Family, Shortcut
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+
+_KERNEL_ROWS = 4000  # 128 MB for one kernel matrix.
+_KEPT_ROWS = 2000  # Up to here, each fold keeps its distances.
 
 
 class SVM(Family):
@@ -15,6 +22,7 @@ class SVM(Family):
     estimators = {"classification": (SVC, NuSVC), "regression": (SVR, NuSVR)}
     max_rows, fit_growth = 4000, 2.0
     target_units = ("C", "epsilon", "tol")
+    cheap_work = 2.5e4
 
     def space(self, data: DataProfile) -> Space:
         gamma, y = 1 / data.spread, data.y_scale
@@ -49,6 +57,40 @@ class SVM(Family):
         shared = {"kernel": "rbf", "epsilon": 0.1 * data.y_scale}
         pairs = [(3, 1), (10, 0.1), (3, 4), (100, 0.02)]
         return [{**shared, "C": times * c, "gamma": width * gamma} for times, width in pairs]
+
+    def shortcut(self, model: Any, fold: Fold) -> Shortcut | None:
+        """One matrix product gives the kernel far sooner than libsvm's loops, unless rows are short."""
+        X, valid = fold.train.X, fold.features.prepared
+        if (
+            not isinstance(X, np.ndarray)
+            or len(X) < 300
+            or max(len(X), len(valid)) > _KERNEL_ROWS
+            or X.shape[1] < 16
+        ):
+            return None
+        rare = (
+            hasattr(fold.train.target, "classes_")
+            and np.unique(fold.train.y, return_counts=True)[1].min() < 3
+        )
+        if (
+            rare
+            or model.kernel not in ("rbf", "linear", "poly", "sigmoid")
+            or (isinstance(model.gamma, str) and model.kernel != "linear")
+        ):
+            return None
+        if model.kernel == "rbf":
+            distances = fold.shared.get(SVM) or [
+                euclidean_distances(rows, X, squared=True) for rows in (X, valid)
+            ]
+            if max(len(X), len(valid)) <= _KEPT_ROWS:
+                fold.shared[SVM] = distances
+            kernels = [np.exp(scaled := -model.gamma * each, out=scaled) for each in distances]
+        else:
+            options = {"gamma": model.gamma, "degree": model.degree, "coef0": model.coef0}
+            kernels = [
+                pairwise_kernels(rows, X, model.kernel, filter_params=True, **options) for rows in (X, valid)
+            ]
+        return Shortcut(clone(model).set_params(kernel="precomputed"), *kernels)
 
     def default_position(self, data: DataProfile) -> dict[str, Any]:
         return {"gamma": 1 / data.spread}

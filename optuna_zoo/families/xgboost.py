@@ -1,5 +1,6 @@
 """XGBoost."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -113,13 +114,18 @@ class XGBoost(BoostingFamily):
         plain = data.given.get("booster", "gbtree") == "gbtree" and not _is_forest(data.model)
         return plain and not callable(data.given.get("objective"))
 
-    def boost(self, model: Any, train: Prepared, valid: Prepared, watch: Watch) -> None:
+    def boost(self, model: Any, train: Prepared, valid: Prepared | None, watch: Watch) -> None:
         from xgboost.callback import TrainingCallback
 
         class AfterRound(TrainingCallback):
             def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
-                return watch(next(iter(evals_log["validation_0"].values()))[-1])
+                return watch(next(iter(evals_log["validation_0"].values()))[-1] if valid else math.nan)
 
+        if valid is None:
+            given, model.callbacks = model.callbacks, [*(model.callbacks or []), AfterRound()]
+            model.fit(train.X, train.y, sample_weight=train.weights)
+            model.callbacks = given
+            return
         # With no metric, XGBoost reports the objective's own loss.
         model.set_params(eval_metric=None, callbacks=[*(model.callbacks or []), AfterRound()])
         model.fit(

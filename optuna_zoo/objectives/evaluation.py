@@ -3,38 +3,24 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from optuna import TrialPruned
 
 from optuna_zoo._threads import joblib_threads
-from optuna_zoo.data.folds import Fold
+from optuna_zoo.data.folds import Fold, Prepared
 from optuna_zoo.estimators import PreparedModel
 from optuna_zoo.families import BoostingFamily
+from optuna_zoo.objectives.clock import Clock
 from optuna_zoo.objectives.problem import Problem
 from optuna_zoo.objectives.rounds import MeanCurve
 
-
-class OutOfTime(TrialPruned):
-    """The trial could not end before the deadline."""
+Fitted = tuple[PreparedModel, Fold]
 
 
-@dataclass
-class Limits:
-    """What the search allows a trial.
-
-    Attributes:
-        deadline: On the clock of `time.monotonic`.
-        fold_budget: Seconds. When set, the folds that do not fit into it leave the plan for good.
-    """
-
-    deadline: float = math.inf
-    fold_budget: float | None = None
-
-    def expired(self) -> bool:
-        return time.monotonic() > self.deadline
+class _Dropped(Exception):
+    pass
 
 
 @dataclass
@@ -42,29 +28,35 @@ class Evaluation:
     """The steps are the objective's, so that none that a subclass overrides is bypassed.
 
     Attributes:
-        reuse: The models that drew the loss curves may be cut short and scored, in place of new fits.
-        report: Takes the running mean after each fold but the last, and may raise `TrialPruned`.
+        fast: Only predictions are scored, so anything that predicts alike may stand in for the fitted model.
+        drops: Takes the scores so far after each fold but the last, and says whether to give up.
     """
 
     problem: Problem
     build: Callable[[dict[str, Any]], Any]
     score: Callable[[PreparedModel, Any, np.ndarray, np.ndarray | None], float]
-    reuse: bool
-    limits: Limits
+    fast: bool
     threads: int
-    report: Callable[[int, float], None] | None = None
+    clock: Clock = field(default_factory=Clock)
+    drops: Callable[[list[float]], bool] | None = None
     rounds: int | None = None
     capped: bool = False
     fit_seconds: list[float] = field(default_factory=list)
+    score_seconds: float = 0.0
     fold_scores: list[float] = field(default_factory=list)
-    _reusable: list[tuple[PreparedModel, Fold]] | None = None
+    _reusable: list[Fitted] | None = None
 
-    def run(self, params: dict[str, Any]) -> float:
-        """The mean score."""
-        params = self.with_rounds(params)
-        if self._reusable is not None:
-            return self._mean(self._reusable)
-        return self._mean(self._fit_each(self.build(params)), reporting=True)
+    def run(self, params: dict[str, Any]) -> float | None:
+        """The mean score; None if the setting was dropped."""
+        try:
+            params = self.with_rounds(params)
+            if self._reusable is not None:
+                return self._mean(self._reusable)
+            self.fit_seconds = []
+            model = self.build(params)
+            return self._mean((self._fit_plainly(model, f), f) for f in self._each_fold())
+        except _Dropped:
+            return None
 
     def with_rounds(self, params: dict[str, Any]) -> dict[str, Any]:
         """`params` with a count of boosting rounds, where that is left to early stopping."""
@@ -78,25 +70,36 @@ class Evaluation:
         return {**params, recipe.rounds: self.rounds}
 
     def _each_fold(self) -> Iterator[Fold]:
-        problem, start = self.problem, time.monotonic()
-        for done in range(total := len(problem.plan.splits)):
+        total = len(self.problem.plan.splits)
+        for done in range(total):
             if done:
-                now = time.monotonic()
-                each = (now - start) / done
-                # A second fold is worth more than later ones: one split alone is easy to overfit.
-                if (budget := self.limits.fold_budget) and each * (done + 1) > budget * (
-                    1.6 if done == 1 else 1
-                ):
-                    problem.plan = problem.plan.first(done)
-                    return
-                if now + each * (total - done) > self.limits.deadline:
-                    raise OutOfTime
-            yield problem.fold(done)
+                self.clock.check(
+                    ahead=min(self.fit_seconds, default=0.0) + self.score_seconds, fits=total - done
+                )
+            yield self.problem.fold(done)
 
-    def _fit(self, model: Any, fold: Fold, fit: Any = None) -> PreparedModel:
+    def _fit_plainly(self, model: Any, fold: Fold) -> PreparedModel:
+        recipe = self.problem.recipe
+        if self.fast and recipe.is_plain(model) and (shortcut := recipe.family.shortcut(model, fold)):
+            train = replace(fold.train, X=shortcut.X)
+            estimator = self._fit(shortcut.model, fold, train=train)
+            estimator.features_ = shortcut
+            return estimator
+        if self.clock.deadline == math.inf or not recipe.can_stop(model):
+            return self._fit(model, fold)
+        family, fits = recipe.family, len(self.problem.plan.splits) - len(self.fit_seconds)
+        assert isinstance(family, BoostingFamily)
+        watch = self.clock.over_rounds(recipe.rounds_of(model), fits)
+        estimator = self._fit(model, fold, lambda own, train: family.boost(own, train, None, watch))
+        watch.raise_if_stopped()
+        return estimator
+
+    def _fit(self, model: Any, fold: Fold, fit: Any = None, train: Prepared | None = None) -> PreparedModel:
         start = time.monotonic()
         with joblib_threads(self.threads):
-            estimator = self.problem.wrap(model).fit_prepared(fold.train, fit)
+            # Neither the boosters nor a shortcut's model write into their input.
+            copy = fit is None and train is None
+            estimator = self.problem.wrap(model).fit_prepared(train or fold.train, fit, copy=copy)
         self.fit_seconds.append(time.monotonic() - start)
         self.capped |= self.problem.recipe.capped(estimator.model_)
         estimator.features_ = fold.features
@@ -104,59 +107,67 @@ class Evaluation:
             estimator.classes_ = self.problem.classes
         return estimator
 
-    def _fit_each(self, model: Any) -> Iterator[tuple[PreparedModel, Fold]]:
-        return ((self._fit(model, fold), fold) for fold in self._each_fold())
-
-    def _mean(self, fitted: Iterable[tuple[PreparedModel, Fold]], reporting: bool = False) -> float:
+    def _mean(self, fitted: Iterable[Fitted]) -> float:
         scoring = self.problem.scoring
         if scoring.mode == "pooled":
             return _finite(scoring.pool([scoring.ask(model, f.X, f.y, f.weights) for model, f in fitted]))
         self.fold_scores = []
         for estimator, fold in fitted:
-            self.fold_scores.append(_finite(self.score(estimator, fold.X, fold.y, fold.weights)))
-            done = len(self.fold_scores)
-            if reporting and self.report and done < len(self.problem.plan.splits):
-                self.report(done - 1, float(np.mean(self.fold_scores)))
+            self._add_score(estimator, fold, may_drop=self._reusable is None)
         return float(np.mean(self.fold_scores))
 
-    def _choose_rounds(self, longest: Any) -> list[tuple[PreparedModel, Fold]] | None:
+    def _add_score(self, estimator: PreparedModel, fold: Fold, may_drop: bool) -> None:
+        start = time.monotonic()
+        self.fold_scores.append(_finite(self.score(estimator, fold.X, fold.y, fold.weights)))
+        self.score_seconds = time.monotonic() - start
+        more = len(self.fold_scores) < len(self.problem.plan.splits)
+        if may_drop and more and self.drops and self.drops(self.fold_scores):
+            raise _Dropped
+
+    def _choose_rounds(self, longest: Any) -> list[Fitted] | None:
         """Set `rounds`. Returns the folds' models, cut to that count, if they can be scored."""
-        problem, family = self.problem, self.problem.request.family
+        problem, family, total = self.problem, self.problem.request.family, len(self.problem.plan.splits)
         assert isinstance(family, BoostingFamily)
-        curve = MeanCurve(self.limits.expired)
         runs: list[tuple[PreparedModel, Any, Fold]] = []
+        # The first fold ends at its share of the time, and no later one runs more rounds.
+        share = self.clock.share(total if self.fast and total > 1 else 2 * total)
+        curve = MeanCurve()
 
         def boost(fold: Fold) -> None:
-            def fit(model: Any, train: Any) -> None:
-                curve.start_fold()
-                family.boost(model, train, valid, curve.watch)
+            until = self.clock.deadline if runs else time.monotonic() + share
 
-            valid = fold.validation()
+            def fit(model: Any, train: Prepared) -> None:
+                curve.start_fold()
+                family.boost(model, train, valid, lambda loss: curve.watch(loss) or time.monotonic() > until)
+
+            valid = fold.validation
             if len(valid.y) and len(np.unique(fold.train.y)) > 1:
                 estimator = self._fit(longest, fold, fit)
                 runs.append((estimator, estimator.model_, fold))
-            if self.limits.expired():
-                raise OutOfTime
+            self.clock.check()
 
-        def cut() -> list[tuple[PreparedModel, Fold]]:
-            for estimator, model, _ in runs:
-                estimator.model_ = estimator.predictor_ = family.truncated(model, curve.rounds)
-            return [(estimator, fold) for estimator, _, fold in runs]
+        def cut(estimator: PreparedModel, model: Any, fold: Fold) -> Fitted:
+            estimator.model_ = estimator.predictor_ = family.truncated(model, curve.rounds)
+            return estimator, fold
 
-        if len(problem.plan.splits) > 1:
+        if total > 1:
             for done, fold in enumerate(self._each_fold(), 1):
                 boost(fold)
-                if self.reuse and self.report and len(runs) == done < len(problem.plan.splits):
-                    self.report(done - 1, self._mean(cut()))
+                if self.fast and self.drops and len(runs) == done < total:
+                    self._add_score(*cut(*runs[-1]), may_drop=True)
         if len(runs) < 2:
             # One curve is that fold's own, so the count has to come from inside its training rows.
-            curve, runs = MeanCurve(self.limits.expired), []
+            curve, runs = MeanCurve(), []
             if (inner := problem.inner_fold()) is not None:
                 boost(inner)
             self.rounds = curve.rounds if runs else min(100, problem.recipe.max_rounds)
             return None
         self.rounds = curve.rounds
-        return cut() if self.reuse and len(runs) == len(problem.plan.splits) else None
+        # Early stopping ran past the count, and the final fit will not.
+        self.fit_seconds = [
+            s * min(1, curve.rounds / n) for s, n in zip(self.fit_seconds, curve.lengths, strict=True)
+        ]
+        return [cut(*run) for run in runs] if self.fast and len(runs) == total else None
 
 
 def _finite(score: float) -> float:

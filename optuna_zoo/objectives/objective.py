@@ -3,7 +3,7 @@
 import copy
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from functools import partial
 from numbers import Integral
@@ -15,8 +15,7 @@ from optuna.study import StudyDirection
 from optuna.trial import BaseTrial, FrozenTrial
 from sklearn.exceptions import FitFailedWarning
 
-from optuna_zoo._quiet import no_warnings
-from optuna_zoo._threads import joblib_threads, native_threads, thread_count
+from optuna_zoo._threads import thread_count
 from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.folds import cells
 from optuna_zoo.data.splits import Split
@@ -24,13 +23,16 @@ from optuna_zoo.data.table import n_rows
 from optuna_zoo.estimators import PreparedModel
 from optuna_zoo.estimators.protocol import fresh
 from optuna_zoo.objectives import records
-from optuna_zoo.objectives.evaluation import Evaluation, Limits, OutOfTime
+from optuna_zoo.objectives.evaluation import Evaluation
+from optuna_zoo.objectives.jobs import Fit, Score
 from optuna_zoo.objectives.problem import Problem
+from optuna_zoo.objectives.reasons import reason_for
 from optuna_zoo.objectives.request import Request
 from optuna_zoo.objectives.scoring import takes_weights
 from optuna_zoo.space import Space
+from optuna_zoo.workers.jobs import OutOfTime, Report
 
-_HOPELESS_AFTER = 10
+HOPELESS_AFTER = 10
 _WEIGHTS: ContextVar[np.ndarray | None] = ContextVar("validation weights", default=None)
 
 
@@ -69,16 +71,19 @@ class Objective:
         self.problem = Problem(self._request, self._data, seed=seed, **self.options)
         if self.overrides("score") and self.problem.scoring.mode == "pooled":
             self.problem.scoring.mode = "plain"
-        self.limits = Limits()
         self._errors: list[Exception] = []
+        self._run: Callable[[Score, Report | None], records.Scores] | None = None  # In place of running here.
         self._threads()  # Checks n_jobs.
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_errors": []}
+
     def for_search(self, seed: int, n_jobs: int | None) -> "Objective":
-        """A copy with its own plan and limits, for `tune` to change."""
+        """A copy with its own plan, for `tune` to change."""
         other = copy.copy(self)
         other.n_jobs = self.n_jobs if n_jobs is None else n_jobs
         if seed == self.problem.seed:
-            other.problem, other.limits, other._errors = copy.copy(self.problem), Limits(), []
+            other._errors = []
         else:
             other._start(seed)
         return other
@@ -120,25 +125,34 @@ class Objective:
         ):
             raise ValueError("Scores are higher when better. Create the study with direction='maximize'.")
         try:
-            return self._run(trial, study)
-        except (OutOfTime, KeyboardInterrupt):
+            job, report = self._job(trial), reporter(trial)
+            scores = self._run(job, report) if self._run else job(self, math.inf, report)
+            return scores.store(trial)
+        except KeyboardInterrupt:
             trial.set_user_attr(records.INTERRUPTED, True)
             raise
-        except optuna.TrialPruned:
+        except (optuna.TrialPruned, OutOfTime):
             raise
         except Exception as error:
-            reason = f"{type(error).__name__}: {error}".strip()[:500]
-            trial.set_user_attr(records.FAILURE, reason)
+            reason = self._note_failure(trial, error)
             if study is None:
                 raise
-            self._errors = self._errors or [error]
-            self.raise_if_all_failed(study, at_least=_HOPELESS_AFTER - 1)
+            self.raise_if_all_failed(study, at_least=HOPELESS_AFTER - 1)
             warnings.warn(f"Trial {trial.number} failed. {reason}", FitFailedWarning, stacklevel=2)
             return math.nan
+
+    def _note_failure(self, trial: BaseTrial, error: Exception) -> str:
+        trial.set_user_attr(records.FAILURE, reason := reason_for(error, self._data.X, self._data.y))
+        self._errors[:] = self._errors or [error]
+        return reason
 
     def raise_if_all_failed(self, study: optuna.Study, at_least: int = 1) -> None:
         """Raise the first cause when trials failed and none but the untuned model got a score."""
         trials = [trial for trial in study.get_trials(deepcopy=False) if records.counts(trial)]
+        if any(
+            trial.value is not None for trial in trials
+        ):  # Then slow ones are no reason to return nothing.
+            trials = [trial for trial in trials if not trial.user_attrs.get(records.TOO_SLOW)]
         failures = [trial for trial in trials if records.failed(trial)]
         if len(failures) < at_least or not all(records.failed(t) or records.is_untuned(t) for t in trials):
             return
@@ -147,48 +161,25 @@ class Objective:
         error.add_note("Every trial of the search failed. This is the first cause.")
         raise error
 
-    def _run(self, trial: BaseTrial, study: optuna.Study | None) -> float:
-        recipe, untuned = self.problem.recipe, bool(trial.user_attrs.get(records.UNTUNED))
+    def _job(self, trial: BaseTrial) -> Score:
+        untuned = bool(trial.user_attrs.get(records.UNTUNED))
         if untuned and trial.user_attrs.get(records.PLACED):
             self.space.suggest(trial)  # Stores the enqueued point, for samplers to learn from.
-        params = dict(recipe.untuned) if untuned else self.suggest(trial)
+        params = dict(self.problem.recipe.untuned) if untuned else self.suggest(trial)
+        return Score(params, untuned, self.problem.size, self._threads())
 
-        def report(step: int, value: float) -> None:
-            trial.report(value, step)
-            if not untuned and trial.should_prune():
-                trial.set_user_attr(records.FOLD_SCORES, evaluation.fold_scores)
-                raise optuna.TrialPruned
-
-        prunes = study is not None and len(study.directions) == 1
-        prunes = prunes and not isinstance(getattr(study, "pruner", None), optuna.pruners.NopPruner)
-        evaluation = self._evaluation(untuned, self.limits)
-        if prunes and self.problem.scoring.mode != "pooled":
-            evaluation.report = report
-        with no_warnings(), native_threads(evaluation.threads):
-            value = evaluation.run(params)
-        trial.set_user_attr(records.FOLD_SCORES, evaluation.fold_scores)
-        trial.set_user_attr(records.FIT_TIME, float(np.mean(evaluation.fit_seconds)))
-        if evaluation.capped:
-            trial.set_user_attr(records.CAPPED, True)
-        if evaluation.rounds is not None:
-            trial.set_user_attr(records.ROUNDS, evaluation.rounds)
-        if trial.user_attrs.get(records.OUTSIDE):
-            trial.report(value, len(self.splits) - 1)
-            raise optuna.TrialPruned
-        return value
-
-    def _evaluation(self, untuned: bool, limits: Limits) -> Evaluation:
-        reuse = self.problem.scoring.is_stock and not self.overrides("build") and not self.overrides("score")
-        build = partial(self._model, untuned=untuned)
-        return Evaluation(self.problem, build, self._score, reuse, limits, self._threads())
+    def _evaluation(self, untuned: bool, threads: int) -> Evaluation:
+        fast = self.problem.scoring.is_stock and not self.overrides("build") and not self.overrides("score")
+        build = partial(self._model, untuned=untuned, threads=threads)
+        return Evaluation(self.problem, build, self._score, fast, threads)
 
     def _threads(self) -> int:
         return thread_count(self.n_jobs, cells(self._data.X))
 
-    def _model(self, params: dict[str, Any], untuned: bool) -> Any:
+    def _model(self, params: dict[str, Any], untuned: bool, threads: int) -> Any:
         # An overridden build may need keys that only an overridden suggest provides.
         build = self.problem.recipe.build if untuned and self.overrides("suggest") else self.build
-        return self.problem.recipe.configure(fresh(build(dict(params))), self._threads())
+        return self.problem.recipe.configure(fresh(build(dict(params))), threads)
 
     def _score(self, estimator: PreparedModel, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float:
         extra = {"sample_weight": weights} if weights is not None and takes_weights(self.score) else {}
@@ -219,12 +210,11 @@ class Objective:
 
     def refit(self, trial: FrozenTrial) -> PreparedModel:
         """The model of `trial` with its preparation, fitted on all rows but the test rows."""
-        problem, evaluation = self.problem, self._evaluation(records.is_untuned(trial), Limits())
-        with native_threads(evaluation.threads):
-            params = evaluation.with_rounds(self.params_of(trial))  # A pruned trial has no count yet.
-            model = problem.recipe.for_all_rows(evaluation.build(params))
-            with joblib_threads(evaluation.threads):
-                return problem.wrap(model).fit(*problem.rows(problem.plan.rows))
+        job = Fit(self.params_of(trial), records.is_untuned(trial), self.problem.size, self._threads())
+        fitted = job(self, math.inf, None)
+        for category, message in fitted.warnings:
+            warnings.warn(message, category, stacklevel=2)
+        return fitted.estimator
 
     def test_score(self, estimator: PreparedModel) -> float:
         """The score of a refitted model on the rows that `test_size` set aside."""
@@ -234,6 +224,19 @@ class Objective:
         if self.overrides("score"):
             return float(self._score(estimator, X, y, weights))
         return self.problem.scoring.score_new_rows(estimator, X, y, weights)
+
+
+def reporter(trial: BaseTrial) -> Report | None:
+    """Passes the running mean to the study's pruner, if it has one. The untuned model is never pruned."""
+    study = getattr(trial, "study", None)
+    if study is None or len(study.directions) > 1 or isinstance(study.pruner, optuna.pruners.NopPruner):
+        return None
+
+    def report(step: int, value: float) -> bool:
+        trial.report(value, step)
+        return not trial.user_attrs.get(records.UNTUNED) and trial.should_prune()
+
+    return report
 
 
 def as_seed(random_state: Any) -> int | None:

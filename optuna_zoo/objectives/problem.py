@@ -1,5 +1,6 @@
 """The data, its folds and its scorer: all that stays the same from trial to trial."""
 
+import copy
 import functools
 import re
 from dataclasses import replace
@@ -9,11 +10,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
+from optuna_zoo.data.chunks import Rows, lazily
 from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.features import AsGiven, TablePreparer
 from optuna_zoo.data.folds import Fold, Folds
 from optuna_zoo.data.schema import Schema
-from optuna_zoo.data.splits import Planner
+from optuna_zoo.data.splits import Planner, Size
 from optuna_zoo.data.table import take
 from optuna_zoo.data.target import (
     LabelCoder,
@@ -33,6 +35,7 @@ from optuna_zoo.objectives.scoring import Scoring
 from optuna_zoo.space.edit import fixed_values
 
 _INNER_FRACTION = 0.15
+_PROFILE_ROWS = 50_000
 _PER_COLUMN = re.compile(
     "monotone_constraints|monotonic_cst|interaction_constraints|feature_(weights|types|contri)"
 )
@@ -43,6 +46,7 @@ class Problem:
 
     Attributes:
         labels: `y` as the user gave it. `data.y` numbers the classes where scikit-learn would refuse them.
+        work: A rough count of what one pass of the final fit touches; see `Family.cheap_work`.
         schema: How the table is read; None when the model gets `X` as given.
     """
 
@@ -68,11 +72,14 @@ class Problem:
                 data, classes = replace(data, y=strata), np.arange(len(classes))
         else:
             data = replace(data, y=as_amounts(data.y))
+        if family.streams and hasattr(request.model, "partial_fit"):
+            data = replace(data, X=lazily(data.X))
         self.data, self.classes = data, classes
 
         weight_arguments(request.model, data.weights)
         preprocess = preprocess and not isinstance(request.model, Pipeline)
-        self.schema = Schema.infer(data.X, request.declared_categories) if preprocess else None
+        table = data.X.extremes() if isinstance(data.X, Rows) else data.X
+        self.schema = Schema.infer(table, request.declared_categories) if preprocess else None
         if sparse.issparse(data.X) and not family.takes_sparse:
             raise ValueError(
                 f"{family.name} takes no sparse data. Pass X.toarray(), or choose another family."
@@ -92,7 +99,8 @@ class Problem:
             )
 
         self._planner = Planner(strata, data.groups, seed)
-        self.plan = self._planner.plan(cv, test_size, data.X, data.y, family.max_rows)
+        self.plan = self._whole_plan = self._planner.plan(cv, test_size, data.X, data.y, family.max_rows)
+        self.size = Size(len(self.plan.splits))
         self.folds = Folds(data, self.features, self.target)
         if self.schema is not None:
             self._check_per_column_parameters(self.schema)
@@ -100,7 +108,9 @@ class Problem:
         untuned = fresh(request.model).set_params(**request.spelled(fixed_values(request.entries)))
         self.scoring = Scoring(scoring, request.task, hasattr(untuned, "predict_proba"), classes)
         self.scoring.rehearse(data.y, data.weights, [valid for _, valid in self.plan.splits])
-        self.recipe = Recipe(request, self._profile(strata), len(self.plan.rows), seed)
+        profile = self._profile(strata)
+        self.recipe = Recipe(request, profile, len(self.plan.rows), seed)
+        self.work = len(self.plan.rows) * profile.work_a_row
 
     def _check_per_column_parameters(self, schema: Schema) -> None:
         """A setting for each column would land on the wrong ones if the preparation moved them."""
@@ -130,6 +140,7 @@ class Problem:
             )
         repeats = any(n < len(train) for n, train in zip(n_rows, trains, strict=True))
         uneven = any(size.max() > 1.5 * size.min() for size in sizes)
+        most = min(_PROFILE_ROWS, self.data.X.chunk_rows) if isinstance(self.data.X, Rows) else _PROFILE_ROWS
         return DataProfile(
             task=self.request.task,
             model=self.request.model,
@@ -138,8 +149,23 @@ class Problem:
             class_sizes=sizes,
             independent=self.data.groups is None and not self.plan.ordered and not repeats,
             reweigh=uneven and self.scoring.rewards_class_weights,
-            prepare=functools.cache(lambda: self.folds.prepare(self.plan.rows)),
+            prepare=functools.cache(lambda: self.folds.prepare(self.sample(most))),
+            streamed=isinstance(self.data.X, Rows),
         )
+
+    def resized(self, size: Size) -> "Problem":
+        """The problem on a smaller part of its plan. Every process draws the same part."""
+        if size == self.size:
+            return self
+        other = copy.copy(self)
+        other.size, other.plan = size, self._planner.resized(self._whole_plan, size)
+        if size.max_rows != self.size.max_rows:
+            other.folds = Folds(self.data, self.features, self.target)
+        return other
+
+    def sample(self, most: float) -> np.ndarray:
+        """The search's rows, or a stratified sample of them."""
+        return self._planner.at_most(self.plan.rows, most)
 
     def fold(self, number: int) -> Fold:
         return self.folds.get(number, self.plan.splits[number])
@@ -157,8 +183,11 @@ class Problem:
             target=self.target,
             calibrate=self.scoring.needs_probabilities and not hasattr(model, "predict_proba"),
             min_class_rows=self.request.family.preparation.min_class_rows,
+            chunked=isinstance(self.data.X, Rows),
         )
 
     def rows(self, rows: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray | None]:
         """`X`, `y` and weights as the user gave them."""
+        if len(rows) == len(self.labels):
+            return self.data.X, self.labels, self.data.weights
         return take(self.data.X, rows), self.labels[rows], take(self.data.weights, rows)

@@ -1,10 +1,12 @@
 """The family's space and the user's request, joined for one problem."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from optuna_zoo._text import some
 from optuna_zoo.estimators.protocol import fresh, is_estimator
@@ -14,6 +16,8 @@ from optuna_zoo.space import Fixed, Space
 from optuna_zoo.space.edit import fixed_values, overlay, renamed, restrict, searched_names, without
 from optuna_zoo.space.labels import describe
 
+_DEVICE = re.compile("(^|__)(device|device_type|task_type)$")
+
 
 class Recipe:
     """Parameters go by the user's spelling.
@@ -22,6 +26,7 @@ class Recipe:
         space: What a trial draws.
         fixed: What the user fixed, on the estimator or in their space.
         rounds: The parameter that early stopping chooses, if it does.
+        is_instant: One parameter is searched, and a trial costs less than choosing or racing it would.
         untuned: The parameters of the first trial: the model as given, with the space's fixed values.
         untuned_names: The parameters of `space` that are active in that model.
         untuned_point: The point of `space` nearest to that model.
@@ -38,6 +43,11 @@ class Recipe:
             self._final_settings = family.settings(replace(data, n_rows=n_final_rows))
 
         self.model = fresh(request.model)
+        values = request.model.get_params() | request.given
+        self.on_gpu = any(
+            _DEVICE.search(name) and re.search("cuda|gpu", repr(value).lower())
+            for name, value in values.items()
+        )
         kept = {name: value for name, value in request.moved.items() if name not in request.entry_nodes}
         if request.declared_categories:
             # Those columns now arrive as categories, under names that the settings know.
@@ -53,6 +63,7 @@ class Recipe:
         self.space = renamed(space, request.spelling)
         self.fixed = request.spelled(kept | fixed_values(request.entries))
         self.searched = searched_names(self.space)
+        self.is_instant = len(self.searched) == 1 and family.is_instant(data) and self.is_plain(self.model)
         self._place_untuned(space, data, kept)
         self.first_points = [self.space.nearest(request.spelled(p)) for p in family.first_trials(data)]
 
@@ -133,7 +144,40 @@ class Recipe:
             settings |= {name: value for name, value in wanted.items() if name in known}
             taken = {family.aliases.get(name, name) for name in [*family.moved(model), *self._request.given]}
             settings = {name: value for name, value in settings.items() if name not in taken}
+        if threads:
+            settings = _thread_caps(model, params, threads) | settings
         return model.set_params(**settings) if settings else model
+
+    def restore_threads(self, fitted: Any) -> None:
+        """Give back the thread counts that the user set, which the search had capped."""
+        if isinstance(fitted, BaseEstimator) and type(fitted) is type(self.model):
+            given, now = self.model.get_params(), fitted.get_params()
+            names = (name for name in _thread_caps(self.model, given, 0) if name in now)
+            fitted.set_params(**{name: given[name] for name in names if given.get(name) is not None})
+
+    def is_plain(self, model: Any) -> bool:
+        """Whether `model` is the library's own class, whose `fit` no subclass has changed."""
+        return self.family.claims(type(model))
+
+    def can_stop(self, model: Any) -> bool:
+        """Whether a fit of `model` can be stopped between rounds, from inside."""
+        return isinstance(self.family, BoostingFamily) and self.is_plain(model) and not self.on_gpu
+
+    @property
+    def rounds_name(self) -> str:
+        assert isinstance(self.family, BoostingFamily)
+        return self._request.spelling.get(self.family.rounds, self.family.rounds)
+
+    def rounds_of(self, model: Any) -> int:
+        assert isinstance(self.family, BoostingFamily)
+        return int(model.get_params().get(self.rounds_name) or self.family.default_rounds)
+
+    def rescaled(self, params: Mapping[str, Any], times: float) -> tuple[dict[str, Any], float]:
+        """As `Family.rescaled`, unless that would touch what the user set."""
+        changes, times = self.family.rescaled(params, times)
+        return (
+            ({}, 1.0) if self._request.replaces or changes.keys() & self._request.given else (changes, times)
+        )
 
     def capped(self, fitted: Any) -> bool:
         """Whether the family's bound on iterations stopped the solver, and so shaped the model."""
@@ -147,3 +191,18 @@ class Recipe:
             if value != self._settings[name] == params.get(name) and name not in self._request.given:
                 model.set_params(**{name: value})
         return model
+
+
+def _thread_caps(model: Any, params: Mapping[str, Any], threads: int) -> dict[str, int]:
+    """The thread counts to lower, in `model` and the estimators inside it, so that `n_jobs` is a total."""
+    parts = {"": model} | {f"{name}__": value for name, value in params.items() if is_estimator(value)}
+    caps: dict[str, int] = {}
+    for prefix, part in parts.items():
+        family = family_of(type(part))
+        own, aliases = (family.threads or "n_jobs", family.aliases) if family else ("n_jobs", {})
+        names = [prefix + name for name in (own, *(alias for alias in aliases if aliases[alias] == own))]
+        counts = {name: params[name] for name in names if isinstance(params.get(name), int)}
+        caps |= {name: threads for name, n in counts.items() if not 0 < n <= threads}
+        if not counts and family and family.threads and own in family.parameter_names(part):
+            caps[names[0]] = threads  # Left alone, these libraries take every core.
+    return caps

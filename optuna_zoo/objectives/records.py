@@ -1,16 +1,57 @@
 """What a trial stores beside its parameters and value, as user attributes."""
 
-from optuna.trial import FrozenTrial, TrialState
+from dataclasses import dataclass
+
+from optuna import TrialPruned
+from optuna.trial import BaseTrial, FrozenTrial, TrialState
+
+from optuna_zoo.samplers.base import INTERRUPTED
 
 UNTUNED = "untuned"  # True on the model as the user gave it.
 PLACED = "params_are_nearest"  # True when its parameters in the study are the space's nearest point to it.
 OUTSIDE = "outside_space"  # True when that model may not win. It is then stored as pruned, with its score.
-INTERRUPTED = "interrupted"  # True when time or Ctrl-C ended the trial, which then does not count.
-FAILURE = "failure"  # The exception, as text.
+FAILURE = "failure"  # Why the trial has no score, as text.
+TOO_SLOW = "too_slow"  # True when it was stopped for taking longer than a trial may.
 FOLD_SCORES = "fold_scores"
 FIT_TIME = "fit_time"  # Mean seconds for one fit.
+SCORE_TIME = "score_time"  # And for one fold's score.
 CAPPED = "hit_max_iter"  # True when our bound on iterations stopped the solver in some fold.
 ROUNDS = "rounds"  # Chosen by early stopping.
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What scoring a setting gave.
+
+    Attributes:
+        value: None if it was dropped before the last fold; then `forecast` may say where it was heading.
+        seconds: For all fits and scores, without the preparation, which takes `prepare_rate` seconds a row.
+    """
+
+    value: float | None
+    forecast: float | None
+    folds: list[float]
+    fit_seconds: float
+    score_seconds: float
+    seconds: float
+    prepare_rate: float
+    rounds: int | None
+    capped: bool
+
+    def store(self, trial: BaseTrial) -> float:
+        """The trial's value. Raises `TrialPruned` if it cannot win."""
+        trial.set_user_attr(FOLD_SCORES, self.folds)
+        trial.set_user_attr(FIT_TIME, self.fit_seconds)
+        trial.set_user_attr(SCORE_TIME, self.score_seconds)
+        if self.capped:
+            trial.set_user_attr(CAPPED, True)
+        if self.rounds is not None:
+            trial.set_user_attr(ROUNDS, self.rounds)
+        if self.value is not None and not trial.user_attrs.get(OUTSIDE):
+            return self.value
+        if (last := self.forecast if self.value is None else self.value) is not None:
+            trial.report(last, max(len(self.folds) - 1, 0))
+        raise TrialPruned
 
 
 def counts(trial: FrozenTrial) -> bool:

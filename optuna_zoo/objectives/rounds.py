@@ -3,26 +3,26 @@
 Letting each scored fold stop at its own best round would flatter it, even on pure noise.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 
 class MeanCurve:
     """Takes the folds' curves one after another. No fold runs longer than those before it."""
 
-    def __init__(self, out_of_time: Callable[[], bool]) -> None:
-        self._out_of_time = out_of_time
+    def __init__(self) -> None:
+        self.lengths: list[int] = []
         self._earlier: list[float] | None = None
         self._total: list[float] = []
         self._best = 0
 
     def start_fold(self) -> None:
         self._earlier, self._total, self._best = self._total or None, [], 0
+        self.lengths.append(0)
 
     def watch(self, loss: float) -> bool:
         """Take the loss after a round, and say whether to stop."""
         done = len(self._total)
+        self.lengths[-1] += 1
         self._total.append(
             (self._earlier[done] if self._earlier else 0.0) + (np.inf if np.isnan(loss) else loss)
         )
@@ -30,7 +30,7 @@ class MeanCurve:
         if self._total[done] < self._total[self._best] - 1e-6 * abs(self._total[0]):
             self._best = done
         stalled = done - self._best >= 25 + self._best // 4
-        return stalled or done + 1 == len(self._earlier or ()) or self._out_of_time()
+        return stalled or done + 1 == len(self._earlier or ())
 
     @property
     def rounds(self) -> int:

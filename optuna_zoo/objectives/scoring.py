@@ -15,6 +15,7 @@ from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import did_you_mean
 from optuna_zoo.data.target import Task, label_codes, ordinary_labels
 from optuna_zoo.estimators.prepared import with_task
+from optuna_zoo.objectives.formulas import FORMULAS
 from optuna_zoo.space.labels import describe
 
 Scorer = Callable[..., float]
@@ -120,6 +121,7 @@ class Scoring:
         self.is_stock = _stock_metric(self.scorer) is not None
         made = re.match(r"make_scorer\(([\w<>]+)", repr(self.scorer))
         self.name = scoring if isinstance(scoring, str) else made[1] if made else describe(scoring)[:60]
+        self._formula = FORMULAS.get(scoring) if isinstance(scoring, str) else None
         self._methods = _response_methods(self.scorer)
         self.needs_probabilities = needs_probabilities(self.scorer)
         self.rewards_class_weights = self.name not in _UNMOVED_BY_CLASS_WEIGHTS
@@ -187,6 +189,8 @@ class Scoring:
 
     def score(self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float:
         """One fold's score."""
+        if self._formula is not None and (score := self._formula(estimator, X, y, weights)) is not None:
+            return score
         if self.mode == "padded":
             return self._padded(*self.ask(estimator, X, y, weights))
         return self._plain(estimator, X, y, weights)

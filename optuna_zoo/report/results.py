@@ -30,6 +30,7 @@ def cv_results(objective: Objective, study: optuna.Study) -> dict[str, Any]:
         "rank_test_score": rankdata(-np.nan_to_num(means, nan=-np.inf), method="min").astype(int),
         **{f"split{i}_test_score": column for i, column in enumerate(folds.T)},
         "mean_fit_time": np.array([trial.user_attrs.get(records.FIT_TIME, np.nan) for trial in trials]),
+        "mean_score_time": np.array([trial.user_attrs.get(records.SCORE_TIME, np.nan) for trial in trials]),
         "failure": [trial.user_attrs.get(records.FAILURE) for trial in trials],
     }
     for name in dict.fromkeys(name for setting in params for name in setting):

@@ -1,7 +1,6 @@
 """What `tune` prints before the search, and what `print(search)` shows after it."""
 
 import textwrap
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -12,23 +11,25 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from optuna_zoo._text import count, number
-from optuna_zoo.estimators import PreparedModel
 from optuna_zoo.objectives import Objective, records
+from optuna_zoo.objectives.jobs import Fitted
 from optuna_zoo.objectives.problem import Problem
 from optuna_zoo.space.labels import describe
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What happened outside the study."""
+    """What happened outside the study. `changes` has the trial's value, then the final fit's."""
 
+    best: FrozenTrial
     params: dict[str, Any]
-    estimator: PreparedModel
-    test_score: float | None
+    changes: dict[str, tuple[Any, Any]]
+    fitted: Fitted
+    shortfall: str | None
     ended_by: str
     search_seconds: float
     total_seconds: float
-    final_warnings: list[warnings.WarningMessage]
+    notes: list[str]
 
 
 def announcement(objective: Objective, resumed: int) -> str:
@@ -44,7 +45,7 @@ def announcement(objective: Objective, resumed: int) -> str:
 
 
 def summary(objective: Objective, study: optuna.Study, outcome: Outcome) -> str:
-    problem, best = objective.problem, study.best_trial
+    problem, best = objective.problem, outcome.best
     trials = [trial for trial in study.get_trials(deepcopy=False) if records.counts(trial)]
     untuned = next(filter(records.is_untuned, trials), None)
     request, plan = problem.request, problem.plan
@@ -55,11 +56,11 @@ def summary(objective: Objective, study: optuna.Study, outcome: Outcome) -> str:
         ("Best", f"{_score(best)} (trial {best.number}{', the untuned model' * records.is_untuned(best)})"),
         ("Untuned", _untuned(untuned, best)),
     ]
-    if outcome.test_score is not None and plan.test_rows is not None:
+    if (test_score := outcome.fitted.test_score) is not None and plan.test_rows is not None:
         rows.append(
             (
                 "Test",
-                f"{number(outcome.test_score, 5)} on {count(len(plan.test_rows), 'row')} that no fit saw",
+                f"{number(test_score, 5)} on {count(len(plan.test_rows), 'row')} that no fit saw",
             )
         )
     rows += [
@@ -70,7 +71,7 @@ def summary(objective: Objective, study: optuna.Study, outcome: Outcome) -> str:
         ("Final fit", _final_fit(problem, outcome)),
         *(("Note", note) for note in _notes(problem, outcome, trials)),
     ]
-    title = f"{type(outcome.estimator.model_).__name__} tuned for {task}"
+    title = f"{type(outcome.fitted.estimator.model_).__name__} tuned for {task}"
     lines = (
         textwrap.fill(
             text,
@@ -111,7 +112,14 @@ def _score(trial: FrozenTrial) -> str:
 
 def _untuned(untuned: FrozenTrial | None, best: FrozenTrial) -> str:
     if untuned is None or untuned.value is None:
-        return "no score: it failed" if untuned else "not tried"
+        slow = untuned is not None and untuned.user_attrs.get(records.TOO_SLOW)
+        return (
+            "no score: it was too slow for the time limit"
+            if slow
+            else "no score: it failed"
+            if untuned
+            else "not tried"
+        )
     if untuned.number == best.number:
         return "no other trial beat it"
     outside = "; it lies outside the given space, so it could not win" * bool(
@@ -121,8 +129,9 @@ def _untuned(untuned: FrozenTrial | None, best: FrozenTrial) -> str:
 
 
 def _states(trials: list[FrozenTrial]) -> str:
-    pruned = sum(t.state == TrialState.PRUNED and not records.is_untuned(t) for t in trials)
-    parts = {"pruned": pruned, "failed": sum(map(records.failed, trials))}
+    pruned = [t for t in trials if t.state == TrialState.PRUNED and not t.user_attrs.get(records.OUTSIDE)]
+    slow = sum(records.TOO_SLOW in t.user_attrs for t in pruned)
+    parts = {"pruned": len(pruned) - slow, "too slow": slow, "failed": sum(map(records.failed, trials))}
     detail = ", ".join(f"{n} {state}" for state, n in parts.items() if n)
     return f"{len(trials):,}" + (f" ({detail})" if detail else "")
 
@@ -137,18 +146,27 @@ def _causes(trials: list[FrozenTrial]) -> Counter[str]:
 
 
 def _final_fit(problem: Problem, outcome: Outcome) -> str:
-    fold_rows = max(len(train) for train, _ in problem.plan.splits)
-    text = f"{count(len(problem.plan.rows), 'row')} in {outcome.total_seconds - outcome.search_seconds:.1f} s"
-    return f"{text}; a trial's folds trained on up to {fold_rows:,}"
+    rows = count(len(problem.plan.rows), "row")
+    if outcome.shortfall:
+        rows = f"a sample of {len(outcome.fitted.rows):,} of the {rows} ({outcome.shortfall})"
+    parts = [f"{rows} in {outcome.total_seconds - outcome.search_seconds:.1f} s"]
+    parts.append(f"a trial's folds trained on up to {problem.plan.train_rows:,}")
+    if outcome.changes:
+        new = _settings({name: value for name, (_, value) in outcome.changes.items()})
+        old = _settings({name: value for name, (value, _) in outcome.changes.items() if value is not None})
+        parts.append(f"to suit the time it has {new}, where the trial had {old or 'the default'}")
+    if outcome.fitted.cut_at is not None:
+        parts.append("the timeout stopped it at that round")
+    return "; ".join(parts)
 
 
 def _notes(problem: Problem, outcome: Outcome, trials: list[FrozenTrial]) -> Iterator[str]:
     if all(map(records.is_untuned, trials)):
         yield "Only the untuned model was tried. Raise n_trials or timeout to tune it."
     yield from problem.schema.notes() if problem.schema else ()
-    if outcome.estimator.calibrate:
+    if outcome.fitted.estimator.calibrate:
         yield "The scorer needs probabilities, so the model's margins are calibrated."
-    if getattr(outcome.estimator.target_, "scale_", 1.0) != 1.0:
+    if getattr(outcome.fitted.estimator.target_, "scale_", 1.0) != 1.0:
         yield "The model is fitted on the standardised target; predictions are in the target's own unit."
     if problem.scoring.mode == "pooled":
         yield "The score is undefined on some folds, so the predictions of all folds are scored together."
@@ -161,5 +179,6 @@ def _notes(problem: Problem, outcome: Outcome, trials: list[FrozenTrial]) -> Ite
         np.isin(groups[valid], groups[train]).any() for train, valid in problem.plan.splits
     ):
         yield "The given cv puts rows of one group on both sides of a split, which can flatter the score."
-    for message in dict.fromkeys(str(warning.message) for warning in outcome.final_warnings):
+    yield from outcome.notes
+    for _, message in outcome.fitted.warnings:
         yield f"The final fit warned: {textwrap.shorten(message, 200)}"

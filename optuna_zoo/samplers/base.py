@@ -19,6 +19,8 @@ from optuna_zoo.samplers.axis import Axis
 from optuna_zoo.samplers.tried import Tried, outwards
 
 Claim = dict[str, tuple[BaseDistribution, Any]]
+# A user attribute: true on a trial that was ended from outside, and so says nothing about its setting.
+INTERRUPTED = "interrupted"
 
 
 class NoRepeatSampler(BaseSampler):
@@ -63,7 +65,9 @@ class NoRepeatSampler(BaseSampler):
                 other.distributions = {name: d for name, (d, _) in claim.items()} | other.distributions
                 other.params = {name: value for name, (_, value) in claim.items()} | other.params
                 running.append(other)
-        return [other for other in finished + running if other.params]
+        return [
+            other for other in finished + running if other.params and not other.user_attrs.get(INTERRUPTED)
+        ]
 
     def _claim(self, study: Study, trial: FrozenTrial, claim: Claim) -> None:
         self._claims.setdefault((study.study_name, trial.number), {}).update(claim)

@@ -2,20 +2,18 @@
 
 import os
 import secrets
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import optuna
 import pandas as pd
-from optuna.trial import TrialState
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from optuna_zoo._quiet import no_optuna_logs, no_warnings
+from optuna_zoo._quiet import no_optuna_logs
 from optuna_zoo.data.dataset import as_vector, as_weights
 from optuna_zoo.data.table import column_names, indexable, shape_of
 from optuna_zoo.estimators.prepared import with_task
@@ -25,11 +23,11 @@ from optuna_zoo.objectives.objective import as_seed
 from optuna_zoo.objectives.request import stated_model, stated_task
 from optuna_zoo.objectives.scoring import get_scorer, needs_probabilities
 from optuna_zoo.report.results import cv_results
-from optuna_zoo.report.summary import Outcome, announcement, summary
-from optuna_zoo.samplers import MutationSampler
+from optuna_zoo.report.summary import Outcome, summary
 from optuna_zoo.search.budget import Budget
-from optuna_zoo.search.runner import Callback, Runner
-from optuna_zoo.search.storage import copy_study, open_storage, open_study
+from optuna_zoo.search.procedure import Procedure, Result
+from optuna_zoo.search.runner import Callback
+from optuna_zoo.search.storage import Shelf, copy_study, open_storage
 from optuna_zoo.space.labels import plain
 
 _PROBLEM_DEFAULTS = {
@@ -58,6 +56,7 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         model: A family name, an estimator or its class, or an `Objective`, which brings its own data.
         n_trials: The study's total, with pruned and failed trials.
         timeout: Seconds for the whole call. With neither limit, the search takes 100 trials or 60 s.
+        trial_timeout: Seconds after which one trial is stopped.
         target_score: Stop once a trial scores this much.
         task: "classification" or "regression"; else from the model, then `scoring`, then `y`.
         scoring: A scikit-learn scorer or its name. Default: log loss, accuracy for classifiers without
@@ -65,11 +64,12 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         cv: A number of folds, a hold-out fraction, "bootstrap", a splitter, or index pairs.
         test_size: A fraction or number of rows to set aside and score once, as `test_score_`.
         space: A dict laid over the family's space, or a `Space` that replaces it.
-        sampler, pruner, callbacks: As in Optuna. Default: `MutationSampler`, and no pruning.
+        sampler, pruner, callbacks: As in Optuna. Default: `MutationSampler`, and racing the folds.
         storage: A journal file's path, a database URL or an Optuna storage. Default: memory.
         study_name: By default it comes from the problem, so the same call resumes.
         preprocess: Impute, encode and scale as the family needs, inside each fold.
-        n_jobs: The most threads that a fit uses. Default: every core.
+        n_jobs: Cores in total, processes times their threads. Default: all.
+        client: A Dask client, on whose workers the fits run.
         random_state: Seeds the folds, the sampler and the models.
         verbose: 1 shows what is searched and a progress bar; 0 shows nothing.
 
@@ -79,6 +79,7 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         best_params_: Its searched parameters. They assume the preparation.
         best_score_: The best trial's mean score on `splits_`.
         best_family_, cv_results_, study_, splits_: What was searched, and how.
+        final_rows_: The rows of the final fit: all but the test rows, unless the timeout allowed fewer.
         test_score_, test_rows_: None without `test_size`.
     """
 
@@ -88,6 +89,7 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         *,
         n_trials: int | None = None,
         timeout: float | None = None,
+        trial_timeout: float | None = None,
         target_score: float | None = None,
         task: str | None = None,
         scoring: Any = None,
@@ -101,12 +103,14 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         study_name: str | None = None,
         preprocess: bool = True,
         n_jobs: int | None = None,
+        client: Any = None,
         random_state: Any = None,
         verbose: int = 1,
     ) -> None:
         self.model = model
         self.n_trials = n_trials
         self.timeout = timeout
+        self.trial_timeout = trial_timeout
         self.target_score = target_score
         self.task = task
         self.scoring = scoring
@@ -120,13 +124,14 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         self.study_name = study_name
         self.preprocess = preprocess
         self.n_jobs = n_jobs
+        self.client = client
         self.random_state = random_state
         self.verbose = verbose
 
     def fit(
         self, X: Any = None, y: Any = None, *, groups: Any = None, sample_weight: Any = None
     ) -> "ZooSearchCV":
-        budget = Budget.begin(self.n_trials, self.timeout, self.target_score)
+        budget = Budget.begin(self.n_trials, self.timeout, self.trial_timeout, self.target_score)
         self._check_optuna_parts()
         given_seed = as_seed(self.random_state)
         own_seed = self.model.random_state if isinstance(self.model, Objective) else None
@@ -135,24 +140,11 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
 
         with no_optuna_logs():
             seeded = given_seed is not None or own_seed is not None
-            study, record = open_study(objective, self.storage, self.study_name, seed, seeded)
-            objective = objective.for_search(record["seed"], self.n_jobs)
-            objective.problem.plan = objective.problem.plan.first(record["n_splits"] or len(objective.splits))
-            runner = Runner(objective, study, record, budget)
-            study.sampler = self.sampler or MutationSampler(seed=record["seed"])
-            study.pruner = self.pruner or optuna.pruners.NopPruner()
-            if self.verbose:
-                print(announcement(objective, runner.resumed), flush=True)
-            ended_by = runner.run(self.callbacks or (), self.sampler is None, self.verbose)
-
-        if not runner.tried_everything_and_found_one:
-            objective.raise_if_all_failed(study)
-        if not study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):
-            raise RuntimeError(
-                f"The search was ended by {ended_by} before any trial inside its space had finished. "
-                "The first trial is the untuned model. Raise n_trials or timeout."
-            )
-        self._finish(objective, study, ended_by, budget)
+            shelf = Shelf(objective, self.storage, self.study_name, seed if seeded else None)
+        procedure = Procedure(
+            budget, self.sampler, self.pruner, self.callbacks or (), self.n_jobs, self.client, self.verbose
+        )
+        self._keep(procedure.run(objective, shelf, seed), budget)
         return self
 
     def _check_optuna_parts(self) -> None:
@@ -165,6 +157,8 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
             isinstance(self.callbacks, Sequence) and all(map(callable, self.callbacks))
         ):
             raise TypeError("callbacks must be a list of functions that take (study, trial).")
+        if self.client is not None and not hasattr(self.client, "nthreads"):
+            raise TypeError(f"client must be a dask.distributed.Client, not {self.client!r}.")
 
     def _objective(self, X: Any, y: Any, groups: Any, sample_weight: Any, seed: int) -> Objective:
         options = {name: getattr(self, name) for name in _PROBLEM_DEFAULTS}
@@ -179,15 +173,13 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
             )
         return self.model
 
-    def _finish(self, objective: Objective, study: optuna.Study, ended_by: str, budget: Budget) -> None:
-        problem, best, search_seconds = objective.problem, study.best_trial, budget.elapsed
-        with no_warnings():
-            with warnings.catch_warnings(record=True, action="always") as caught:
-                estimator = objective.refit(best)
-            test_rows = problem.plan.test_rows
-            test_score = None if test_rows is None else objective.test_score(estimator)
-
-        params = objective.params_of(best)
+    def _keep(self, result: Result, budget: Budget) -> None:
+        objective, study, best, final = result.objective, result.study, result.best, result.final
+        problem, estimator, changes = objective.problem, final.fitted.estimator, final.changes
+        if final.fitted.cut_at is not None:
+            changes = changes | {problem.recipe.rounds_name: final.fitted.cut_at}
+        searched = objective.params_of(best)
+        params = searched | changes
         if records.is_untuned(best):  # Add what the library chose by itself.
             fitted, family = problem.request.family.fitted_params(estimator.model_), problem.request.family
             unset = (name for name in problem.recipe.untuned_names if name not in params)
@@ -202,7 +194,8 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         self.best_score_, self.best_index_ = best.values[0], best.number
         self.best_family_ = problem.request.family.name
         self.study_, self.splits_ = study, objective.splits
-        self.test_score_, self.test_rows_ = test_score, test_rows
+        self.test_score_, self.test_rows_ = final.fitted.test_score, problem.plan.test_rows
+        self.final_rows_ = final.fitted.rows
         self.cv_results_ = cv_results(objective, study)
         self._scoring = problem.scoring if objective.options["scoring"] is not None else None
         for name in ("n_features_in_", "feature_names_in_"):
@@ -212,9 +205,19 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         if (names := column_names(problem.data.X)) and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
         outcome = Outcome(
-            self.best_params_, estimator, test_score, ended_by, search_seconds, budget.elapsed, caught
+            best=best,
+            params=self.best_params_,
+            changes={name: (searched.get(name), value) for name, value in changes.items()},
+            fitted=final.fitted,
+            shortfall=final.shortfall,
+            ended_by=result.ended_by,
+            search_seconds=result.search_seconds,
+            total_seconds=budget.elapsed,
+            notes=result.notes,
         )
         self._summary = summary(objective, study, outcome)
+        if self.verbose and final.shortfall:
+            print(f"The model was fitted on only {len(self.final_rows_):,} rows: {final.shortfall}.")
 
     def _fitted(self) -> Any:
         check_is_fitted(self, "best_estimator_")
@@ -292,13 +295,13 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         return vars(self).get("_summary") or repr(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
+        state = dict(super().__getstate__(), client=None)
         if "study_" in state:  # A deployed model must load where the storage cannot be reached.
             state["study_"] = copy_study(self.study_, open_storage(None))
         return state
 
     def __sklearn_clone__(self) -> "ZooSearchCV":
-        return fresh_with_parts(self, shared=("storage", "callbacks"))
+        return fresh_with_parts(self, shared=("storage", "callbacks", "client"))
 
     def __sklearn_tags__(self) -> Tags:
         try:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from optuna_zoo.data.chunks import Rows
 from optuna_zoo.data.table import is_frame
 from optuna_zoo.estimators.protocol import is_estimator
 from optuna_zoo.objectives import Objective
@@ -28,7 +29,7 @@ def fingerprint(objective: Objective) -> dict[str, str]:
         getattr(type(objective), step) for step in ("suggest", "build", "score") if objective.overrides(step)
     ]
     parts = {
-        "X": data.X,
+        "X": data.X.array if isinstance(data.X, Rows) else data.X,
         "y": problem.labels,
         "groups": data.groups,
         "sample_weight": data.weights,
@@ -57,13 +58,20 @@ def _contents(value: Any, depth: int) -> Any:
     if sparse.issparse(value):
         return value.shape, [inner(part) for part in sparse.find(value)]
     if isinstance(value, np.ndarray) and value.dtype != object:
-        return value.shape, value.dtype.str, hashlib.sha256(np.ascontiguousarray(value).tobytes()).hexdigest()
+        whole = hashlib.sha256()
+        for part in np.array_split(
+            np.atleast_1d(value), value.nbytes // 2**23 + 1
+        ):  # It may not fit in memory.
+            whole.update(part.tobytes())
+        return value.shape, value.dtype.str, whole.hexdigest()
     if isinstance(value, np.ndarray):
         return value.shape, hashlib.sha256(repr(value.tolist()).encode()).hexdigest()
     if is_frame(value):
         frame = value if isinstance(value, pd.DataFrame) else value.to_pandas()
         return [(repr(name), isinstance(c.dtype, pd.CategoricalDtype), inner(c)) for name, c in frame.items()]
     if isinstance(value, pd.Series):
+        if isinstance(value.dtype, pd.CategoricalDtype | pd.StringDtype):
+            return inner([np.asarray(part) for part in pd.factorize(value)])
         return inner(value.to_numpy())
     if isinstance(value, Mapping):
         return sorted(((describe(key), inner(item)) for key, item in value.items()), key=repr)

@@ -1,128 +1,254 @@
 """Runs a study's trials within a budget."""
 
+import contextlib
 import math
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
 from typing import Any
 
 import optuna
+from optuna.exceptions import UpdateFinishedTrialError
 from optuna.trial import FrozenTrial, TrialState
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import count
 from optuna_zoo.objectives import Objective, records
+from optuna_zoo.objectives.jobs import Score
+from optuna_zoo.objectives.objective import HOPELESS_AFTER, reporter
+from optuna_zoo.objectives.racing import Rival
 from optuna_zoo.report.progress import Progress
 from optuna_zoo.search.budget import Budget
-from optuna_zoo.search.storage import store_record
+from optuna_zoo.search.crew import Crew
+from optuna_zoo.search.final import FinalFit
+from optuna_zoo.search.owners import Owner
+from optuna_zoo.search.sizing import Sizing
+from optuna_zoo.search.tally import Tally
+from optuna_zoo.workers.jobs import Limit, OutOfTime, Report, TooSlow, Unsendable
 
 Callback = Callable[[optuna.Study, FrozenTrial], None]
-# The share of the time that the untuned model may take before default folds are dropped.
-_UNTUNED_SHARE = 0.35
+CTRL_C = "Ctrl-C"
 
 
+class StoppableStudy(optuna.Study):
+    """A plain study's `stop` raises outside `optimize`, and callbacks and exhaustive samplers call it."""
+
+    stopped = False
+
+    def stop(self) -> None:
+        self.stopped = True
+
+
+@dataclass
 class Runner:
-    def __init__(
-        self, objective: Objective, study: optuna.Study, record: dict[str, Any], budget: Budget
-    ) -> None:
-        self._objective, self._study, self._record, self._budget = objective, study, record, budget
-        self._done, self._quickest = 0, math.inf
-        self._best: FrozenTrial | None = None
-        self._tried: set[str] = set()
-        for trial in study.get_trials(deepcopy=False):
-            self._note(trial)
-        self.resumed = self._done
+    """Attributes:
+    owner: None when no other process can see the study.
+    races: Drop trials that fall behind the leader.
+    """
 
-    def run(self, callbacks: Sequence[Callback], with_first_trials: bool, verbose: int) -> str:
+    objective: Objective
+    study: StoppableStudy
+    budget: Budget
+    crew: Crew
+    sizing: Sizing
+    owner: Owner | None
+    callbacks: Sequence[Callback]
+    races: bool
+
+    def __post_init__(self) -> None:
+        self.tally = Tally(self.objective, self.study)
+        self._running: dict[optuna.Trial, Future[Any]] = {}
+        self._prepare_rate, self._late = 0.0, 0
+        self._reserved: tuple[int, float] | None = None
+
+    def final_fit(self, trial: FrozenTrial) -> FinalFit:
+        return FinalFit(self.objective, self.budget, trial, self._prepare_rate)
+
+    def run(self, progress: Progress) -> str:
         """Returns what ended the search."""
-        if reason := self._reason_to_stop():
-            return reason
-        self._enqueue(with_first_trials)
-        objective, budget = self._objective, self._budget
-        can_drop_folds = objective.options["cv"] is None and objective.problem.scoring.mode != "pooled"
-        if can_drop_folds and self._record["n_splits"] is None:
-            objective.limits.fold_budget = _UNTUNED_SHARE * budget.seconds
+        reason = CTRL_C
+        try:
+            reason = self._loop(progress)
+        except KeyboardInterrupt:
+            pass
+        finally:
+            self._wind_up(TrialState.FAIL if reason == CTRL_C else TrialState.PRUNED)
+        return reason
 
-        def run_trial(trial: optuna.Trial) -> float:
-            with no_warnings():
-                return objective(trial)
-
-        def after_trial(study: optuna.Study, trial: FrozenTrial) -> None:
-            nonlocal reason
-            self._note(trial)
-            if self._record["n_splits"] is None and trial.value is not None:
-                self._record["n_splits"], objective.limits.fold_budget = len(objective.splits), None
-                store_record(study, self._record)
-            progress.show(self._done, None if self._best is None else self._best.value)
-            if reason := self._reason_to_stop():
-                study.stop()
-
-        with Progress(budget.n_trials, budget.seconds, budget.start, shown=verbose > 0) as progress:
-            try:
-                self._study.optimize(run_trial, callbacks=[after_trial, *callbacks])
-            except KeyboardInterrupt:
-                if self._best is None:
-                    raise
-                return "Ctrl-C"
-        return reason or "the sampler or a callback"
-
-    def _enqueue(self, with_first_trials: bool) -> None:
-        study, objective = self._study, self._objective
-        trials = study.get_trials(deepcopy=False)
-        if any(
-            records.is_untuned(t) and (records.counts(t) or t.state == TrialState.WAITING) for t in trials
-        ):
-            return
-        objective.enqueue_untuned(study)
-        if with_first_trials and not objective.overrides("suggest"):
-            recipe = objective.problem.recipe
-            points = [recipe.untuned_point] if recipe.untuned_allowed else []
-            for point in recipe.first_points:
-                if point not in points and len(study.get_trials(deepcopy=False)) < self._budget.n_trials:
-                    points.append(point)
-                    study.enqueue_trial(point)
-
-    def _note(self, trial: FrozenTrial) -> None:
-        if not records.counts(trial):
-            return
-        self._done += 1
-        recipe = self._objective.problem.recipe
-        # With early stopping, the untuned model's point has yet to be tried with its own count of rounds.
-        if not records.is_untuned(trial) or (not trial.user_attrs.get(records.OUTSIDE) and not recipe.rounds):
-            self._tried.add(repr(sorted(trial.params.items())))
-        if trial.state == TrialState.COMPLETE:
-            assert trial.value is not None and trial.duration is not None
-            self._quickest = min(self._quickest, trial.duration.total_seconds())
-            if self._best is None or trial.value > self._best.values[0]:
-                self._best = trial
+    def _loop(self, progress: Progress) -> str:
+        tally, budget = self.tally, self.budget
+        while True:
+            tally.update()
+            progress.show(len(tally.done), tally.best.value if tally.best else None)
+            if tally.best and tally.best.values[0] >= budget.target_score:
+                return f"reaching target_score={budget.target_score:g}"
+            reason = self._reason_to_start_none()
+            if time.monotonic() > self._deadline:
+                return reason or self._time_limit
+            if reason is None and len(self._running) < self.crew.slots:
+                self._start()
+            elif self._running:
+                self._collect()
+            elif reason and (tally.best or not tally.running or self.owner is None):
+                return reason
+            elif self.owner:  # Other processes have the trials that are left, and there is no winner yet.
+                time.sleep(0.2)
+                self.owner.settle_dead_trials()
 
     @property
-    def _exhausted(self) -> bool:
-        return len(self._tried) >= self._objective.space.size and not self._objective.overrides("suggest")
+    def _time_limit(self) -> str:
+        return f"the time limit of {self.budget.seconds:g} s"
 
     @property
-    def tried_everything_and_found_one(self) -> bool:
-        """Then the untuned model is a real winner, even if every other setting failed."""
-        return self._exhausted and self._best is not None
+    def _deadline(self) -> float:
+        """It moves with the best trial, since the final fit's time does."""
+        best = self.tally.best
+        if best is None or not self.budget.covers_final_fit:
+            return self.budget.deadline(None)
+        if self._reserved is None or self._reserved[0] != best.number:
+            self._reserved = best.number, self.final_fit(best).reserve()
+        return self.budget.deadline(self._reserved[1])
 
-    def _reason_to_stop(self) -> str | None:
-        """Also moves the deadline, since the final fit depends on the best trial."""
-        budget, objective = self._budget, self._objective
-        if self._best is not None and self._best.values[0] >= budget.target_score:
-            return f"reaching target_score={budget.target_score:g}"
-        if self._done >= budget.n_trials:
+    def _reason_to_start_none(self) -> str | None:
+        tally, budget = self.tally, self.budget
+        if len(tally.done) + len(tally.running) >= budget.n_trials:
             return f"the limit of {count(int(budget.n_trials), 'trial')}"
-        if self._exhausted and not budget.trials_are_asked_for:
+        if self.study.stopped:
+            return "the sampler or a callback"
+        if not budget.trials_are_asked_for and tally.exhausted:
             return "trying every setting"
-        time_limit = f"the time limit of {budget.seconds:g} s"
-        if self._best is None:
-            # One trial that may win always gets to finish: without it there is no model to return.
-            return time_limit if self._done > 2 and budget.elapsed > budget.seconds else None
-        objective.limits.deadline = budget.deadline(self._final_fit_seconds(self._best))
-        # A first trial's time says little about the next one's.
-        needed = self._quickest if self._done > 2 else 0
-        return time_limit if time.monotonic() + needed > objective.limits.deadline else None
+        # The first trials' times say little about the next one's.
+        needed = min(map(tally.seconds, tally.complete[-20:]), default=0.0) if len(tally.done) > 2 else 0.0
+        return self._time_limit if self._late > 2 or time.monotonic() + needed > self._deadline else None
 
-    def _final_fit_seconds(self, best: FrozenTrial) -> float:
-        problem = self._objective.problem
-        growth = len(problem.plan.rows) / max(len(train) for train, _ in problem.plan.splits)
-        return float(best.user_attrs.get(records.FIT_TIME, 0.0) * growth**problem.request.family.fit_growth)
+    def _start(self) -> None:
+        future: Future[Any] = Future()
+        with no_warnings():
+            self._running[trial := self.study.ask()] = future
+            if self.owner:
+                self.owner.sign(trial)
+                self.tally.update()
+                before = [t.number for t in self.tally.done] + self.tally.running
+                if sum(number < trial.number for number in before) >= self.budget.n_trials:
+                    self._interrupt(trial, TrialState.PRUNED)  # Another process took the last place.
+                    return
+            try:
+                if self.objective.overrides("__call__"):
+                    future.set_result(self._call(trial))
+                else:
+                    self._running[trial] = self._submit(self.objective._job(trial), reporter(trial))
+            except Exception as error:
+                future.set_exception(error)
+
+    def _call(self, trial: optuna.Trial) -> float:
+        objective = self.objective.for_search(self.objective.problem.seed, None)
+        objective._errors = self.objective._errors
+        objective._run = lambda job, report: self._submit(job, report).result()
+        return objective(trial)
+
+    def _submit(self, job: Score, report: Report | None) -> Future[Any]:
+        budget, tally, problem = self.budget, self.tally, self.objective.problem
+        job = replace(job, forecasts=budget.trial_seconds == math.inf)
+        if self.races and not job.untuned:
+            job = replace(job, rival=Rival.among(tally.complete))
+        if (
+            tally.best
+            and budget.covers_final_fit
+            and self.final_fit(tally.best).seconds < 0.3 * budget.seconds
+        ):
+            # A costlier winner must still be fitted on every row.
+            growth = (len(problem.plan.rows) / problem.plan.train_rows) ** problem.recipe.family.fit_growth
+            job = replace(job, ends_in=budget.end - time.monotonic(), final_cost=1.2 * growth)
+        return self.crew.start(job, Limit(self._allowance(job.untuned), self._deadline), report)
+
+    def _allowance(self, untuned: bool) -> float:
+        """The seconds that one trial may take, so that one that hangs does not cost the search."""
+        budget, tally = self.budget, self.tally
+        if budget.trial_seconds < math.inf or budget.seconds == math.inf:
+            return budget.trial_seconds
+        if untuned and self.sizing.untuned_hangs:
+            return 0.0
+        fair = 2 * (budget.seconds - budget.elapsed) / max(1, budget.n_trials - len(tally.done))
+        least = min(max(fair, 2.5 * self.sizing.trial_seconds), budget.share(0.7))
+        if untuned and budget.seconds >= 30:
+            return max(least, budget.share(0.5))
+        if tally.best is None:
+            return max(least, budget.share(0.3))
+        usual = min(max(10 * tally.usual_seconds, budget.share(0.1)), budget.share(0.25))
+        return max(least, usual, 2 * tally.seconds(tally.best))
+
+    def _collect(self) -> None:
+        """Wait a moment for a trial, and store it."""
+        awaited = list(self._running.items())[: 1 if self.crew.in_order else None]
+        wait([future for _, future in awaited], min(0.25, self._deadline - time.monotonic()), FIRST_COMPLETED)
+        for trial, future in awaited:
+            if future.done():
+                with contextlib.suppress(UpdateFinishedTrialError):  # Another host took it for dead.
+                    self._finish(trial, future)
+                self._forget(trial)
+
+    def _finish(self, trial: optuna.Trial, future: Future[Any]) -> None:
+        objective, budget = self.objective, self.budget
+        with no_warnings():
+            try:
+                value = future.result()
+                if isinstance(value, records.Scores):
+                    self._prepare_rate = value.prepare_rate or self._prepare_rate
+                    value = value.store(trial)
+                frozen = self.study.tell(trial, value)
+            except optuna.TrialPruned:
+                frozen = self.study.tell(trial, state=TrialState.PRUNED)
+            except TooSlow:
+                frozen = self._too_slow(trial)
+            except OutOfTime:
+                self._late += 1
+                self._interrupt(trial, TrialState.PRUNED)
+                return
+            except (Unsendable, UpdateFinishedTrialError):
+                raise
+            except Exception as error:
+                objective._note_failure(trial, error)
+                frozen = self.study.tell(trial, state=TrialState.FAIL)
+        self._forget(trial)
+        self._late = 0
+        if frozen.state == TrialState.FAIL:
+            objective.raise_if_all_failed(self.study, at_least=HOPELESS_AFTER)
+        for callback in self.callbacks:
+            callback(self.study, frozen)
+        if (usual := self.tally.usual_seconds) and len(self.tally.done) > 1:
+            ahead = usual * (budget.n_trials - len(self.tally.done))
+            self.crew.expect(usual, min(ahead, self._deadline - time.monotonic()))
+
+    def _too_slow(self, trial: optuna.Trial) -> FrozenTrial:
+        trial.set_user_attr(records.TOO_SLOW, True)
+        if (seconds := self.budget.trial_seconds) < math.inf:
+            error = TimeoutError(f"The trial timed out. Raise trial_timeout={seconds:g} to let it finish.")
+            self.objective._note_failure(trial, error)
+            return self.study.tell(trial, state=TrialState.FAIL)
+        trial.set_user_attr(records.FAILURE, "It was stopped as too slow for the timeout.")
+        return self.study.tell(trial, state=TrialState.PRUNED)
+
+    def _interrupt(self, trial: optuna.Trial, state: TrialState) -> None:
+        with no_warnings(), contextlib.suppress(UpdateFinishedTrialError):
+            trial.set_user_attr(records.INTERRUPTED, True)
+            self.study.tell(trial, state=state, skip_if_finished=True)
+        self._forget(trial)
+
+    def _forget(self, trial: optuna.Trial) -> None:
+        self._running.pop(trial, None)
+        if self.owner:
+            self.owner.release(trial)
+
+    def _wind_up(self, state: TrialState) -> None:
+        """Keep the trials that have their scores, and stop the rest."""
+        if self._running:
+            self.crew.cancel()
+        for trial, future in list(self._running.items()):
+            scored = future.done() and future.exception() is None
+            if scored and not self.crew.in_order:
+                with contextlib.suppress(UpdateFinishedTrialError):
+                    self._finish(trial, future)
+            else:
+                self._interrupt(trial, state)
+        self.tally.update()

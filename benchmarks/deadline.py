@@ -1,0 +1,121 @@
+"""Overshoot of a 10 s timeout, the gain from a second core, and time and memory as the rows grow.
+
+python benchmarks/deadline.py --data path/to/data [--quick]
+"""
+
+import multiprocessing
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import psutil
+from datasets import load
+from store import Store, options
+
+TIMEOUT = 10
+
+
+def overshoot(data: Path, family: str, name: str) -> dict[str, float]:
+    import optuna_zoo as oz
+
+    X, y, task = load(data, name)
+    if family not in oz.list_families(task):
+        y, task = pd.factorize(y)[0].astype(float), "regression"
+    start = time.monotonic()
+    search = oz.tune(family, X, y, task=task, timeout=TIMEOUT, random_state=0, verbose=0)
+    seconds = time.monotonic() - start
+    return {
+        "seconds": seconds,
+        "trials": sum(map(_counts, search.study_.trials)),
+        "rows": len(search.final_rows_),
+    }
+
+
+def _counts(trial: Any) -> bool:
+    return trial.state.is_finished() and "interrupted" not in trial.user_attrs
+
+
+def trials(data: Path, n_jobs: int, seconds: int, seed: int) -> int:
+    import optuna_zoo as oz
+
+    X, y, _ = load(data, "phoneme")
+    search = oz.tune("svm", X, y, timeout=seconds, cv=5, n_jobs=n_jobs, random_state=seed, verbose=0)
+    return sum(map(_counts, search.study_.trials))
+
+
+def tuned(data: Path, family: str, rows: int) -> float:
+    """The seconds of the untuned trial, in a search of four."""
+    import optuna_zoo as oz
+
+    X, y, _ = load(data, "flights_large", rows)
+    search = oz.tune(family, X, y, n_trials=4, cv=0.2, n_jobs=1, random_state=0, verbose=0)
+    return sum(search.study_.trials[0].user_attrs[part] for part in ("fit_time", "score_time"))
+
+
+def plain(data: Path, family: str, rows: int) -> float:
+    import peers
+    from threadpoolctl import threadpool_limits
+
+    warnings.simplefilter("ignore")
+    X, y, _ = load(data, "flights_large", rows)
+    cleaned, start = peers.clean(X), time.monotonic()
+    with threadpool_limits(1):
+        peers.build(family, True, cleaned, 0).fit(cleaned, pd.factorize(y)[0])
+    return time.monotonic() - start
+
+
+def watched(function: Any, *args: Any) -> tuple[Any, float]:
+    """The result in a new process, and the peak megabytes of its tree, with shared pages counted once."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
+        future, peak = executor.submit(function, *args), 0
+        process = psutil.Process(multiprocessing.active_children()[0].pid)
+        while not future.done():
+            with suppress(psutil.Error):
+                peak = max(peak, sum(p.memory_full_info().pss for p in [process, *process.children(True)]))
+            time.sleep(0.05)
+        return future.result(), peak / 2**20
+
+
+def main() -> None:
+    import optuna_zoo as oz
+
+    args = options(__doc__, quick="one table, fewer rows and shorter searches").parse_args()
+    store = Store("deadline-quick" if args.quick else "deadline", args.minutes)
+    results = {
+        (name, family): store.get(("overshoot", name, family), partial(overshoot, args.data, family, name))
+        for name in (["adult"] if args.quick else ["adult", "flights_large"])
+        for family in oz.list_families()
+    }
+    print(f"timeout={TIMEOUT}, which promises a model within {1.1 * TIMEOUT + 2:g} s\n")
+    print(pd.DataFrame(results).T.unstack(0).round(1).to_string())
+
+    seconds, seeds = (15, 1) if args.quick else (30, 2)
+    counts = [
+        sum(store.get(("trials", n, s), partial(trials, args.data, n, seconds, s)) for s in range(seeds))
+        for n in (1, 2)
+    ]
+    print(f"\nsvm trials on one and two cores: {counts}, {counts[1] / counts[0]:.2f} times\n")
+
+    rows = {}
+    for family in ("lightgbm", "xgboost", "logistic"):
+        for n in (10_000, 50_000) if args.quick else (30_000, 300_000):
+            ours, theirs = (
+                store.get((f.__name__, family, n), partial(watched, f, args.data, family, n))
+                for f in (tuned, plain)
+            )
+            rows[family, n] = {
+                "trial s": ours[0],
+                "plain s": theirs[0],
+                "tune MB": ours[1],
+                "plain MB": theirs[1],
+            }
+    print(pd.DataFrame(rows).T.round(2).to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+"""Training with `partial_fit`, on rows that stay on disk."""
+
+import math
+from typing import Any
+
+import numpy as np
+from sklearn.utils.class_weight import compute_class_weight
+
+from optuna_zoo.data.folds import Prepared
+from optuna_zoo.data.table import take
+
+# Stochastic gradient descent gains little after this many rows, whatever the size of the data.
+_UPDATES = 3_000_000
+
+
+def fit_in_chunks(model: Any, train: Prepared, classes: np.ndarray | None) -> None:
+    """`train.X` holds unprepared `Rows`. There is no loss to stop on, so the passes are counted out."""
+    params, extra = model.get_params(), {}
+    if classes is not None:
+        extra["classes"] = classes
+        if params.get("class_weight") == "balanced":  # One chunk cannot tell the balance.
+            weights = compute_class_weight(
+                "balanced", classes=classes, y=train.y, sample_weight=train.weights
+            )
+            model.set_params(class_weight=dict(zip(classes, weights, strict=True)))
+    seed = params.get("random_state")
+    rng = np.random.default_rng(seed if isinstance(seed, int) else 0)
+    for _ in range(min(math.ceil(_UPDATES / len(train.y)), 20, params.get("max_iter") or 1)):
+        for rows in train.X.batches(rng):
+            X = train.features.transform(train.X[rows])
+            model.partial_fit(X, train.y[rows], sample_weight=take(train.weights, rows), **extra)
+    if "class_weight" in params:
+        model.set_params(class_weight=params["class_weight"])

@@ -1,0 +1,90 @@
+"""What the least-squares families share: one pass over a fold serves every penalty."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+from sklearn.base import BaseEstimator
+from sklearn.linear_model import enet_path
+
+from optuna_zoo.data.folds import Fold
+from optuna_zoo.families._base import Family, Shortcut
+from optuna_zoo.families._profile import DataProfile
+
+
+class _Solved(BaseEstimator):
+    def __init__(self, coef: np.ndarray, intercept: float) -> None:
+        self.coef, self.intercept = coef, intercept
+
+    def __sklearn_clone__(self) -> "_Solved":
+        return self
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "_Solved":
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return X @ self.coef + self.intercept
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The weighted means and centred cross products of a fold's columns, with the target as the last."""
+
+    means: np.ndarray
+    products: np.ndarray
+    weight: float
+
+    @classmethod
+    def of(cls, fold: Fold) -> "Moments":
+        if cls not in fold.shared:
+            table, weights = np.column_stack([fold.train.X, fold.train.y]), fold.train.weights
+            table -= (means := np.average(table, axis=0, weights=weights))
+            if weights is not None:
+                table *= np.sqrt(weights)[:, None]
+            fold.shared[cls] = cls(means, table.T @ table, len(table) if weights is None else weights.sum())
+        return fold.shared[cls]
+
+    @cached_property
+    def few_rows(self) -> np.ndarray:
+        """A square table with the same mean products, and so the same squared error for any coefficients."""
+        scale = np.sqrt(np.diag(self.products))
+        values, vectors = linalg.eigh(self.products / np.outer(safe := np.where(scale > 0, scale, 1), safe))
+        rows = np.sqrt(np.maximum(values, 0) * len(values) / self.weight)[:, None] * vectors.T
+        return np.asfortranarray(rows * scale)
+
+
+class LeastSquaresFamily(Family):
+    def solve(self, model: Any, moments: Moments) -> np.ndarray | None:
+        """The coefficients that `model` would find, if they can be had from `moments`."""
+        raise NotImplementedError
+
+    def shortcut(self, model: Any, fold: Fold) -> Shortcut | None:
+        X, valid = fold.train.X, fold.features.prepared
+        tall = isinstance(X, np.ndarray) and X.dtype == np.float64 and X.shape[1] < min(len(X), 2000)
+        usual = isinstance(model.alpha, float) and model.alpha > 0 and model.fit_intercept is True
+        if not (tall and usual) or hasattr(fold.train.target, "classes_"):
+            return None
+        moments = Moments.of(fold)
+        if not np.isfinite(moments.products).all() or (coef := self.solve(model, moments)) is None:
+            return None
+        return Shortcut(_Solved(coef, moments.means[-1] - moments.means[:-1] @ coef), X, valid)
+
+    def is_instant(self, data: DataProfile) -> bool:
+        return not (data.classification or sparse.issparse(data.table)) and data.n_columns < min(
+            data.n_rows, 300
+        )
+
+
+class L1Family(LeastSquaresFamily):
+    target_units = ("alpha",)
+    cheap_work = 2.5e6
+
+    def solve(self, model: Any, moments: Moments) -> np.ndarray | None:
+        """The same steps of coordinate descent as on all the rows."""
+        if model.selection != "cyclic" or model.precompute is not False:
+            return None
+        options = {name: getattr(model, name) for name in ("l1_ratio", "tol", "max_iter", "positive")}
+        X, y = moments.few_rows[:, :-1], moments.few_rows[:, -1]
+        return enet_path(X, y, alphas=[model.alpha], precompute=False, check_input=False, **options)[1][:, 0]

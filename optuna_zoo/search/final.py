@@ -1,0 +1,133 @@
+"""The final fit: on every row if the time allows, and stronger than a trial's if there is time to spare."""
+
+import math
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from optuna.trial import FrozenTrial
+
+from optuna_zoo.objectives import Objective, records
+from optuna_zoo.objectives.jobs import Fit, Fitted
+from optuna_zoo.search.budget import Budget
+from optuna_zoo.search.cost import Cost
+from optuna_zoo.search.crew import Crew
+from optuna_zoo.search.sizing import FEWEST_ROWS
+from optuna_zoo.workers.jobs import Limit, OutOfTime, WorkerDied
+
+_SPARE_SHARE = 0.15
+_AFTER_CTRL_C = 5.0
+
+
+@dataclass(frozen=True)
+class Final:
+    """`changes` are the parameters that differ from the trial's. `shortfall` says why rows were left out."""
+
+    fitted: Fitted
+    changes: dict[str, Any]
+    shortfall: str | None
+
+
+class FinalFit:
+    """The plan for one trial's final fit. `prepare_rate` is the preparation's seconds for a row."""
+
+    def __init__(self, objective: Objective, budget: Budget, trial: FrozenTrial, prepare_rate: float) -> None:
+        self._objective, self._budget, self._trial = objective, budget, trial
+        plan, family = objective.problem.plan, objective.problem.recipe.family
+        self._rows = len(plan.rows)
+        fit, score = (trial.user_attrs.get(name, 0.0) for name in (records.FIT_TIME, records.SCORE_TIME))
+        test = 0.0 if plan.test_rows is None else score * len(plan.test_rows) / len(plan.splits[0][1])
+        self._cost = Cost(plan.train_rows, fit, family.fit_growth, test, prepare_rate)
+        if family.max_rows:  # Such a model compares a new row with its training rows.
+            self._cost = replace(self._cost, flat=0.0, a_row=prepare_rate + test / plan.train_rows)
+
+    @property
+    def seconds(self) -> float:
+        return self._cost.seconds(self._rows)
+
+    def _rescaled(self, seconds: float) -> tuple[dict[str, Any], float]:
+        """The changes that bring the fit nearest to `seconds`, and how many times the cost they are."""
+        objective = self._objective
+        if objective.overrides("suggest") or objective.overrides("build"):
+            return {}, 1.0
+        fixed = replace(self._cost, growing=0.0).seconds(self._rows)
+        times = (seconds - fixed) / max(self.seconds - fixed, 1e-3)
+        if records.is_untuned(self._trial):
+            times = min(times, 1.0)
+        return objective.problem.recipe.rescaled(objective.params_of(self._trial), times)
+
+    def reserve(self) -> float:
+        """The seconds of a timeout to keep for this fit."""
+        total = self._budget.seconds
+        if (
+            self.seconds > 0.75 * total
+        ):  # It cannot have every row anyway, and should not cost the whole search.
+            return 0.55 * total
+        return min(
+            0.75 * total,
+            max(1.25 * self.seconds, min(0.4 * total, 1.1 * self.seconds * self._rescaled(0.4 * total)[1])),
+        )
+
+    def run(self, crew: Crew, interrupted: bool) -> Final:
+        """After Ctrl-C, a second one raises."""
+        crew.prepare_final_fit()
+        try:
+            return self._fit_in(crew, self._budget.end, ambitious=not interrupted)
+        except KeyboardInterrupt:
+            if interrupted:
+                raise
+        crew.cancel()
+        final = self._fit_in(crew, min(self._budget.end, time.monotonic() + _AFTER_CTRL_C), ambitious=False)
+        return replace(final, shortfall=final.shortfall and "Ctrl-C stopped a larger fit")
+
+    def _fit_in(self, crew: Crew, end: float, ambitious: bool) -> Final:
+        objective, budget, cost, total = self._objective, self._budget, self._cost, self._rows
+        params, least = objective.params_of(self._trial), min(total, FEWEST_ROWS)
+        left = end - time.monotonic()
+        changes: dict[str, Any] = {}
+        times = 1.0
+        if 1.25 * self.seconds > left:
+            changes, times = self._rescaled(left / 1.4)
+        elif ambitious and budget.seconds < math.inf:
+            spare = budget.seconds - budget.elapsed if budget.covers_final_fit else 0.25 * budget.seconds
+            changes, times = self._rescaled(max(0.95 * spare, self.seconds))
+        cost = replace(cost, growing=cost.growing * times)
+        job = Fit(params | changes, records.is_untuned(self._trial), objective.problem.size, tests=True)
+
+        best: Fitted | None = None
+        most, shortfall = total, "the timeout allowed no more"
+        # A fit that has to be killed leaves nothing, so a brief one comes first.
+        rows = min(cost.rows_in(_SPARE_SHARE * min(left, budget.seconds), least, total), int(0.8 * total))
+        sure = (
+            objective.problem.recipe.is_plain(objective.problem.recipe.model)
+            and cost.seconds(total) < left / 3
+        )
+        if not crew.can_kill or left == math.inf or sure or cost.seconds(rows) > 0.3 * left:
+            rows = self._affordable(cost, left, least, most)
+        while True:
+            try:
+                best = crew.start(replace(job, n_rows=rows), Limit(deadline=end)).result()
+            except OutOfTime:
+                break
+            except WorkerDied as error:
+                most, shortfall = rows // 2, f"a fit on {rows:,} rows failed. {error}".rstrip(".")
+                if most < least // 2 and best is None:
+                    raise
+            else:
+                assert best is not None
+                if rows >= cost.rows or best.seconds > 2 * cost.seconds(rows) > 0.4:
+                    cost = Cost(rows, best.seconds, cost.power)
+            rows = self._affordable(cost, end - time.monotonic(), min(least, most), most)
+            if best is not None and rows < total and rows <= 1.1 * len(best.rows):
+                break
+            if best is not None and len(best.rows) == total:
+                break
+        if best is None:
+            raise RuntimeError(
+                f"The best model could not be fitted within timeout={budget.seconds:g}. Raise timeout."
+            )
+        return Final(best, changes, shortfall if len(best.rows) < total else None)
+
+    @staticmethod
+    def _affordable(cost: Cost, left: float, least: int, most: int) -> int:
+        return most if 1.1 * cost.seconds(most) < left else cost.rows_in(left / 1.35, least, most)

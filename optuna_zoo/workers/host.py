@@ -1,0 +1,98 @@
+"""The process that starts workers, and kills them when the user's process is gone.
+
+It imports the libraries and holds the parcel once, and never runs a model, so it is safe to fork: a new
+worker takes milliseconds and shares the data. Being idle, it sees its input close while a worker hangs in C.
+"""
+
+import contextlib
+import importlib
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Iterator
+from functools import partial
+from multiprocessing.connection import Connection, Listener
+from typing import Any
+
+import psutil
+import sklearn
+
+from optuna_zoo.workers.parcel import Codec, Parcel
+
+
+def main(answers_descriptor: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the user's process.
+    answers = os.fdopen(answers_descriptor, "wb")
+    forks = sys.platform == "linux"  # Elsewhere a fork is unsafe or missing, and each worker imports anew.
+    start: Any = multiprocessing.get_context("fork" if forks else "spawn")
+    workers: dict[int, Any] = {}
+
+    def answer(value: Any) -> None:
+        pickle.dump(value, answers)
+        answers.flush()
+
+    try:
+        with contextlib.suppress(BrokenPipeError, StopIteration):
+            requests = _requests()
+            key, libraries, parcel = next(requests)
+            for library in libraries:
+                importlib.import_module(library)
+            with Listener(authkey=key) as listener:
+                answer(listener.address)
+                for pid in requests:
+                    if pid is None:
+                        with listener.accept() as line:
+                            worker = start.Process(
+                                target=_work, args=(line, parcel, answers_descriptor * forks)
+                            )
+                            worker.start()
+                        workers[worker.pid] = worker
+                        answer(worker.pid)
+                    else:
+                        kill_tree(pid)
+                        workers[pid].join()
+                        answer(workers.pop(pid).exitcode)
+    finally:
+        for pid in workers:
+            kill_tree(pid)
+        for worker in workers.values():
+            worker.join()
+
+
+def _requests() -> Iterator[Any]:
+    """First the parcel. Then None asks for a worker, and a process id for that worker's end and exit code."""
+    # Not `sys.stdin`, which a new worker closes.
+    with os.fdopen(os.dup(0), "rb") as file, contextlib.suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            yield pickle.load(file)
+
+
+def kill_tree(pid: int) -> None:
+    """Kill a process and whatever it started."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        for each in [*process.children(recursive=True), process]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                each.kill()
+
+
+def _work(line: Connection, parcel: Parcel, inherited_descriptor: int) -> None:
+    if inherited_descriptor:
+        os.close(inherited_descriptor)  # Else the user's process would not see the host die.
+    opened: list[Any] = []
+    line.send_bytes(Codec([]).outcome(lambda: opened.extend(parcel.open())))
+    if not opened:
+        return
+    context, config, codec = opened
+    sklearn.set_config(**config)
+
+    def report(step: int, value: float) -> bool:
+        line.send_bytes(codec.dumps(("reported", (step, value))))
+        return bool(line.recv())
+
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            job, deadline, reports = codec.loads(line.recv_bytes())
+            line.send_bytes(codec.outcome(partial(job, context, deadline, report if reports else None)))

@@ -65,7 +65,11 @@ def main() -> None:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     settings, rows = candidates(12 if args.quick else 36), 1000 if args.quick else 10_000
     store = Store("portfolio-quick" if args.quick else "portfolio", args.minutes)
-    keys = [(name, rows) for name in supervised(args.data).index[::-1]]
+    tables = {name: load(args.data, name) for name in supervised(args.data).index[::-1]}
+    # A booster grows a tree for each class, so one table of 26 classes takes longer than all the others.
+    keys = [
+        (name, rows) for name, (_, y, task) in tables.items() if task == "regression" or y.nunique() <= 10
+    ]
     loss, seconds = np.array(list(store.map(partial(losses, args.data, settings), keys).values())).transpose(
         2, 0, 1
     )

@@ -69,13 +69,12 @@ def contest(data: Path, name: str, family: str, who: str, seconds: int, seed: in
 
 
 def entries(part: str, sets: list[str], quick: bool) -> list[Key]:
-    long = 20 if quick else 100
     if part == "lightgbm":
-        field = [
-            ("default", 0),
-            ("ours", 10),
-            *((who, s) for who in ("by hand", "FLAML") for s in (long, 10)),
-        ]
+        field = [("default", 0), ("ours", 10), ("by hand", 10), ("FLAML", 10)]
+        return [(name, "lightgbm", *entry, 0) for name in sets for entry in field]
+    if part == "long":
+        field = [("default", 0), ("ours", 10), ("by hand", 10), ("FLAML", 10)]
+        field += [(who, 20 if quick else 100) for who in ("by hand", "FLAML")]
         return [(name, "lightgbm", *entry, 0) for name in sets for entry in field]
     if part == "families":
         field = [("default", 0), ("ours", 10), ("by hand", 10 if quick else 30)]
@@ -84,7 +83,7 @@ def entries(part: str, sets: list[str], quick: bool) -> list[Key]:
         field = [("default", 0), ("ours", 10)]
         return [(name, "lightgbm", *entry, seed) for seed in range(3) for name in sets for entry in field]
     field = [("default", 0), *((who, 10) for who in ("ours", *ABLATIONS))]
-    return [(name, "lightgbm", *entry, 0) for name in sets[1::2] for entry in field]
+    return [(name, "lightgbm", *entry, 0) for name in sets for entry in field]
 
 
 def table_of(results: dict[Any, Any]) -> pd.DataFrame:
@@ -128,9 +127,10 @@ def chart(means: pd.DataFrame, path: Path) -> None:
 
 
 def main() -> None:
-    parts = ["lightgbm", "families", "repeats", "ablation"]
+    parts = ["lightgbm", "long", "families", "repeats", "ablation"]
     parser = options(__doc__, quick="three small tables, and less time for the peers")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--half", action="store_true", help="every second table, by size")
     parser.add_argument("--again", action="store_true", help="run our entries again, and keep the peers'")
     args = parser.parse_args()
     name = "race-quick" if args.quick else "race"
@@ -140,11 +140,12 @@ def main() -> None:
             "".join(s for s in lines if any(f'"{w}"' in s for w in ("default", "by hand", "FLAML")))
         )
     store, sets = Store(name, args.minutes), QUICK if args.quick else list(supervised(args.data).index)
+    sets = sets[1::2] if args.half else sets
     for part in args.parts:
         means = report(
             part, table_of(store.map(partial(contest, args.data), entries(part, sets, args.quick)))
         )
-        if part == "lightgbm":
+        if part == "long":
             chart(means, RUNS / f"{name}.png")
 
 

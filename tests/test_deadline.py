@@ -58,7 +58,7 @@ def test_a_final_fit_that_hangs_leaves_the_smaller_one_before_it():
 
 
 def test_default_folds_are_dropped_when_fits_are_slow():
-    search = tune(Faulty(seconds=0.6), X, y, space=SHIFT, n_trials=None, timeout=12, target_score=-9)
+    search = tune(Faulty(seconds=1.0), X, y, space=SHIFT, n_trials=None, timeout=12, target_score=-9)
     assert len(search.splits_) == 2 and "to fit the time limit" in words(search)
 
 
@@ -90,9 +90,8 @@ def test_spare_time_buys_a_lower_rate_and_more_rounds():
     trial = search.cv_results_["params"][search.best_index_]
     model = search.best_model_
     assert model.learning_rate == search.best_params_["learning_rate"] < trial["learning_rate"]
-    assert model.learning_rate * model.n_estimators == pytest.approx(
-        trial["learning_rate"] * trial["n_estimators"], rel=0.02
-    )
+    further = model.learning_rate * model.n_estimators / (trial["learning_rate"] * trial["n_estimators"])
+    assert further == pytest.approx((200 / 160) ** 0.4, rel=0.02)
     assert "where the trial had learning_rate" in words(search)
     assert tune(LGBMRegressor(learning_rate=0.2), X, y, timeout=100).best_model_.learning_rate == 0.2
 

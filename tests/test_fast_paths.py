@@ -89,3 +89,25 @@ def test_racing_skips_folds_and_finds_the_winner_of_the_full_grid():
     assert (raced.best_params_, raced.best_score_) == (full.best_params_, full.best_score_)
     folds = [sum(len(t.user_attrs["fold_scores"]) for t in s.study_.trials) for s in (raced, full)]
     assert folds[0] < 0.6 * folds[1]
+
+
+@pytest.mark.parametrize("target", ["two classes", "three classes", "amounts", "tiny amounts"])
+def test_lightgbm_races_on_the_score_that_its_predictions_would_give(target):
+    X, y = numeric_table("regression")
+    y = {"two classes": y > 0, "three classes": np.digitize(y, [-1, 1]), "amounts": y}.get(target, y * 1e-6)
+    seen = []
+    for kind in (oz.Objective, Scored):
+        objective = kind("lightgbm", X, y, sample_weight=np.arange(200) % 3 + 1, n_jobs=1)
+        study = optuna.create_study(direction="maximize", pruner=optuna.pruners.ThresholdPruner(lower=-9))
+        study.enqueue_trial(objective.problem.recipe.first_points[0])
+        study.optimize(objective, n_trials=1)
+        seen.append(study.trials[0].intermediate_values)
+    assert len(seen[0]) == 4 and seen[0] == pytest.approx(seen[1], rel=1e-5, abs=0)
+
+
+class Scored(oz.Objective):
+    """A scorer that is not given by name is always called."""
+
+    def __init__(self, model, X, y, **options):
+        name = "neg_root_mean_squared_error" if y.dtype == float else "neg_log_loss"
+        super().__init__(model, X, y, scoring=get_scorer(name), **options)

@@ -357,3 +357,26 @@ def test_tune_uses_mutation_by_default_and_takes_a_grid():
     space = oz.get_space("svm", X, y)
     search = tune("svm", X, y, sampler=TreeGridSampler(space, 2), n_trials=99, cv=2)
     assert sorted(map(str, search.cv_results_["params"][1:])) == sorted(map(str, space.grid(2)))
+
+
+def test_with_a_cost_the_cheaper_of_equally_good_settings_is_preferred():
+    def objective(trial):
+        trial.suggest_float("effort", 1, 1000, log=True)
+        return (trial.suggest_float("x", -1, 1) - 0.3) ** 2
+
+    def median_effort(cost, seed):
+        study = optuna.create_study(sampler=MutationSampler(seed=seed, cost=cost))
+        study.optimize(objective, n_trials=25)
+        return np.median([trial.params["effort"] for trial in study.trials[8:]])
+
+    assert all(median_effort(lambda trial: trial.params["effort"], seed) < 5 for seed in range(3))
+
+
+def test_an_interrupted_trial_leaves_its_setting_untried():
+    study = optuna.create_study(sampler=MutationSampler(seed=0))
+    trial = study.ask()
+    first = trial.suggest_int("n", 0, 3)
+    trial.set_user_attr("interrupted", True)
+    study.tell(trial, state=optuna.trial.TrialState.FAIL)
+    study.optimize(lambda trial: trial.suggest_int("n", 0, 3), n_trials=4)
+    assert [trial.params["n"] for trial in study.trials[1:]].count(first) == 1

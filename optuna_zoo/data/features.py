@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.model_selection import KFold
-from sklearn.preprocessing import MaxAbsScaler, StandardScaler, TargetEncoder
+from sklearn.preprocessing import MaxAbsScaler, TargetEncoder
 
 from optuna_zoo.data.schema import Feature, Schema
 from optuna_zoo.data.table import column_names, indexable, is_frame, locate_columns
@@ -93,14 +93,17 @@ class TablePreparer(BaseEstimator):
         return self._one_hot(numbers, categories, means)
 
     def _fit_scale(self, numbers: np.ndarray) -> None:
-        self.offset_, self.scale_ = np.zeros(numbers.shape[1]), np.ones(numbers.shape[1])
-        chosen = ~np.isnan(numbers).all(axis=0)
-        if chosen.any():
-            scaler = StandardScaler().fit(numbers[:, chosen])
-            mean, spread = scaler.mean_, scaler.scale_
-            # Trees work in 32-bit floats, and scikit-learn's ignore differences under 1e-7.
-            wanted = self.preparation.scale | (spread < 1e-3 + 1e-4 * np.abs(mean)) | (spread > 1e30)
-            self.offset_[chosen], self.scale_[chosen] = np.where(wanted, mean, 0), np.where(wanted, spread, 1)
+        if (gaps := np.isnan(numbers)).any():
+            known = np.where(gaps.all(axis=0), 0.0, numbers)
+            mean, spread = np.nanmean(known, axis=0), np.nanstd(known, axis=0)
+        else:
+            mean, spread = numbers.mean(axis=0), numbers.std(axis=0)
+        spread[spread <= len(numbers) * np.finfo(float).eps * np.abs(mean)] = (
+            1.0  # Constant but for rounding.
+        )
+        # Trees work in 32-bit floats, and scikit-learn's ignore differences under 1e-7.
+        wanted = self.preparation.scale | (spread < 1e-3 + 1e-4 * np.abs(mean)) | (spread > 1e30)
+        self.offset_, self.scale_ = np.where(wanted, mean, 0.0), np.where(wanted, spread, 1.0)
 
     def _fit_sparse(self, matrix: Any) -> None:
         self.offset_ = np.zeros(matrix.shape[1])
@@ -127,9 +130,9 @@ class TablePreparer(BaseEstimator):
 
     def _fit_one_hot(self, numbers: np.ndarray, categories: list[Levels], y: np.ndarray) -> np.ndarray:
         gaps = np.isnan(numbers)
-        self.median_ = np.nanmedian(np.where(gaps.all(axis=0), 0.0, numbers), axis=0)
+        self.median_ = _medians(numbers, gaps)
         self.gappy_ = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0))
-        self._fit_scale(np.where(gaps, self.median_, numbers))
+        self._fit_scale(np.where(gaps, self.median_, numbers) if gaps.any() else numbers)
         self.levels_ = [_frequent(column, _ONE_HOT_LEVELS) for column in categories]
         codes = [_codes(column, levels) for column, levels in zip(categories, self.levels_, strict=True)]
         self.has_unknown_ = [bool((column < 0).any()) for column in codes]
@@ -170,7 +173,11 @@ class TablePreparer(BaseEstimator):
 
     def _one_hot(self, numbers: np.ndarray, categories: list[Levels], means: np.ndarray) -> np.ndarray:
         gaps = np.isnan(numbers)
-        blocks = [np.where(gaps, self.median_, numbers), means, gaps[:, self.gappy_]]
+        blocks = [
+            np.where(gaps, self.median_, numbers) if gaps.any() else numbers,
+            means,
+            gaps[:, self.gappy_],
+        ]
         for column, levels, unknown in zip(categories, self.levels_, self.has_unknown_, strict=True):
             blocks.append(_codes(column, levels)[:, None] == np.array([*range(len(levels)), *[-1] * unknown]))
         matrix = np.hstack(blocks, dtype=np.float64)
@@ -194,6 +201,14 @@ def model_names(features: list[Feature]) -> list[Hashable]:
             name += "_"
         names[name] = None
     return list(names)
+
+
+def _medians(numbers: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """0 for an empty column. One sort, which puts gaps last, takes a third of `np.nanmedian`'s time."""
+    columns, known = numbers.T.copy(), len(numbers) - gaps.sum(axis=0)
+    columns.sort()
+    each = np.arange(len(columns))
+    return np.nan_to_num(columns[each, (known - 1) // 2] / 2 + columns[each, known // 2] / 2)
 
 
 def _counts(column: Levels) -> pd.Series:

@@ -76,8 +76,13 @@ class Family:
         """Whether `shortcut` makes a trial all but free."""
         return False
 
-    def rescaled(self, params: Mapping[str, Any], times: float) -> tuple[dict[str, Any], float]:
-        """Changes that bring the final fit's cost near `times` the winner's, and the factor reached."""
+    def rescaled(
+        self, params: Mapping[str, Any], times: float, further: float
+    ) -> tuple[dict[str, Any], float]:
+        """Changes that bring the final fit's cost near `times` the winner's, and the factor reached.
+
+        A model that learns in steps should go `further` times as far as the trial did.
+        """
         return {}, 1.0
 
     def allows(self, params: Mapping[str, Any]) -> bool:

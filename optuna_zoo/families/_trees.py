@@ -26,7 +26,7 @@ def row_share(data: DataProfile, low: float) -> dict[str, Float]:
 class ForestFamily(TreeFamily):
     """More trees only help, so their number is not searched: the final fit gets more, as time allows."""
 
-    cheap_work = 2.5e4
+    cheap_work, fit_growth = 2.5e4, 1.1
 
     def space(self, data: DataProfile) -> Space:
         return Space(
@@ -47,9 +47,13 @@ class ForestFamily(TreeFamily):
             {**shared, "max_features": 0.33, "min_samples_leaf": 3},
             {**shared, "max_features": 0.33, "min_samples_leaf": 1, "bootstrap": False},
             {**shared, "max_features": 0.5, "min_samples_leaf": 10},
+            {**shared, "max_features": 0.6, "min_samples_leaf": 1},
+            {**shared, "max_features": 0.0, "min_samples_leaf": 2},
         ]
 
-    def rescaled(self, params: Mapping[str, Any], times: float) -> tuple[dict[str, Any], float]:
+    def rescaled(
+        self, params: Mapping[str, Any], times: float, further: float
+    ) -> tuple[dict[str, Any], float]:
         """Down to 25 trees, fewer trees cost less quality than fewer rows."""
         trees = int(100 * min(max(times, 0.25), 5))
         return ({}, 1.0) if 90 < trees < 120 else ({"n_estimators": trees}, trees / 100)

@@ -51,7 +51,7 @@ class CatBoost(BoostingFamily):
         leaf = Int(1, data.rows_over(10, 2, 200), log=True)
         share = Space(subsample=Float(0.5, 1.0))
         nodes: dict[str, Any] = {
-            "learning_rate": Float(0.02, 0.3, log=True),
+            "learning_rate": Float(0.03, 0.3, log=True),
             "l2_leaf_reg": Float(0.3, 30.0, log=True),
             "random_strength": Float(0.1, 10.0, log=True),
             "bootstrap_type": Choice(
@@ -82,9 +82,13 @@ class CatBoost(BoostingFamily):
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
         shared = {"l2_leaf_reg": 3.0, "subsample": 0.8, "max_ctr_complexity": 1, "ctr_target_border_count": 1}
+        shared |= {"learning_rate": self.first_rate(data), "one_hot_max_size": 64}
         return [
-            {**shared, "learning_rate": 0.1, "depth": 5, "one_hot_max_size": 64},
-            {**shared, "learning_rate": 0.08, "depth": 6, "one_hot_max_size": 10, "grow_policy": "Depthwise"},
+            {**shared, "depth": 6},
+            {**shared, "depth": 4},
+            {**shared, "depth": 6, "grow_policy": "Depthwise", "min_data_in_leaf": 5},
+            {**shared, "depth": 5, "one_hot_max_size": 2},
+            {**shared, "depth": 8, "l2_leaf_reg": 1.0},
         ]
 
     def allows(self, params: Mapping[str, Any]) -> bool:

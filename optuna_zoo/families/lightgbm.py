@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,17 @@ from optuna_zoo.families._boosting import BoostingFamily, Watch
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+
+# From benchmarks/portfolio.py, with the cheapest ahead.
+_COLUMNS = "num_leaves min_child_samples colsample_bytree subsample reg_lambda extra_trees min_data_per_group"
+_LEARNED: list[list[Any]] = [
+    [34, 22, 0.5, 0.8, 0.3, False, 10],
+    [8, 11, 0.9, 0.8, 0.01, False, 10],
+    [6, 2, 1.0, 1.0, 0.01, True, 10],
+    [69, 3, 0.5, 1.0, 0.01, True, 50],
+    [3, 5, 0.6, 0.7, 0.01, True, 10],
+    [23, 19, 0.8, 0.6, 3.0, False, 10],
+]
 
 
 class LightGBM(BoostingFamily):
@@ -59,7 +70,7 @@ class LightGBM(BoostingFamily):
     def space(self, data: DataProfile) -> Space:
         weight = data.row_weight
         nodes: dict[str, Any] = {
-            "learning_rate": Float(0.02, 0.3, log=True),
+            "learning_rate": Float(0.03, 0.3, log=True),
             "num_leaves": Int(3, data.rows_over(10, 31, 512), log=True),
             "min_child_samples": Int(2, data.rows_over(10, 20, 200), log=True),
             "colsample_bytree": Float(0.2, 1.0),
@@ -84,18 +95,9 @@ class LightGBM(BoostingFamily):
         return Space(nodes)
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        shared = {"learning_rate": 0.07, "subsample": 0.8, "reg_lambda": data.row_weight, "reg_alpha": 0}
-        return [
-            {**shared, "num_leaves": 8, "min_child_samples": 10, "colsample_bytree": 0.5},
-            {
-                **shared,
-                "num_leaves": 32,
-                "min_child_samples": 4,
-                "colsample_bytree": 0.7,
-                "extra_trees": True,
-            },
-            {**shared, "num_leaves": 100, "min_child_samples": 15, "colsample_bytree": 0.7},
-        ]
+        shared = {"learning_rate": self.first_rate(data), "reg_alpha": 0, "cat_smooth": 10.0}
+        settings = [dict(zip(_COLUMNS.split(), row, strict=True)) | shared for row in _LEARNED]
+        return [setting | {"reg_lambda": setting["reg_lambda"] * data.row_weight} for setting in settings]
 
     def allows(self, params: Mapping[str, Any]) -> bool:
         strategy, boosting = params.get("data_sample_strategy"), params.get("boosting_type")
@@ -157,6 +159,16 @@ class LightGBM(BoostingFamily):
             eval_sample_weight=None if valid.weights is None else [valid.weights],
             callbacks=[after_round],
         )
+
+    def score_of_loss(self, model: Any, scoring: str) -> Callable[[float], float] | None:
+        """Predicting takes LightGBM a fifth of a fit's time."""
+        names = ["objective", *(alias for alias, name in self.aliases.items() if name == "objective")]
+        if any(model.get_params().get(name) for name in (*names, "reg_sqrt")):
+            return None
+        return {
+            "neg_log_loss": lambda loss: -loss,
+            "neg_root_mean_squared_error": lambda loss: -(loss**0.5),
+        }.get(scoring)
 
     def truncated(self, model: Any, rounds: int) -> Any:
         model.booster_.best_iteration = model.trees_by_round_[rounds - 1]

@@ -55,7 +55,7 @@ class SVM(Family):
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
         gamma, c = 1 / data.spread, data.y_scale / data.row_weight
         shared = {"kernel": "rbf", "epsilon": 0.1 * data.y_scale}
-        pairs = [(3, 1), (10, 0.1), (3, 4), (100, 0.02)]
+        pairs = [(3, 1), (10, 0.1), (3, 4), (100, 0.3), (0.5, 0.3)]
         return [{**shared, "C": times * c, "gamma": width * gamma} for times, width in pairs]
 
     def shortcut(self, model: Any, fold: Fold) -> Shortcut | None:

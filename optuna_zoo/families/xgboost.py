@@ -37,7 +37,7 @@ class XGBoost(BoostingFamily):
     def space(self, data: DataProfile) -> Space:
         weight = data.row_weight
         nodes: dict[str, Any] = {
-            "learning_rate": Float(0.02, 0.3, log=True),
+            "learning_rate": Float(0.03, 0.3, log=True),
             "grow_policy": Choice(
                 {
                     "depthwise": Space(max_depth=Int(1, 10)),
@@ -70,16 +70,18 @@ class XGBoost(BoostingFamily):
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
         weight = data.row_weight
         shared = {
-            "learning_rate": 0.08,
+            "learning_rate": self.first_rate(data),
             "subsample": 0.8,
             "min_child_weight": weight,
             "reg_lambda": weight,
             "reg_alpha": 0,
         }
         return [
+            {**shared, "max_depth": 6, "colsample_bytree": 0.5},
             {**shared, "max_depth": 3, "colsample_bytree": 0.5, "max_cat_to_onehot": 1001},
-            {**shared, "max_depth": 6, "colsample_bytree": 0.7},
-            {**shared, "grow_policy": "lossguide", "max_leaves": 100, "colsample_bytree": 0.7},
+            {**shared, "max_depth": 10, "colsample_bytree": 0.7, "min_child_weight": 0.3 * weight},
+            {**shared, "max_depth": 2, "colsample_bytree": 0.9, "subsample": 0.5},
+            {**shared, "grow_policy": "lossguide", "max_leaves": 12, "colsample_bytree": 0.8},
         ]
 
     def allows(self, params: Mapping[str, Any]) -> bool:

@@ -32,7 +32,7 @@ class Clock:
         now = time.monotonic()
         if not self.forecasts:
             return self.deadline - now
-        return 0.8 * min((self.deadline - now) / fits, (self.end - now) / (fits + self.final_cost))
+        return 0.75 * min((self.deadline - now) / fits, (self.end - now) / (fits + self.final_cost))
 
     def over_rounds(self, rounds: int, fits: int) -> "RoundWatch":
         return RoundWatch(self, rounds, fits)

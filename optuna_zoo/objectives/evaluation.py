@@ -41,6 +41,7 @@ class Evaluation:
     drops: Callable[[list[float]], bool] | None = None
     rounds: int | None = None
     capped: bool = False
+    still_improving: bool = False
     fit_seconds: list[float] = field(default_factory=list)
     score_seconds: float = 0.0
     fold_scores: list[float] = field(default_factory=list)
@@ -154,18 +155,31 @@ class Evaluation:
             for done, fold in enumerate(self._each_fold(), 1):
                 boost(fold)
                 if self.fast and self.drops and len(runs) == done < total:
-                    self._add_score(*cut(*runs[-1]), may_drop=True)
+                    read = (
+                        family.score_of_loss(longest, problem.scoring.name)
+                        if problem.scoring.is_named
+                        else None
+                    )
+                    if read is None or len(fold.validation.y) < len(fold.y):
+                        self._add_score(*cut(*runs[-1]), may_drop=True)
+                        continue
+                    unit = getattr(fold.train.target, "scale_", 1.0)
+                    self.fold_scores.append(_finite(unit * read(curve.folds[-1][curve.rounds - 1])))
+                    if self.drops(self.fold_scores):
+                        raise _Dropped
         if len(runs) < 2:
             # One curve is that fold's own, so the count has to come from inside its training rows.
             curve, runs = MeanCurve(), []
             if (inner := problem.inner_fold()) is not None:
                 boost(inner)
             self.rounds = curve.rounds if runs else min(100, problem.recipe.max_rounds)
+            self.still_improving = bool(runs) and curve.still_improving
             return None
-        self.rounds = curve.rounds
+        self.rounds, self.still_improving = curve.rounds, curve.still_improving
         # Early stopping ran past the count, and the final fit will not.
         self.fit_seconds = [
-            s * min(1, curve.rounds / n) for s, n in zip(self.fit_seconds, curve.lengths, strict=True)
+            s * min(1, curve.rounds / len(losses))
+            for s, losses in zip(self.fit_seconds, curve.folds, strict=True)
         ]
         return [cut(*run) for run in runs] if self.fast and len(runs) == total else None
 

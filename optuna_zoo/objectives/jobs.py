@@ -16,7 +16,7 @@ from optuna_zoo.families import BoostingFamily
 from optuna_zoo.objectives.clock import Clock
 from optuna_zoo.objectives.racing import Rival
 from optuna_zoo.objectives.records import Scores
-from optuna_zoo.workers.jobs import Report
+from optuna_zoo.workers.jobs import OutOfTime, Report
 
 if TYPE_CHECKING:
     from optuna_zoo.objectives.objective import Objective
@@ -63,6 +63,7 @@ class Score(Job):
             prepare_rate=problem.folds.seconds_a_row,
             rounds=evaluation.rounds,
             capped=evaluation.capped,
+            still_improving=evaluation.still_improving,
         )
 
 
@@ -111,3 +112,29 @@ class Fit(Job):
         messages = list(dict.fromkeys((warning.category, str(warning.message)) for warning in caught))
         cut_at = watch.done if watch and watch.stopped else None
         return Fitted(estimator, rows, test_score, messages, cut_at, time.monotonic() - start)
+
+
+@dataclass(frozen=True)
+class Pace(Job):
+    """Times a booster's first rounds on `n_rows`. Gives the seconds before the first, and those of one."""
+
+    n_rows: float = math.inf
+
+    def __call__(self, objective: "Objective", deadline: float, report: Report | None) -> tuple[float, float]:
+        problem, times = objective.problem, [time.monotonic()]
+        family = problem.recipe.family
+        assert isinstance(family, BoostingFamily)
+
+        def watch(loss: float) -> bool:
+            times.append(time.monotonic())
+            spent = times[-1] - times[1]
+            return len(times) > 30 or (len(times) > 8 and spent > 0.05) or times[-1] > deadline
+
+        rounds = {problem.recipe.rounds_name: family.default_rounds}
+        model = objective._model(rounds | self.params, self.untuned, self.threads)
+        with native_threads(self.threads), no_warnings():
+            rows = problem.rows(problem.sample(self.n_rows))
+            problem.wrap(model).fit_rows(*rows, lambda own, train: family.boost(own, train, None, watch))
+        if len(times) < 3:
+            raise OutOfTime
+        return times[1] - times[0], (times[-1] - times[1]) / (len(times) - 2)

@@ -172,9 +172,11 @@ class Recipe:
         assert isinstance(self.family, BoostingFamily)
         return int(model.get_params().get(self.rounds_name) or self.family.default_rounds)
 
-    def rescaled(self, params: Mapping[str, Any], times: float) -> tuple[dict[str, Any], float]:
+    def rescaled(
+        self, params: Mapping[str, Any], times: float, further: float
+    ) -> tuple[dict[str, Any], float]:
         """As `Family.rescaled`, unless that would touch what the user set."""
-        changes, times = self.family.rescaled(params, times)
+        changes, times = self.family.rescaled(params, times, further)
         return (
             ({}, 1.0) if self._request.replaces or changes.keys() & self._request.given else (changes, times)
         )

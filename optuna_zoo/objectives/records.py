@@ -17,6 +17,7 @@ FIT_TIME = "fit_time"  # Mean seconds for one fit.
 SCORE_TIME = "score_time"  # And for one fold's score.
 CAPPED = "hit_max_iter"  # True when our bound on iterations stopped the solver in some fold.
 ROUNDS = "rounds"  # Chosen by early stopping.
+STILL_IMPROVING = "still_improving"  # True when the time or the cap ended the rounds first.
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Scores:
     prepare_rate: float
     rounds: int | None
     capped: bool
+    still_improving: bool
 
     def store(self, trial: BaseTrial) -> float:
         """The trial's value. Raises `TrialPruned` if it cannot win."""
@@ -45,6 +47,8 @@ class Scores:
         trial.set_user_attr(SCORE_TIME, self.score_seconds)
         if self.capped:
             trial.set_user_attr(CAPPED, True)
+        if self.still_improving:
+            trial.set_user_attr(STILL_IMPROVING, True)
         if self.rounds is not None:
             trial.set_user_attr(ROUNDS, self.rounds)
         if self.value is not None and not trial.user_attrs.get(OUTSIDE):
@@ -65,3 +69,10 @@ def failed(trial: FrozenTrial) -> bool:
 
 def is_untuned(trial: FrozenTrial) -> bool:
     return bool(trial.user_attrs.get(UNTUNED))
+
+
+def fold_seconds(trial: FrozenTrial) -> float:
+    """What a fit and a score take; 0 if that is unknown."""
+    if trial.user_attrs.get(TOO_SLOW) and trial.duration is not None:
+        return trial.duration.total_seconds()
+    return float(trial.user_attrs.get(FIT_TIME, 0.0) + trial.user_attrs.get(SCORE_TIME, 0.0))

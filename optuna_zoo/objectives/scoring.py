@@ -121,7 +121,8 @@ class Scoring:
         self.is_stock = _stock_metric(self.scorer) is not None
         made = re.match(r"make_scorer\(([\w<>]+)", repr(self.scorer))
         self.name = scoring if isinstance(scoring, str) else made[1] if made else describe(scoring)[:60]
-        self._formula = FORMULAS.get(scoring) if isinstance(scoring, str) else None
+        self.is_named = isinstance(scoring, str)
+        self._formula = FORMULAS.get(scoring) if self.is_named else None
         self._methods = _response_methods(self.scorer)
         self.needs_probabilities = needs_probabilities(self.scorer)
         self.rewards_class_weights = self.name not in _UNMOVED_BY_CLASS_WEIGHTS

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from optuna.trial import FrozenTrial
 from scipy.special import log_ndtr, ndtr
 from scipy.stats import rankdata
 
@@ -25,6 +26,7 @@ class MutationSampler(EvolutionarySampler):
         n_startup_trials: How many first trials are drawn stratified.
         n_candidates: How many mutants are bred for each trial.
         surrogate: A callable like `GaussianProcess()`. None gives a plain evolution strategy.
+        cost: Gives a trial's cost, or None. The surrogate then models it, and prefers cheap settings.
     """
 
     def __init__(
@@ -33,13 +35,14 @@ class MutationSampler(EvolutionarySampler):
         n_startup_trials: int = 8,
         n_candidates: int = 400,
         surrogate: Surrogate | None = _GAUSSIAN_PROCESS,
+        cost: Callable[[FrozenTrial], float | None] | None = None,
         operators: Operators | None = None,
         seed: int | None = None,
     ) -> None:
         if n_candidates < 1:
             raise ValueError(f"n_candidates must be 1 or more, not {n_candidates}.")
         super().__init__(seed, n_startup_trials, operators)
-        self._n_candidates, self._surrogate = n_candidates, surrogate
+        self._n_candidates, self._surrogate, self._cost = n_candidates, surrogate, cost
 
     def _rank(self, standing: Standing, rng: np.random.Generator) -> np.ndarray:
         if standing.losses.shape[1] > 1:
@@ -74,7 +77,7 @@ class MutationSampler(EvolutionarySampler):
     def _acquisition(
         self, surrogate: Surrogate, breeder: Breeder, standing: Standing
     ) -> Callable[[np.ndarray], np.ndarray]:
-        """The logarithm of expected improvement, times the chance that the constraints hold."""
+        """The log of expected improvement, times the chance that constraints hold, over the cost."""
         layout = breeder.layout
         rows = _modelled_rows(standing, breeder.rng)
         vectors, parameters = layout.embed(layout.settings[rows])
@@ -88,6 +91,15 @@ class MutationSampler(EvolutionarySampler):
             excess = np.arcsinh(excess / (np.median(np.abs(excess)) or np.abs(excess).max() or 1))
             predict_excess = surrogate(vectors, excess, parameters)
 
+        predict_cost = None
+        if self._cost is not None:
+            costs = np.log([self._cost(standing.trials[row]) or np.nan for row in rows])
+            known = np.isfinite(costs)
+            if known.sum() > 3 and (unit := costs[known].std()):
+                predict_cost = surrogate(
+                    vectors[known], (costs[known] - costs[known].mean()) / unit, parameters
+                )
+
         def promise(settings: np.ndarray) -> np.ndarray:
             new, score = layout.embed(settings)[0], np.zeros(len(settings))
             if best is not None:
@@ -96,6 +108,8 @@ class MutationSampler(EvolutionarySampler):
             if predict_excess is not None:
                 mean, spread = predict_excess(new)
                 score += log_ndtr(-mean / spread)
+            if predict_cost is not None:
+                score -= unit * predict_cost(new)[0]
             return np.where(breeder.untried(settings), score, -np.inf)
 
         return promise

@@ -19,6 +19,7 @@ class Standing:
     """
 
     def __init__(self, trials: Sequence[FrozenTrial], directions: Sequence[StudyDirection]) -> None:
+        self.trials = trials
         signs = np.array([-1 if direction == StudyDirection.MAXIMIZE else 1 for direction in directions])
         blank = [np.nan] * len(signs)
         losses = (

@@ -12,7 +12,7 @@ from optuna_zoo._threads import core_count, thread_count
 from optuna_zoo.data.folds import cells
 from optuna_zoo.estimators.protocol import is_estimator
 from optuna_zoo.objectives import Objective
-from optuna_zoo.objectives.jobs import Fit, Score
+from optuna_zoo.objectives.jobs import Fit, Pace, Score
 from optuna_zoo.search.budget import Budget
 from optuna_zoo.space import Choice, Fixed
 from optuna_zoo.workers.cluster import Cluster
@@ -110,7 +110,7 @@ class Crew:
         """Whether a fit that overruns is lost, rather than cut short or waited for."""
         return self._must_leave and self.note is None
 
-    def _place(self, job: Score | Fit) -> Place | None:
+    def _place(self, job: Score | Fit | Pace) -> Place | None:
         if self._cluster:
             return self._cluster
         objective = self._objective
@@ -122,17 +122,17 @@ class Crew:
                 self._hire()
         return self._pool if self._in_workers and (self._must_leave or isinstance(job, Score)) else None
 
-    def _threads(self, job: Score | Fit) -> int:
+    def _threads(self, job: Score | Fit | Pace) -> int:
         if self._cluster:
             return 1
-        if isinstance(job, Fit):
+        if not isinstance(job, Score):
             return self._most_threads
         starting = (
             self._pool is not None and not self._pool.ready and not self._must_leave and not self.in_order
         )
         return max(1, min(self._most_threads, (self._cores - starting) // self.slots))
 
-    def start(self, job: Score | Fit, limit: Limit, report: Report | None = None) -> Future[Any]:
+    def start(self, job: Score | Fit | Pace, limit: Limit, report: Report | None = None) -> Future[Any]:
         """A job that stays in this process has ended when this returns."""
         future: Future[Any] = Future()
         try:
@@ -144,7 +144,7 @@ class Crew:
             future.set_exception(error)
         return future
 
-    def _run_at(self, place: Place, job: Score | Fit, limit: Limit, report: Report | None) -> Any:
+    def _run_at(self, place: Place, job: Score | Fit | Pace, limit: Limit, report: Report | None) -> Any:
         try:
             return place.run(job, limit, report)
         except Unsendable as error:

@@ -1,5 +1,6 @@
 """The final fit: on every row if the time allows, and stronger than a trial's if there is time to spare."""
 
+import contextlib
 import math
 import time
 from dataclasses import dataclass, replace
@@ -8,14 +9,15 @@ from typing import Any
 from optuna.trial import FrozenTrial
 
 from optuna_zoo.objectives import Objective, records
-from optuna_zoo.objectives.jobs import Fit, Fitted
+from optuna_zoo.objectives.jobs import Fit, Fitted, Pace
 from optuna_zoo.search.budget import Budget
 from optuna_zoo.search.cost import Cost
 from optuna_zoo.search.crew import Crew
 from optuna_zoo.search.sizing import FEWEST_ROWS
 from optuna_zoo.workers.jobs import Limit, OutOfTime, WorkerDied
 
-_SPARE_SHARE = 0.15
+_SPARE_TIME = 0.4  # Of a timeout, for a final fit that is stronger than the trial's.
+_BRIEF_SHARE = 0.15
 _AFTER_CTRL_C = 5.0
 
 
@@ -47,26 +49,39 @@ class FinalFit:
 
     def _rescaled(self, seconds: float) -> tuple[dict[str, Any], float]:
         """The changes that bring the fit nearest to `seconds`, and how many times the cost they are."""
-        objective = self._objective
-        if objective.overrides("suggest") or objective.overrides("build"):
-            return {}, 1.0
+        objective, trial = self._objective, self._trial
         fixed = replace(self._cost, growing=0.0).seconds(self._rows)
         times = (seconds - fixed) / max(self.seconds - fixed, 1e-3)
-        if records.is_untuned(self._trial):
-            times = min(times, 1.0)
-        return objective.problem.recipe.rescaled(objective.params_of(self._trial), times)
-
-    def reserve(self) -> float:
-        """The seconds of a timeout to keep for this fit."""
-        total = self._budget.seconds
         if (
-            self.seconds > 0.75 * total
-        ):  # It cannot have every row anyway, and should not cost the whole search.
-            return 0.55 * total
-        return min(
-            0.75 * total,
-            max(1.25 * self.seconds, min(0.4 * total, 1.1 * self.seconds * self._rescaled(0.4 * total)[1])),
-        )
+            objective.overrides("suggest")
+            or objective.overrides("build")
+            or (records.is_untuned(trial) and times >= 1)
+        ):
+            return {}, 1.0
+        # More rows bear more rounds before they overfit.
+        further = (self._rows / objective.problem.plan.train_rows) ** 0.4
+        further *= 1.5 if trial.user_attrs.get(records.STILL_IMPROVING) else 1
+        return objective.problem.recipe.rescaled(objective.params_of(trial), times, min(further, 3))
+
+    def reserve(self, searched: bool) -> float:
+        """The seconds of a timeout to keep for this fit; fewer until a few trials have `searched`."""
+        total = self._budget.seconds
+        if self.seconds > 0.75 * total:  # It cannot be whole anyway, and should not cost the whole search.
+            return (0.55 if searched else 0.3) * total
+        wanted = min(_SPARE_TIME * total, 1.1 * self.seconds * self._rescaled(_SPARE_TIME * total)[1])
+        return min(0.75 * total, max(1.25 * self.seconds, wanted))
+
+    def _time_rounds(self, crew: Crew, left: float) -> None:
+        """A booster's first rounds on all rows tell its cost far better than the trial's folds do."""
+        problem, params = self._objective.problem, self._objective.params_of(self._trial)
+        setup = 2 * self._cost.a_row * self._rows
+        if not problem.recipe.can_stop(problem.recipe.model) or self.seconds < left / 12 or setup > left / 10:
+            return
+        job = Pace(params, records.is_untuned(self._trial), problem.size)
+        with contextlib.suppress(OutOfTime, WorkerDied):
+            before, a_round = crew.start(job, Limit(left / 4)).result()
+            rounds = params.get(problem.recipe.rounds_name) or problem.recipe.rounds_of(problem.recipe.model)
+            self._cost = Cost(self._rows, a_round * rounds, 1.0, self._cost.flat, before / self._rows)
 
     def run(self, crew: Crew, interrupted: bool) -> Final:
         """After Ctrl-C, a second one raises."""
@@ -81,23 +96,26 @@ class FinalFit:
         return replace(final, shortfall=final.shortfall and "Ctrl-C stopped a larger fit")
 
     def _fit_in(self, crew: Crew, end: float, ambitious: bool) -> Final:
-        objective, budget, cost, total = self._objective, self._budget, self._cost, self._rows
+        objective, budget, total = self._objective, self._budget, self._rows
         params, least = objective.params_of(self._trial), min(total, FEWEST_ROWS)
-        left = end - time.monotonic()
+        ambitious = ambitious and budget.seconds < math.inf
+        if ambitious and not objective.overrides("build"):
+            self._time_rounds(crew, min(end - time.monotonic(), budget.seconds / 2))
+        cost, left = self._cost, end - time.monotonic()
+        spare = budget.seconds - budget.elapsed if budget.covers_final_fit else budget.seconds / 4
         changes: dict[str, Any] = {}
         times = 1.0
         if 1.25 * self.seconds > left:
-            changes, times = self._rescaled(left / 1.4)
-        elif ambitious and budget.seconds < math.inf:
-            spare = budget.seconds - budget.elapsed if budget.covers_final_fit else 0.25 * budget.seconds
-            changes, times = self._rescaled(max(0.95 * spare, self.seconds))
+            changes, times = self._rescaled(left / 1.3)
+        elif ambitious and spare > 1.2 * self.seconds:
+            changes, times = self._rescaled(0.95 * spare)
         cost = replace(cost, growing=cost.growing * times)
         job = Fit(params | changes, records.is_untuned(self._trial), objective.problem.size, tests=True)
 
         best: Fitted | None = None
         most, shortfall = total, "the timeout allowed no more"
         # A fit that has to be killed leaves nothing, so a brief one comes first.
-        rows = min(cost.rows_in(_SPARE_SHARE * min(left, budget.seconds), least, total), int(0.8 * total))
+        rows = min(cost.rows_in(_BRIEF_SHARE * min(left, budget.seconds), least, total), int(0.8 * total))
         sure = (
             objective.problem.recipe.is_plain(objective.problem.recipe.model)
             and cost.seconds(total) < left / 3

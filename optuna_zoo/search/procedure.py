@@ -100,7 +100,12 @@ class Procedure:
         if self.sampler is not None:
             return self.sampler
         recipe, seed = objective.problem.recipe, objective.problem.seed
-        return MutationSampler(seed=seed, surrogate=None) if recipe.is_instant else MutationSampler(seed=seed)
+        if recipe.is_instant:
+            return MutationSampler(seed=seed, surrogate=None)
+        # The family's first trials are a better start than random ones. Costs make a search unrepeatable.
+        started = len(recipe.first_points) >= 5 and not objective.overrides("suggest")
+        cost = records.fold_seconds if self.budget.seconds < math.inf else None
+        return MutationSampler(seed=seed, n_startup_trials=6 if started else 8, cost=cost)
 
     def _crew(self, objective: Objective) -> Crew:
         budget = self.budget

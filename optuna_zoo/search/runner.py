@@ -60,7 +60,7 @@ class Runner:
         self.tally = Tally(self.objective, self.study)
         self._running: dict[optuna.Trial, Future[Any]] = {}
         self._prepare_rate, self._late = 0.0, 0
-        self._reserved: tuple[int, float] | None = None
+        self._reserved: tuple[tuple[int, bool], float] | None = None
 
     def final_fit(self, trial: FrozenTrial) -> FinalFit:
         return FinalFit(self.objective, self.budget, trial, self._prepare_rate)
@@ -106,8 +106,9 @@ class Runner:
         best = self.tally.best
         if best is None or not self.budget.covers_final_fit:
             return self.budget.deadline(None)
-        if self._reserved is None or self._reserved[0] != best.number:
-            self._reserved = best.number, self.final_fit(best).reserve()
+        state = best.number, len(self.tally.done) > 2
+        if self._reserved is None or self._reserved[0] != state:
+            self._reserved = state, self.final_fit(best).reserve(searched=state[1])
         return self.budget.deadline(self._reserved[1])
 
     def _reason_to_start_none(self) -> str | None:

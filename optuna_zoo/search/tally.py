@@ -57,8 +57,7 @@ class Tally:
 
     def seconds(self, trial: FrozenTrial) -> float:
         """What a trial takes on all folds."""
-        fold = sum(trial.user_attrs.get(name, 0.0) for name in (records.FIT_TIME, records.SCORE_TIME))
-        return float(fold * len(self._objective.splits))
+        return records.fold_seconds(trial) * len(self._objective.splits)
 
     @property
     def usual_seconds(self) -> float:

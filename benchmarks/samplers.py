@@ -68,6 +68,7 @@ FLOOR = 1e-3
 
 def values(sampler: str, problem: Problem, seed: int, n_trials: int = 100) -> list[float]:
     optuna.logging.set_verbosity(optuna.logging.ERROR)  # In a worker too.
+    warnings.simplefilter("ignore")
     study = optuna.create_study(sampler=SAMPLERS[sampler](seed=seed))
     study.optimize(problem, n_trials=n_trials)
     return [trial.values[0] for trial in study.get_trials(deepcopy=False)]
@@ -88,12 +89,20 @@ def regrets(problems: dict[str, Problem], samplers: list[str], seeds: int, store
 
 
 def milliseconds(sampler: str, problem: Problem, at: int) -> float:
-    """The mean time of the 20 trials up to trial `at`, the objective's suggestions included."""
-    study = optuna.create_study(sampler=SAMPLERS[sampler](seed=0))
-    study.optimize(problem, n_trials=at - 20)
-    start = time.perf_counter()
-    study.optimize(problem, n_trials=20)
-    return (time.perf_counter() - start) * 1000 / 20
+    """The mean time of the 20 trials up to trial `at`, as the median of 3 seeds.
+
+    In a longer study than 100, all but the last 40 trials are random ones, which saves minutes.
+    """
+    times = []
+    for seed in range(3):
+        study = optuna.create_study(sampler=RandomSampler(seed))
+        study.optimize(problem, n_trials=at - 40 if at > 100 else 0)
+        study.sampler = SAMPLERS[sampler](seed=seed)
+        study.optimize(problem, n_trials=at - 20 - len(study.trials))
+        start = time.perf_counter()
+        study.optimize(problem, n_trials=20)
+        times.append((time.perf_counter() - start) * 1000 / 20)
+    return float(np.median(times))
 
 
 def report(table: pd.DataFrame) -> None:

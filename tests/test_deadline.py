@@ -81,6 +81,7 @@ def test_a_booster_that_is_watched_is_the_plain_model_until_it_is_stopped(model)
     plain, watched, cut = fit(20, np.inf), fit(20, 1e18), fit(20, 0.0)
     assert (watched.cut_at, cut.cut_at) == (None, 1)
     assert (watched.estimator.predict(X) == plain.estimator.predict(X)).all()
+    assert cut.estimator.model.get_params()[rounds] == 1
     assert watched.estimator.model_.get_params().get("callbacks") is None
     assert cut.estimator.predict(X) == pytest.approx(fit(1, np.inf).estimator.predict(X))
 

@@ -179,3 +179,33 @@ def test_what_cannot_be_sent_runs_here_unless_a_time_limit_needs_a_worker():
     assert "cannot be sent" in " ".join(str(tune(Faulty(), X, y, **options)).split())
     with pytest.raises(TypeError, match="cannot be sent to a worker"):
         tune(Faulty(), X, y, timeout=20, **options)
+
+
+def test_ctrl_c_keeps_results_that_wait_for_their_turn():
+    calls = iter(range(99))
+
+    def scorer(estimator, X, y):
+        if next(calls) == 2:
+            raise KeyboardInterrupt
+        return estimator.score(X, y)
+
+    search = tune("svm", X, y, scoring=scorer, cv=2, n_trials=40, n_jobs=2)
+    assert search.cv_results_["state"] == ["COMPLETE", "FAIL"]
+
+
+def test_a_model_that_cannot_be_pickled_once_fitted_is_fitted_here():
+    class Locked(Faulty):
+        def fit(self, X, y):
+            self.lock_ = threading.Lock()
+            return super().fit(X, y)
+
+    assert not tune(Locked(), X, y, space={"shift": [1.0]}, n_trials=1).best_model_.lock_.locked()
+
+
+def test_trials_of_a_process_that_dies_meanwhile_are_made_up():
+    def abandon_one(study, trial):
+        if trial.number == 0:
+            study.ask().set_user_attr("owner", trial.user_attrs["owner"] + "0")
+
+    search = tune("ridge", X, y, storage="s.log", callbacks=[abandon_one])
+    assert sorted(search.cv_results_["state"]) == ["COMPLETE"] * 4 + ["FAIL"]

@@ -120,3 +120,18 @@ def test_the_dashboard_serves_the_study(storage):
     assert len(detail["trials"]) == 4
     assert detail["best_trials"][0]["values"] == [search.best_score_]
     assert detail["objective_names"] == ["accuracy"]
+
+
+def test_scorers_that_differ_only_behind_a_method_or_a_decorator_get_their_own_studies():
+    class Costs:
+        def profit(self, model, X, y):
+            return 1.0
+
+        def recall(self, model, X, y):
+            return 2.0
+
+    def decorated(function):
+        return lambda model, X, y: function(model, X, y)
+
+    scorers = [Costs().profit, Costs().recall, decorated(lambda *_: 3.0), decorated(lambda *_: 4.0)]
+    assert [tune("ridge", X, y, scoring=s, storage="s.log").best_score_ for s in scorers] == [1, 2, 3, 4]

@@ -63,13 +63,14 @@ class Fold:
     """Prepared training rows, and validation rows as the user gave them.
 
     Attributes:
-        shared: For a family to keep work that all trials can use.
+        shared: For a family to keep work that all trials can use, up to `room` bytes.
     """
 
     train: Prepared
     features: Remembering
     y: np.ndarray
     weights: np.ndarray | None
+    room: float
     shared: dict[Any, Any] = field(default_factory=dict)
 
     @property
@@ -110,14 +111,18 @@ class Folds:
         X, weights = take(data.X, rows), take(data.weights, rows)
         return Prepared.fit(self._features, self._target, X, data.y[rows], weights)
 
-    def get(self, key: Any, split: Split) -> Fold:
+    def get(self, key: Any, split: Split, room: float = 0) -> Fold:
         if key in self._cache:
             return self._cache[key]
         data, (train_rows, rows) = self._data, split
         start = time.monotonic()
         train = self.prepare(train_rows)
         fold = Fold(
-            train, Remembering(train.features, take(data.X, rows)), data.y[rows], take(data.weights, rows)
+            train,
+            Remembering(train.features, take(data.X, rows)),
+            data.y[rows],
+            take(data.weights, rows),
+            room,
         )
         spent = time.monotonic() - start
         self.seconds, self.seconds_a_row = self.seconds + spent, spent / (len(train_rows) + len(rows))

@@ -15,11 +15,15 @@ from optuna_zoo.space.labels import same
 
 @dataclass(frozen=True)
 class Shortcut:
-    """A cheaper fit with the same predictions: `model`, fitted on `X`, is asked about `validation`."""
+    """A cheaper fit with the same predictions: `model`, fitted on `X`, is asked about `validation`.
+
+    `saved` is about how many seconds longer the plain fit would take, for planning the final one.
+    """
 
     model: Any
     X: Any
     validation: Any
+    saved: float
 
     def transform(self, rows: Any) -> Any:
         return self.validation

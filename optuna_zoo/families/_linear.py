@@ -56,8 +56,8 @@ class Moments:
 
 
 class LeastSquaresFamily(Family):
-    def solve(self, model: Any, moments: Moments) -> np.ndarray | None:
-        """The coefficients that `model` would find, if they can be had from `moments`."""
+    def solve(self, model: Any, moments: Moments) -> tuple[np.ndarray, float] | None:
+        """The coefficients that `model` would find, and the passes over the rows that it would need."""
         raise NotImplementedError
 
     def shortcut(self, model: Any, fold: Fold) -> Shortcut | None:
@@ -67,9 +67,11 @@ class LeastSquaresFamily(Family):
         if not (tall and usual) or hasattr(fold.train.target, "classes_"):
             return None
         moments = Moments.of(fold)
-        if not np.isfinite(moments.products).all() or (coef := self.solve(model, moments)) is None:
+        if not np.isfinite(moments.products).all() or (solved := self.solve(model, moments)) is None:
             return None
-        return Shortcut(_Solved(coef, moments.means[-1] - moments.means[:-1] @ coef), X, valid)
+        coef, passes = solved
+        intercept = moments.means[-1] - moments.means[:-1] @ coef
+        return Shortcut(_Solved(coef, intercept), X, valid, saved=1.5e-9 * X.size * (10 + passes))
 
     def is_instant(self, data: DataProfile) -> bool:
         return not (data.classification or sparse.issparse(data.table)) and data.n_columns < min(
@@ -81,10 +83,13 @@ class L1Family(LeastSquaresFamily):
     target_units = ("alpha",)
     cheap_work = 2.5e6
 
-    def solve(self, model: Any, moments: Moments) -> np.ndarray | None:
+    def solve(self, model: Any, moments: Moments) -> tuple[np.ndarray, float] | None:
         """The same steps of coordinate descent as on all the rows."""
         if model.selection != "cyclic" or model.precompute is not False:
             return None
         options = {name: getattr(model, name) for name in ("l1_ratio", "tol", "max_iter", "positive")}
         X, y = moments.few_rows[:, :-1], moments.few_rows[:, -1]
-        return enet_path(X, y, alphas=[model.alpha], precompute=False, check_input=False, **options)[1][:, 0]
+        _, coefs, _, passes = enet_path(
+            X, y, alphas=[model.alpha], precompute=False, check_input=False, return_n_iter=True, **options
+        )
+        return coefs[:, 0], passes[0]

@@ -16,7 +16,7 @@ class MLP(Family):
     estimators = {"classification": MLPClassifier, "regression": MLPRegressor}
     preparation = Preparation(scale_target=True, min_class_rows=2)
     target_units = ("loss",)
-    cheap_work = 1e4
+    cheap_work = 0  # Its `fit` swallows Ctrl-C, so it always runs in a worker.
 
     def space(self, data: DataProfile) -> Space:
         nodes: dict[str, Any] = {

@@ -22,14 +22,15 @@ class RidgeFamily(LeastSquaresFamily):
         typical = data.n_rows * data.row_weight * data.spread / data.n_columns
         return Space(alpha=Float(1e-7 * typical, 1e2 * typical, log=True), **data.class_weight())
 
-    def solve(self, model: Any, moments: Moments) -> np.ndarray | None:
+    def solve(self, model: Any, moments: Moments) -> tuple[np.ndarray, float] | None:
         if model.solver not in ("auto", "cholesky") or model.positive:
             return None
         gram = moments.products[:-1, :-1] + model.alpha * np.eye(len(moments.means) - 1)
         try:
-            return linalg.cho_solve(linalg.cho_factor(gram, check_finite=False), moments.products[:-1, -1])
+            coef = linalg.cho_solve(linalg.cho_factor(gram, check_finite=False), moments.products[:-1, -1])
         except linalg.LinAlgError:
             return None
+        return coef, len(coef) / 20
 
 
 register(RidgeFamily())

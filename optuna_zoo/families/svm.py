@@ -14,7 +14,6 @@ from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 
 _KERNEL_ROWS = 4000  # 128 MB for one kernel matrix.
-_KEPT_ROWS = 2000  # Up to here, each fold keeps its distances.
 
 
 class SVM(Family):
@@ -82,7 +81,7 @@ class SVM(Family):
             distances = fold.shared.get(SVM) or [
                 euclidean_distances(rows, X, squared=True) for rows in (X, valid)
             ]
-            if max(len(X), len(valid)) <= _KEPT_ROWS:
+            if sum(each.nbytes for each in distances) <= fold.room:
                 fold.shared[SVM] = distances
             kernels = [np.exp(scaled := -model.gamma * each, out=scaled) for each in distances]
         else:
@@ -90,7 +89,8 @@ class SVM(Family):
             kernels = [
                 pairwise_kernels(rows, X, model.kernel, filter_params=True, **options) for rows in (X, valid)
             ]
-        return Shortcut(clone(model).set_params(kernel="precomputed"), *kernels)
+        saved = 5e-10 * len(X) ** 2 * X.shape[1]
+        return Shortcut(clone(model).set_params(kernel="precomputed"), kernels[0], kernels[1], saved)
 
     def default_position(self, data: DataProfile) -> dict[str, Any]:
         return {"gamma": 1 / data.spread}

@@ -44,6 +44,7 @@ class Evaluation:
     still_improving: bool = False
     fit_seconds: list[float] = field(default_factory=list)
     score_seconds: float = 0.0
+    saved_seconds: float = 0.0
     fold_scores: list[float] = field(default_factory=list)
     _reusable: list[Fitted] | None = None
 
@@ -80,11 +81,12 @@ class Evaluation:
             yield self.problem.fold(done)
 
     def _fit_plainly(self, model: Any, fold: Fold) -> PreparedModel:
-        recipe = self.problem.recipe
+        recipe, start = self.problem.recipe, time.monotonic()
         if self.fast and recipe.is_plain(model) and (shortcut := recipe.family.shortcut(model, fold)):
             train = replace(fold.train, X=shortcut.X)
             estimator = self._fit(shortcut.model, fold, train=train)
-            estimator.features_ = shortcut
+            estimator.features_, self.fit_seconds[-1] = shortcut, time.monotonic() - start
+            self.saved_seconds = shortcut.saved * (2.3 if estimator.calibrate else 1)  # With its inner folds.
             return estimator
         if self.clock.deadline == math.inf or not recipe.can_stop(model):
             return self._fit(model, fold)

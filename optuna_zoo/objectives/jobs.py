@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._threads import joblib_threads, native_threads
@@ -20,6 +21,8 @@ from optuna_zoo.workers.jobs import OutOfTime, Report
 
 if TYPE_CHECKING:
     from optuna_zoo.objectives.objective import Objective
+
+_HANDING_OVER = 0.4  # Seconds for a booster that is cut short to be scored and sent back.
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class Score(Job):
             folds=evaluation.fold_scores,
             fit_seconds=float(np.mean(evaluation.fit_seconds)),
             score_seconds=evaluation.score_seconds,
+            saved_seconds=evaluation.saved_seconds,
             seconds=time.monotonic() - start - (problem.folds.seconds - preparing),
             prepare_rate=problem.folds.seconds_a_row,
             rounds=evaluation.rounds,
@@ -96,7 +100,7 @@ class Fit(Job):
             params = evaluation.with_rounds(self.params)  # A pruned trial has no count yet.
             model = recipe.for_all_rows(evaluation.build(params))
             if deadline < math.inf and recipe.can_stop(model) and isinstance(family, BoostingFamily):
-                watch = Clock(deadline).over_rounds(recipe.rounds_of(model), 1)
+                watch = Clock(deadline - _HANDING_OVER).over_rounds(recipe.rounds_of(model), 1)
 
                 def fit(model: Any, train: Any) -> None:
                     family.boost(model, train, None, watch)
@@ -111,6 +115,10 @@ class Fit(Job):
         recipe.restore_threads(estimator.model_)
         messages = list(dict.fromkeys((warning.category, str(warning.message)) for warning in caught))
         cut_at = watch.done if watch and watch.stopped else None
+        if cut_at is not None:
+            estimator.model.set_params(**{recipe.rounds_name: cut_at})
+            if isinstance(estimator.model_, BaseEstimator):  # A fitted CatBoost model refuses.
+                estimator.model_.set_params(**{recipe.rounds_name: cut_at})
         return Fitted(estimator, rows, test_score, messages, cut_at, time.monotonic() - start)
 
 

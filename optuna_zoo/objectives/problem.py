@@ -35,6 +35,7 @@ from optuna_zoo.objectives.scoring import Scoring
 from optuna_zoo.space.edit import fixed_values
 
 _INNER_FRACTION = 0.15
+_SHARED_BYTES = 2**28
 _PROFILE_ROWS = 50_000
 _PER_COLUMN = re.compile(
     "monotone_constraints|monotonic_cst|interaction_constraints|feature_(weights|types|contri)"
@@ -168,7 +169,7 @@ class Problem:
         return self._planner.at_most(self.plan.rows, most)
 
     def fold(self, number: int) -> Fold:
-        return self.folds.get(number, self.plan.splits[number])
+        return self.folds.get(number, self.plan.splits[number], _SHARED_BYTES / len(self.plan.splits))
 
     def inner_fold(self) -> Fold | None:
         """A split of the first fold's training rows, if they allow one."""

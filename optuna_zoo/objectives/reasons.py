@@ -10,7 +10,7 @@ from optuna_zoo.data.table import is_frame
 
 _NUMBER = r"(?:[-+]?\d[\d.]*(?:e[-+]?\d+)?|nan|\.\.\.)"
 _ARRAY = re.compile(rf"\[[\[\s]*{_NUMBER}(?:[\s,\[\]]+{_NUMBER}){{2,}}[\s\]]*\]?")
-_QUOTED = re.compile(r"""(['"])([^'"\n]+)\1""")
+_QUOTED = re.compile(r"""(?<!\w)(['"])((?:(?!\1).)+)\1""")
 
 
 def reason_for(error: BaseException, X: Any, y: np.ndarray) -> str:

@@ -15,6 +15,7 @@ TOO_SLOW = "too_slow"  # True when it was stopped for taking longer than a trial
 FOLD_SCORES = "fold_scores"
 FIT_TIME = "fit_time"  # Mean seconds for one fit.
 SCORE_TIME = "score_time"  # And for one fold's score.
+SAVED_TIME = "saved_time"  # About how much longer a fit would take without its fast path.
 CAPPED = "hit_max_iter"  # True when our bound on iterations stopped the solver in some fold.
 ROUNDS = "rounds"  # Chosen by early stopping.
 STILL_IMPROVING = "still_improving"  # True when the time or the cap ended the rounds first.
@@ -34,6 +35,7 @@ class Scores:
     folds: list[float]
     fit_seconds: float
     score_seconds: float
+    saved_seconds: float
     seconds: float
     prepare_rate: float
     rounds: int | None
@@ -45,6 +47,8 @@ class Scores:
         trial.set_user_attr(FOLD_SCORES, self.folds)
         trial.set_user_attr(FIT_TIME, self.fit_seconds)
         trial.set_user_attr(SCORE_TIME, self.score_seconds)
+        if self.saved_seconds:
+            trial.set_user_attr(SAVED_TIME, self.saved_seconds)
         if self.capped:
             trial.set_user_attr(CAPPED, True)
         if self.still_improving:

@@ -21,6 +21,7 @@ from optuna_zoo.samplers.tried import Tried, outwards
 Claim = dict[str, tuple[BaseDistribution, Any]]
 # A user attribute: true on a trial that was ended from outside, and so says nothing about its setting.
 INTERRUPTED = "interrupted"
+_UNFINISHED = (TrialState.RUNNING, TrialState.WAITING)
 
 
 class NoRepeatSampler(BaseSampler):
@@ -57,7 +58,7 @@ class NoRepeatSampler(BaseSampler):
         """The other trials that have parameters, finished ones first. Running ones include their claims."""
         finished, running = [], []
         for other in study.get_trials(deepcopy=False):
-            if other.state not in (TrialState.RUNNING, TrialState.WAITING):
+            if other.state not in _UNFINISHED:
                 finished.append(other)
             elif other.number != trial.number:
                 claim = self._claims.get((study.study_name, other.number), {})
@@ -74,7 +75,7 @@ class NoRepeatSampler(BaseSampler):
 
     def _tried(self, others: Sequence[FrozenTrial], trial: FrozenTrial) -> list[Tried]:
         """What to avoid. A running trial may be only part way down its path, so avoiding it can give way."""
-        finished = [other for other in others if other.state.is_finished()]
+        finished = [other for other in others if other.state not in _UNFINISHED]
         views = [others] if len(finished) == len(others) else [others, finished]
         return [Tried(view, self._allowed(trial)) for view in views]
 

@@ -80,7 +80,8 @@ class Breeder:
 
     def untried(self, settings: np.ndarray) -> np.ndarray:
         """Which of `settings` no trial has had."""
-        return ~(_digest(settings)[:, None] == self._digests).any(axis=1)
+        digests = _digest(settings)
+        return self._digests.take(np.searchsorted(self._digests, digests), mode="clip") != digests
 
     @cached_property
     def _switches(self) -> list[int]:
@@ -88,7 +89,7 @@ class Breeder:
 
     @cached_property
     def _digests(self) -> np.ndarray:
-        return _digest(self.ranked)
+        return np.sort(_digest(self.ranked))
 
     def _path(self, column: int) -> list[int]:
         return [parent for parent in self._switches if parent in self.layout.ancestors[column]]

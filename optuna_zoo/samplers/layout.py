@@ -47,7 +47,7 @@ class Layout:
         self.settings = self.encode([trial.params for trial in trials])
         self.conditions: list[list[Condition]] = []
         self.ancestors: list[set[int]] = []
-        finished = np.array([trial.state.is_finished() for trial in trials], dtype=bool)
+        finished = np.array([trial.datetime_complete is not None for trial in trials], dtype=bool)
         learned: dict[bytes, list[Condition]] = {}
         for name, present in zip(self.names, ~np.isnan(self.settings.T), strict=True):
             if (pattern := present.tobytes()) not in learned:
@@ -104,8 +104,13 @@ class Layout:
         settings = np.empty((len(params), len(self.names)))
         for column, (name, axis) in enumerate(zip(self.names, self.axes, strict=True)):
             if axis.categorical:
+                values = [p.get(name, self) for p in params]
                 internal = axis.distribution.to_internal_repr
-                settings[:, column] = [internal(p[name]) if name in p else np.nan for p in params]
+                distinct = dict(zip(map(id, values), values, strict=True))  # Choices need not be hashable.
+                places = {
+                    key: np.nan if value is self else internal(value) for key, value in distinct.items()
+                }
+                settings[:, column] = list(map(places.get, map(id, values)))
             else:
                 settings[:, column] = [p.get(name, np.nan) for p in params]
         return settings

@@ -30,7 +30,9 @@ class Standing:
         usable = (losses < np.inf).all(axis=1)
         self.scored = usable & (states == TrialState.COMPLETE)
         self.lost = ~usable & (states != TrialState.RUNNING)
-        self.excess = np.array([max(trial.constraints.values(), default=np.nan) for trial in trials])
+        self.excess = np.array(
+            [max(t.constraints.values(), default=np.nan) if t.system_attrs else np.nan for t in trials]
+        )
 
         finite = np.isfinite(losses).all(axis=1)
         known = losses[finite] if finite.any() else np.zeros((1, len(signs)))

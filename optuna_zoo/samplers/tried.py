@@ -23,6 +23,7 @@ class Tried:
     trials: Sequence[FrozenTrial]
     allowed: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     chosen: frozenset[str] = frozenset()
+    _groups: dict[str, dict[Hashable, list[FrozenTrial]]] = field(default_factory=dict)
 
     def next_parameter(self) -> tuple[str, BaseDistribution] | None:
         for trial in self.trials:
@@ -30,18 +31,18 @@ class Tried:
                 return next(item for item in trial.distributions.items() if item[0] not in self.chosen)
         return None
 
-    def _by_value(self, name: str, distribution: BaseDistribution) -> dict[Hashable, list[FrozenTrial]]:
-        groups = defaultdict(list)
-        for trial in self.trials:
-            if name in trial.params:
-                groups[value_key(distribution, trial.params[name])].append(trial)
-        return groups
-
-    def _with(self, name: str, trials: Sequence[FrozenTrial]) -> "Tried":
-        return Tried(trials, self.allowed, self.chosen | {name})
+    def _having(self, name: str, distribution: BaseDistribution, value: Any) -> list[FrozenTrial]:
+        if getattr(distribution, "step", None) is None and value == value:  # Equality will do, and is quick.
+            return [trial for trial in self.trials if trial.params.get(name, self) == value]
+        if name not in self._groups:
+            groups = self._groups[name] = defaultdict(list)
+            for trial in self.trials:
+                if name in trial.params:
+                    groups[value_key(distribution, trial.params[name])].append(trial)
+        return self._groups[name].get(value_key(distribution, value), [])
 
     def after(self, name: str, distribution: BaseDistribution, value: Any) -> "Tried":
-        return self._with(name, self._by_value(name, distribution).get(value_key(distribution, value), []))
+        return Tried(self._having(name, distribution, value), self.allowed, self.chosen | {name})
 
     def exhausted(self) -> bool:
         """Whether every way to go on from here was tried."""
@@ -56,17 +57,13 @@ class Tried:
             if allowed is None
             else allowed
         )
-        groups = self._by_value(name, distribution)
         # From the end, where a search in order has been least.
-        return all(
-            self._with(name, groups.get(value_key(distribution, v), [])).exhausted() for v in reversed(values)
-        )
+        return all(self.after(name, distribution, value).exhausted() for value in reversed(values))
 
     def first_open(self, name: str, distribution: BaseDistribution, values: Iterable[Any]) -> list[Any]:
         """The first of `values` that can lead to an untried setting, in a list; empty if none can."""
-        groups = self._by_value(name, distribution)
         for value in values:
-            if not self._with(name, groups.get(value_key(distribution, value), [])).exhausted():
+            if not self.after(name, distribution, value).exhausted():
                 return [value]
         return []
 

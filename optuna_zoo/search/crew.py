@@ -54,7 +54,8 @@ class Crew:
         self._lock = threading.Lock()
         if client is not None:
             libraries = objective.problem.recipe.family.libraries
-            self._cluster = Cluster(client, objective, libraries, apart=self._must_leave and budget.is_hard)
+            timed = min(budget.seconds, budget.trial_seconds) < math.inf
+            self._cluster = Cluster(client, objective, libraries, apart=self._must_leave and timed)
         elif self._must_leave:
             self._hire()
         self._waiters = ThreadPoolExecutor(max_workers=10_000)

@@ -37,7 +37,10 @@ class FinalFit:
         self._objective, self._budget, self._trial = objective, budget, trial
         plan, family = objective.problem.plan, objective.problem.recipe.family
         self._rows = len(plan.rows)
+        self._final: Final | None = None
         fit, score = (trial.user_attrs.get(name, 0.0) for name in (records.FIT_TIME, records.SCORE_TIME))
+        saved = trial.user_attrs.get(records.SAVED_TIME, 0.0)
+        fit, score = fit + saved, score + 0.1 * saved
         test = 0.0 if plan.test_rows is None else score * len(plan.test_rows) / len(plan.splits[0][1])
         self._cost = Cost(plan.train_rows, fit, family.fit_growth, test, prepare_rate)
         if family.max_rows:  # Such a model compares a new row with its training rows.
@@ -50,7 +53,7 @@ class FinalFit:
     def _rescaled(self, seconds: float) -> tuple[dict[str, Any], float]:
         """The changes that bring the fit nearest to `seconds`, and how many times the cost they are."""
         objective, trial = self._objective, self._trial
-        fixed = replace(self._cost, growing=0.0).seconds(self._rows)
+        fixed = self._cost.a_row * self._rows
         times = (seconds - fixed) / max(self.seconds - fixed, 1e-3)
         if (
             objective.overrides("suggest")
@@ -92,16 +95,17 @@ class FinalFit:
             if interrupted:
                 raise
         crew.cancel()
-        final = self._fit_in(crew, min(self._budget.end, time.monotonic() + _AFTER_CTRL_C), ambitious=False)
+        final = self._final or self._fit_in(crew, self._budget.end, ambitious=False, hurry=_AFTER_CTRL_C)
         return replace(final, shortfall=final.shortfall and "Ctrl-C stopped a larger fit")
 
-    def _fit_in(self, crew: Crew, end: float, ambitious: bool) -> Final:
+    def _fit_in(self, crew: Crew, end: float, ambitious: bool, hurry: float = math.inf) -> Final:
+        """`hurry` is the seconds to aim for, when that is less than there are until `end`."""
         objective, budget, total = self._objective, self._budget, self._rows
         params, least = objective.params_of(self._trial), min(total, FEWEST_ROWS)
         ambitious = ambitious and budget.seconds < math.inf
         if ambitious and not objective.overrides("build"):
             self._time_rounds(crew, min(end - time.monotonic(), budget.seconds / 2))
-        cost, left = self._cost, end - time.monotonic()
+        cost, left = self._cost, min(end - time.monotonic(), hurry)
         spare = budget.seconds - budget.elapsed if budget.covers_final_fit else budget.seconds / 4
         changes: dict[str, Any] = {}
         times = 1.0
@@ -109,42 +113,47 @@ class FinalFit:
             changes, times = self._rescaled(left / 1.3)
         elif ambitious and spare > 1.2 * self.seconds:
             changes, times = self._rescaled(0.95 * spare)
-        cost = replace(cost, growing=cost.growing * times)
+        cost = replace(cost, growing=cost.growing * times, flat=cost.flat * times)
         job = Fit(params | changes, records.is_untuned(self._trial), objective.problem.size, tests=True)
 
-        best: Fitted | None = None
         most, shortfall = total, "the timeout allowed no more"
         # A fit that has to be killed leaves nothing, so a brief one comes first.
         rows = min(cost.rows_in(_BRIEF_SHARE * min(left, budget.seconds), least, total), int(0.8 * total))
-        sure = (
-            objective.problem.recipe.is_plain(objective.problem.recipe.model)
-            and cost.seconds(total) < left / 3
-        )
-        if not crew.can_kill or left == math.inf or sure or cost.seconds(rows) > 0.3 * left:
+        recipe = objective.problem.recipe
+        sure = recipe.is_plain(recipe.model) and cost.seconds(total) < left / 3
+        if (
+            not crew.can_kill
+            or end == math.inf
+            or hurry < math.inf
+            or sure
+            or cost.seconds(rows) > 0.3 * left
+        ):
             rows = self._affordable(cost, left, least, most)
         while True:
             try:
-                best = crew.start(replace(job, n_rows=rows), Limit(deadline=end)).result()
+                fitted = crew.start(replace(job, n_rows=rows), Limit(deadline=end)).result()
             except OutOfTime:
                 break
-            except WorkerDied as error:
-                most, shortfall = rows // 2, f"a fit on {rows:,} rows failed. {error}".rstrip(".")
-                if most < least // 2 and best is None:
+            except Exception as error:
+                most, shortfall = rows // 2, f"a fit on {rows:,} rows failed with {error!r}"
+                if self._final is None and (
+                    most < least // 2 or not isinstance(error, WorkerDied | MemoryError)
+                ):
                     raise
             else:
-                assert best is not None
-                if rows >= cost.rows or best.seconds > 2 * cost.seconds(rows) > 0.4:
-                    cost = Cost(rows, best.seconds, cost.power)
-            rows = self._affordable(cost, end - time.monotonic(), min(least, most), most)
-            if best is not None and rows < total and rows <= 1.1 * len(best.rows):
-                break
-            if best is not None and len(best.rows) == total:
-                break
-        if best is None:
+                self._final = Final(fitted, changes, shortfall if rows < total else None)
+                if rows >= cost.rows or fitted.seconds > 2 * cost.seconds(rows) > 0.4:
+                    cost = Cost(rows, fitted.seconds, cost.power)
+            rows = self._affordable(cost, min(end - time.monotonic(), hurry), min(least, most), most)
+            if self._final is not None:
+                had = len(self._final.fitted.rows)
+                if had == total or hurry < math.inf or (rows < total and rows <= 1.1 * had):
+                    break
+        if self._final is None:
             raise RuntimeError(
                 f"The best model could not be fitted within timeout={budget.seconds:g}. Raise timeout."
             )
-        return Final(best, changes, shortfall if len(best.rows) < total else None)
+        return replace(self._final, shortfall=self._final.shortfall and shortfall)
 
     @staticmethod
     def _affordable(cost: Cost, left: float, least: int, most: int) -> int:

@@ -89,13 +89,16 @@ def _contents(value: Any, depth: int) -> Any:
         return inner(value.get_state())
     if isinstance(value, functools.partial):
         return inner((value.func, value.args, value.keywords))
+    if isinstance(value, types.MethodType):
+        return inner((value.__func__, value.__self__))
     if isinstance(value, types.FunctionType):
         if value.__module__.startswith("sklearn."):
             return value.__name__
         # Lists and the like in a closure are mostly logs, which change from call to call.
         bound = [cell.cell_contents for cell in value.__closure__ or ()]
-        constants = [item for item in bound if isinstance(item, int | float | str | tuple | np.ndarray)]
-        return inner((value.__code__, value.__defaults__, constants))
+        kinds = int | float | str | tuple | np.ndarray | types.FunctionType
+        constants = [item for item in bound if isinstance(item, kinds)]
+        return inner((value.__code__, value.__defaults__, value.__kwdefaults__, constants))
     if isinstance(value, types.CodeType):
         return value.co_names, inner(value.co_consts), value.co_code
     return (type(value).__name__, inner(vars(value))) if hasattr(value, "__dict__") else describe(value)

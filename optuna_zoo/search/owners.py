@@ -63,21 +63,22 @@ class Owner:
                 with contextlib.suppress(UpdateFinishedTrialError):
                     trial.set_user_attr(ALIVE_AT, round(time.time()))
 
-    def settle_dead_trials(self) -> None:
-        """They are stored as failed and interrupted, so they do not count."""
+    def settle_dead_trials(self) -> bool:
+        """They are stored as failed and interrupted, so they do not count. Says whether there were any."""
         running = self._running()
         # A process can be killed between making a trial and signing it.
         if unsigned := {trial.number for trial in running if _unsigned(trial)}:
             time.sleep(_SIGNING)
             running = self._running()
         study_id = self._storage.get_study_id_from_name(self._study.study_name)
-        for trial in running:
-            if (trial.number in unsigned and _unsigned(trial)) or _dead(trial):
-                trial_id = self._storage.get_trial_id_from_study_id_trial_number(study_id, trial.number)
-                with contextlib.suppress(UpdateFinishedTrialError):  # Another process was quicker.
-                    self._storage.set_trial_user_attr(trial_id, records.INTERRUPTED, True)
-                    self._storage.set_trial_user_attr(trial_id, records.FAILURE, "Its process died.")
-                    self._storage.set_trial_state_values(trial_id, TrialState.FAIL)
+        dead = [t for t in running if (t.number in unsigned and _unsigned(t)) or _dead(t)]
+        for trial in dead:
+            trial_id = self._storage.get_trial_id_from_study_id_trial_number(study_id, trial.number)
+            with contextlib.suppress(UpdateFinishedTrialError):  # Another process was quicker.
+                self._storage.set_trial_user_attr(trial_id, records.INTERRUPTED, True)
+                self._storage.set_trial_user_attr(trial_id, records.FAILURE, "Its process died.")
+                self._storage.set_trial_state_values(trial_id, TrialState.FAIL)
+        return bool(dead)
 
     def _running(self) -> list[FrozenTrial]:
         return self._study.get_trials(deepcopy=False, states=[TrialState.RUNNING])

@@ -59,7 +59,7 @@ class Runner:
     def __post_init__(self) -> None:
         self.tally = Tally(self.objective, self.study)
         self._running: dict[optuna.Trial, Future[Any]] = {}
-        self._prepare_rate, self._late = 0.0, 0
+        self._prepare_rate, self._late = self.sizing.prepare_rate, 0
         self._reserved: tuple[tuple[int, bool], float] | None = None
 
     def final_fit(self, trial: FrozenTrial) -> FinalFit:
@@ -90,11 +90,12 @@ class Runner:
                 self._start()
             elif self._running:
                 self._collect()
+            elif self.owner and tally.running and self.owner.settle_dead_trials():
+                continue
             elif reason and (tally.best or not tally.running or self.owner is None):
                 return reason
-            elif self.owner:  # Other processes have the trials that are left, and there is no winner yet.
+            else:  # Other processes have the trials that are left, and there is no winner yet.
                 time.sleep(0.2)
-                self.owner.settle_dead_trials()
 
     @property
     def _time_limit(self) -> str:
@@ -161,7 +162,10 @@ class Runner:
             # A costlier winner must still be fitted on every row.
             growth = (len(problem.plan.rows) / problem.plan.train_rows) ** problem.recipe.family.fit_growth
             job = replace(job, ends_in=budget.end - time.monotonic(), final_cost=1.2 * growth)
-        return self.crew.start(job, Limit(self._allowance(job.untuned), self._deadline), report)
+        seconds = self._allowance(job.untuned)
+        if seconds and budget.trial_seconds == math.inf:  # A new worker has to prepare its folds.
+            seconds += 1.5 * self._prepare_rate * sum(len(a) + len(b) for a, b in problem.plan.splits)
+        return self.crew.start(job, Limit(seconds, self._deadline), report)
 
     def _allowance(self, untuned: bool) -> float:
         """The seconds that one trial may take, so that one that hangs does not cost the search."""
@@ -247,7 +251,9 @@ class Runner:
             self.crew.cancel()
         for trial, future in list(self._running.items()):
             scored = future.done() and future.exception() is None
-            if scored and not self.crew.in_order:
+            if scored and (
+                state == TrialState.FAIL or not self.crew.in_order
+            ):  # Ctrl-C is unrepeatable anyway.
                 with contextlib.suppress(UpdateFinishedTrialError):
                     self._finish(trial, future)
             else:

@@ -22,6 +22,7 @@ _TRIAL_SHARE = 0.12  # Of the time, for a trial that runs on all folds. Beyond i
 _PROBE_SHARE = 0.04
 _ENOUGH_VALIDATION = 1500  # Rows with which one split alone is hard to overfit.
 _USUAL_ROUNDS = 130
+_PREPARE_SHARE = 0.4  # Folds are prepared once, so a trial is charged only this much of that.
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,13 @@ class Sizing:
     """Attributes:
     trial_seconds: What a usual trial should take; 0 if that is unknown.
     untuned_hangs: The untuned model did not end even on the smallest sample.
+    prepare_rate: The seconds to prepare a row.
     """
 
     size: Size
     trial_seconds: float = 0.0
     untuned_hangs: bool = False
+    prepare_rate: float = 0.0
 
 
 def choose_size(objective: Objective, crew: Crew, budget: Budget) -> Sizing:
@@ -64,9 +67,8 @@ def choose_size(objective: Objective, crew: Crew, budget: Budget) -> Sizing:
             min(size.n_splits, other.n_splits),
             min(filter(None, (size.max_rows, other.max_rows)), default=None),
         )
-    return Sizing(
-        size, size.n_splits * cost.seconds(size.max_rows or whole.plan.train_rows), sizer.untuned_hangs
-    )
+    seconds = size.n_splits * cost.seconds(size.max_rows or whole.plan.train_rows)
+    return Sizing(size, seconds, sizer.untuned_hangs, cost.a_row / _PREPARE_SHARE)
 
 
 class _Sizer:
@@ -122,7 +124,7 @@ class _Sizer:
             ), 0.0  # Validating adds about a third.
         size = Size(splits, None if rows == plan.train_rows else rows)
         scores = self._crew.start(replace(job, size=size), limit).result()
-        return scores.seconds / splits, scores.prepare_rate / 4
+        return scores.seconds / splits, scores.prepare_rate * _PREPARE_SHARE
 
     def size(self, cost: Cost, share: float) -> Size:
         """The most folds and rows with which a trial takes about `share` of the time."""

@@ -14,6 +14,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from multiprocessing.connection import Connection, Listener
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import psutil
@@ -39,7 +40,7 @@ def main(answers_descriptor: int) -> None:
             key, libraries, parcel = next(requests)
             for library in libraries:
                 importlib.import_module(library)
-            with Listener(authkey=key) as listener:
+            with TemporaryDirectory() as folder, Listener(_address(folder), authkey=key) as listener:
                 answer(listener.address)
                 for pid in requests:
                     if pid is None:
@@ -59,6 +60,11 @@ def main(answers_descriptor: int) -> None:
             kill_tree(pid)
         for worker in workers.values():
             worker.join()
+
+
+def _address(folder: str) -> str | None:
+    """The default socket's folder is removed only by a full shutdown, which takes too long."""
+    return os.path.join(folder, "socket") if os.name == "posix" else None
 
 
 def _requests() -> Iterator[Any]:

@@ -78,7 +78,11 @@ class Codec:
     def outcome(self, work: Callable[[], Any]) -> bytes:
         """What `work` returned or raised, as a message for `unwrap`."""
         try:
-            return self.dumps(("returned", work()))
+            result = work()
+            try:
+                return self.dumps(("returned", result))
+            except (TypeError, ValueError, pickle.PicklingError) as error:
+                raise _unsendable(error) from error
         except (Exception, KeyboardInterrupt) as error:
             trace = "In the worker:\n" + "".join(traceback.format_tb(error.__traceback__, limit=-4)).rstrip()
             try:
@@ -97,7 +101,7 @@ def unwrap(kind: str, content: Any) -> Any:
 
 def _unsendable(cause: Exception) -> Unsendable:
     return Unsendable(
-        f"The model, scorer or objective cannot be sent to a worker ({type(cause).__name__}: {cause}). "
+        f"The model or scorer cannot be sent to a worker or back ({type(cause).__name__}: {cause}). "
         "Keep locks, connections and open files out of it, and its module importable."
     )
 

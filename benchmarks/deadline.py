@@ -49,23 +49,40 @@ def trials(data: Path, n_jobs: int, seconds: int, seed: int) -> int:
 
 
 def tuned(data: Path, family: str, rows: int) -> float:
-    """The seconds of the untuned trial, in a search of four."""
+    """The seconds of the untuned trial, in a search of three. Boosters get 100 rounds, as in the plain fit."""
     import optuna_zoo as oz
 
     X, y, _ = load(data, "flights_large", rows)
-    search = oz.tune(family, X, y, n_trials=4, cv=0.2, n_jobs=1, random_state=0, verbose=0)
+    space = {} if family == "logistic" else {"n_estimators": 100}
+    search = oz.tune(family, X, y, n_trials=3, cv=0.2, space=space, n_jobs=1, random_state=0, verbose=0)
     return sum(search.study_.trials[0].user_attrs[part] for part in ("fit_time", "score_time"))
 
 
 def plain(data: Path, family: str, rows: int) -> float:
-    import peers
+    """Imports only the one library, so that its memory is not flattered."""
     from threadpoolctl import threadpool_limits
 
     warnings.simplefilter("ignore")
     X, y, _ = load(data, "flights_large", rows)
-    cleaned, start = peers.clean(X), time.monotonic()
+    X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+    if family == "lightgbm":
+        from lightgbm import LGBMClassifier
+
+        model = LGBMClassifier(n_jobs=1, verbose=-1)
+    elif family == "xgboost":
+        from xgboost import XGBClassifier
+
+        model = XGBClassifier(n_jobs=1, enable_categorical=True)
+    else:
+        from sklearn import compose, linear_model, pipeline, preprocessing
+
+        encoder = preprocessing.OneHotEncoder(max_categories=33, sparse_output=False)
+        categories = (encoder, list(X.select_dtypes("category")))
+        prepare = compose.make_column_transformer(categories, remainder=preprocessing.StandardScaler())
+        model = pipeline.make_pipeline(prepare, linear_model.LogisticRegression())
+    start = time.monotonic()
     with threadpool_limits(1):
-        peers.build(family, True, cleaned, 0).fit(cleaned, pd.factorize(y)[0])
+        model.fit(X, pd.factorize(y)[0])
     return time.monotonic() - start
 
 

@@ -49,7 +49,7 @@ def trials(data: Path, n_jobs: int, seconds: int, seed: int) -> int:
 
 
 def tuned(data: Path, family: str, rows: int) -> float:
-    """The seconds of the untuned trial, in a search of three. Boosters get 100 rounds, as in the plain fit."""
+    """The seconds of the untuned trial, in a search of three. Boosters get the plain 100 rounds."""
     import optuna_zoo as oz
 
     X, y, _ = load(data, "flights_large", rows)

@@ -34,9 +34,6 @@ class Clock:
             return self.deadline - now
         return 0.75 * min((self.deadline - now) / fits, (self.end - now) / (fits + self.final_cost))
 
-    def over_rounds(self, rounds: int, fits: int) -> "RoundWatch":
-        return RoundWatch(self, rounds, fits)
-
 
 class RoundWatch:
     """Stops a booster whose `rounds`, in this fit and the `fits - 1` to come, will not end in time."""

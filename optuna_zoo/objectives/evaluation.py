@@ -12,7 +12,7 @@ from optuna_zoo._threads import joblib_threads
 from optuna_zoo.data.folds import Fold, Prepared
 from optuna_zoo.estimators import PreparedModel
 from optuna_zoo.families import BoostingFamily
-from optuna_zoo.objectives.clock import Clock
+from optuna_zoo.objectives.clock import Clock, RoundWatch
 from optuna_zoo.objectives.problem import Problem
 from optuna_zoo.objectives.rounds import MeanCurve
 
@@ -92,7 +92,7 @@ class Evaluation:
             return self._fit(model, fold)
         family, fits = recipe.family, len(self.problem.plan.splits) - len(self.fit_seconds)
         assert isinstance(family, BoostingFamily)
-        watch = self.clock.over_rounds(recipe.rounds_of(model), fits)
+        watch = RoundWatch(self.clock, recipe.rounds_of(model), fits)
         estimator = self._fit(model, fold, lambda own, train: family.boost(own, train, None, watch))
         watch.raise_if_stopped()
         return estimator

@@ -14,7 +14,7 @@ from optuna_zoo._threads import joblib_threads, native_threads
 from optuna_zoo.data.splits import Size
 from optuna_zoo.estimators import PreparedModel
 from optuna_zoo.families import BoostingFamily
-from optuna_zoo.objectives.clock import Clock
+from optuna_zoo.objectives.clock import Clock, RoundWatch
 from optuna_zoo.objectives.racing import Rival
 from optuna_zoo.objectives.records import Scores
 from optuna_zoo.workers.jobs import OutOfTime, Report
@@ -100,7 +100,7 @@ class Fit(Job):
             params = evaluation.with_rounds(self.params)  # A pruned trial has no count yet.
             model = recipe.for_all_rows(evaluation.build(params))
             if deadline < math.inf and recipe.can_stop(model) and isinstance(family, BoostingFamily):
-                watch = Clock(deadline - _HANDING_OVER).over_rounds(recipe.rounds_of(model), 1)
+                watch = RoundWatch(Clock(deadline - _HANDING_OVER), recipe.rounds_of(model), 1)
 
                 def fit(model: Any, train: Any) -> None:
                     family.boost(model, train, None, watch)

@@ -80,11 +80,9 @@ class Objective:
 
     def for_search(self, seed: int, n_jobs: int | None) -> "Objective":
         """A copy with its own plan, for `tune` to change."""
-        other = copy.copy(self)
+        other = copy.copy(self)  # Without the errors: see `__getstate__`.
         other.n_jobs = self.n_jobs if n_jobs is None else n_jobs
-        if seed == self.problem.seed:
-            other._errors = []
-        else:
+        if seed != self.problem.seed:
             other._start(seed)
         return other
 

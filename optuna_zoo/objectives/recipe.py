@@ -76,7 +76,7 @@ class Recipe:
             self.untuned_stops_early = family.stops_early(data) and family.rounds not in request.entry_nodes
         left_open = family.rounds not in request.given and not request.replaces
         if self.untuned_stops_early or (left_open and family.stops_early(data)):
-            self.rounds = request.spelling.get(family.rounds, family.rounds)
+            self.rounds = self.rounds_name
             self.max_rounds = kept.pop(family.rounds, family.max_rounds)
 
     def _family_space(self, data: DataProfile, kept: Mapping[str, Any]) -> Space:

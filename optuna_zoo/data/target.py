@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator
 
 from optuna_zoo._text import count, some
 
-Task = Literal["classification", "regression"]
-TASKS: tuple[Task, ...] = ("classification", "regression")
+Task = Literal["classification", "regression", "anomaly", "reduction"]
+TASKS: tuple[Task, ...] = ("classification", "regression", "anomaly", "reduction")
 
 
 def _numeric(y: np.ndarray) -> bool:

@@ -1,5 +1,36 @@
-"""Plain scikit-learn estimators that work without tuning."""
+"""Plain scikit-learn estimators that work without tuning. Each is imported when it is first used."""
 
-from optuna_zoo.estimators.prepared import PreparedModel
+import importlib
+from typing import Any
 
-__all__ = ["PreparedModel"]
+_MODULES = {
+    "prepared": "PreparedModel",
+    "prepared_detector": "PreparedDetector",
+    "blend": "Blend",
+    "detectors": "AutoencoderDetector DBSCANDetector GaussianDetector GaussianMixtureDetector ParzenDetector SVDD",
+    "cleaning": "WithoutOutliers",
+    "mds": "MDS",
+    "genetic_selection": "GeneticFeatureSelector",
+    "polynomial": "PolynomialClassifier PolynomialRegressor",
+    "landmark_svm": "LandmarkSVC LandmarkSVR",
+    "string_svm": "StringSVC StringSVR",
+}
+_NEURAL = (
+    "NeuralNetClassifier NeuralNetRegressor RNNClassifier RNNRegressor LSTMClassifier LSTMRegressor "
+    "PiModel TemporalEnsembling MeanTeacher DualStudent FastSWA VAT MixMatch"
+)
+_HOMES = {
+    name: module for module, names in (_MODULES | {"neural": _NEURAL}).items() for name in names.split()
+}
+
+__all__ = [name for names in _MODULES.values() for name in names.split()]  # `import *` needs no PyTorch.
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -42,6 +42,8 @@ class Family:
         cheap_work: Up to this much work (rows times columns, see `DataProfile.work_a_row`), even the slowest
             setting fits in about a second, so trials need no worker process to stop them.
         streams: The model's `partial_fit` may train on a memory-mapped array, a chunk at a time.
+        semi_supervised: The model also learns from rows whose label is missing.
+        score_name: What `held_out_score` measures.
         takes_sparse: Whether the model accepts a sparse matrix.
         aliases: Other spellings of a parameter, mapped to the spelling that the family uses.
         target_units: Parameters tied to the target's unit. If the user sets one, it is never rescaled.
@@ -57,6 +59,8 @@ class Family:
     fit_growth = 1.2
     cheap_work = 0.0
     streams = False
+    semi_supervised = False
+    score_name = "score"
     takes_sparse = True
     aliases: Mapping[str, str] = {}
     target_units: tuple[str, ...] = ()
@@ -71,6 +75,14 @@ class Family:
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
         """Promising settings to try after the untuned model. Each moves to the nearest point of the space."""
         return []
+
+    def takes_as_given(self, X: Any) -> bool:
+        """Whether `X` is no table to this family, but sequences, images or strings that it reads itself."""
+        return False
+
+    def held_out_score(self, model: Any, X: Any) -> float:
+        """For reduction: how well a fitted model suits prepared rows that it has not seen."""
+        return float(model.score(X))
 
     def shortcut(self, model: Any, fold: Fold) -> Shortcut | None:
         """A fast path for one of the family's own estimators, if it has one for these settings."""

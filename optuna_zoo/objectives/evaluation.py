@@ -10,7 +10,7 @@ import numpy as np
 
 from optuna_zoo._threads import joblib_threads
 from optuna_zoo.data.folds import Fold, Prepared
-from optuna_zoo.estimators import PreparedModel
+from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.families import BoostingFamily
 from optuna_zoo.objectives.clock import Clock, RoundWatch
 from optuna_zoo.objectives.problem import Problem

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._threads import joblib_threads, native_threads
 from optuna_zoo.data.splits import Size
-from optuna_zoo.estimators import PreparedModel
+from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.families import BoostingFamily
 from optuna_zoo.objectives.clock import Clock, RoundWatch
 from optuna_zoo.objectives.racing import Rival

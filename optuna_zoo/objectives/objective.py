@@ -20,7 +20,7 @@ from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.folds import cells
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import n_rows
-from optuna_zoo.estimators import PreparedModel
+from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.estimators.protocol import fresh
 from optuna_zoo.objectives import records
 from optuna_zoo.objectives.evaluation import Evaluation

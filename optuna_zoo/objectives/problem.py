@@ -26,7 +26,7 @@ from optuna_zoo.data.target import (
     label_codes,
     ordinary_labels,
 )
-from optuna_zoo.estimators import PreparedModel
+from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.estimators.protocol import fresh, weight_arguments
 from optuna_zoo.families import DataProfile
 from optuna_zoo.objectives.recipe import Recipe

@@ -1,0 +1,90 @@
+"""An autoencoder on scikit-learn's perceptron."""
+
+import math
+from typing import Any
+
+import numpy as np
+from sklearn.neural_network import MLPRegressor
+
+from optuna_zoo.estimators.detectors.base import Detector, total_variance
+
+_BATCHES = 12
+
+
+class AutoencoderDetector(Detector):
+    """Scores a row by minus the mean squared error with which a network rebuilds it.
+
+    Errors and `noise` are in units of the columns' root mean variance.
+
+    Args:
+        hidden_units: The size of the layers on both sides of the code.
+        code_share: The size of the code, as a share of the columns or of `hidden_units`, whichever is less.
+        activation: "tanh" or "relu"; "identity" learns the principal components.
+        noise: The standard deviation of Gaussian noise added to the inputs in training.
+        alpha: The L2 penalty.
+        learning_rate_init: Adam's step size.
+        epochs: Passes over the rows, each in about 12 batches.
+        contamination: The share of the training rows that is flagged.
+        max_samples: The most rows to learn from; None for all.
+
+    Attributes:
+        network_: The fitted `MLPRegressor`.
+    """
+
+    def __init__(
+        self,
+        *,
+        hidden_units: int = 32,
+        code_share: float = 0.5,
+        activation: str = "tanh",
+        noise: float = 0.0,
+        alpha: float = 1e-4,
+        learning_rate_init: float = 5e-3,
+        epochs: int = 30,
+        contamination: float = 0.1,
+        max_samples: int | None = 5000,
+        random_state: Any = None,
+    ) -> None:
+        self.hidden_units = hidden_units
+        self.code_share = code_share
+        self.activation = activation
+        self.noise = noise
+        self.alpha = alpha
+        self.learning_rate_init = learning_rate_init
+        self.epochs = epochs
+        self.contamination = contamination
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        self._check_count("hidden_units", 1)
+        self._check_number("code_share", "(0, 1]")
+        self._check_option("activation", ("tanh", "relu", "identity"))
+        self._check_number("noise", "[0, inf)")
+        self._check_number("alpha", "[0, inf)")
+        self._check_number("learning_rate_init", "(0, inf)")
+        self._check_count("epochs", 1)
+
+    def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
+        self.scale_ = (total_variance(X) / X.shape[1]) ** 0.5
+        X = (X / self.scale_).astype(np.float32)
+        code = max(1, round(self.code_share * min(X.shape[1], self.hidden_units)))
+        self.network_ = MLPRegressor(
+            hidden_layer_sizes=(self.hidden_units, code, self.hidden_units),
+            activation=self.activation,
+            alpha=self.alpha,
+            batch_size=math.ceil(len(X) / _BATCHES),
+            learning_rate_init=self.learning_rate_init,
+            random_state=rng,
+        )
+        noises = np.random.default_rng(rng.randint(2**31 - 1))
+        for _ in range(self.epochs):
+            noisy = X + float(self.noise) * noises.standard_normal(X.shape, np.float32) if self.noise else X
+            self.network_.partial_fit(noisy, X if X.shape[1] > 1 else X[:, 0])
+
+    def _values_a_row(self) -> int:
+        return self.hidden_units
+
+    def _score(self, X: np.ndarray) -> np.ndarray:
+        X = X / self.scale_
+        return -np.square(X - self.network_.predict(X).reshape(X.shape)).mean(axis=1)

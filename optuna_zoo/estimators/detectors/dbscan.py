@@ -1,0 +1,82 @@
+"""DBSCAN's noise points, with a score for any row."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+
+from optuna_zoo.estimators.detectors.base import Detector, rounding
+
+METRICS = ("euclidean", "manhattan", "chebyshev")
+
+
+class DBSCANDetector(Detector):
+    """Scores a row by minus the smallest `eps` at which DBSCAN would not call it noise.
+
+    One exact copy of the row among the training rows stands for the row itself, so on those rows the
+    anomalies are exactly DBSCAN's noise.
+
+    Args:
+        eps: The radius, in the units of `X`. None takes the one that flags `contamination` of the rows.
+        min_samples: A core row has this many rows within `eps`, itself included.
+        metric: "euclidean", "manhattan" or "chebyshev".
+        border: Rows within `eps` of a core row are normal. Without it only core rows are, and the score
+            is minus the distance to neighbour number `min_samples - 1`.
+        contamination: The share of the training rows that is flagged when `eps` is None.
+        max_samples: The most rows to keep; None for all. With `eps` given, `min_samples` shrinks with the
+            sample, so that it asks for the same density.
+    """
+
+    def __init__(
+        self,
+        eps: float | None = None,
+        *,
+        min_samples: int = 10,
+        metric: str = "euclidean",
+        border: bool = True,
+        contamination: float = 0.1,
+        max_samples: int | None = 4000,
+        random_state: Any = None,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.metric = metric
+        self.border = border
+        self.contamination = contamination
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        self._check_count("min_samples", 2)
+        self._check_option("metric", METRICS)
+        self._check_option("border", (True, False))
+        if self.eps is not None:
+            self._check_number("eps", "(0, inf)")
+
+    def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
+        others = round((self.min_samples - 1) * (1 if self.eps is None else self.sampled_share_))
+        self.n_neighbors_ = int(np.clip(others, 1, len(X) - 1))
+        algorithm = "kd_tree" if X.shape[1] <= 6 else "brute"
+        self.index_ = NearestNeighbors(metric=self.metric, algorithm=algorithm).fit(X)
+        if self.border:
+            self.core_distances_ = self._neighbours(X)[0][:, -1]
+
+    def _neighbours(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        distances, rows = self.index_.kneighbors(X, self.n_neighbors_ + 1)
+        distances[distances**2 <= rounding(X)[:, None]] = 0
+        copied = distances[:, :1] == 0
+        distances, rows = (np.where(copied, each[:, 1:], each[:, :-1]) for each in (distances, rows))
+        return distances, rows
+
+    def _values_a_row(self) -> int:
+        return self.n_neighbors_
+
+    def _score(self, X: np.ndarray) -> np.ndarray:
+        distances, rows = self._neighbours(X)
+        radius = distances[:, -1]
+        if self.border:
+            radius = np.minimum(radius, np.maximum(distances, self.core_distances_[rows]).min(axis=1))
+        return -radius
+
+    def _offset(self, X: np.ndarray, rng: np.random.RandomState) -> float:
+        return super()._offset(X, rng) if self.eps is None else -float(self.eps)

@@ -1,0 +1,69 @@
+"""One Gaussian."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from optuna_zoo.estimators.detectors.base import Detector
+from optuna_zoo.estimators.detectors.ellipsoid import Ellipsoid
+
+_CONCENTRATION_STEPS = 8
+
+
+class GaussianDetector(Detector):
+    """Scores a row by its log density under one Gaussian.
+
+    Args:
+        covariance_type: "full", "diag" or "spherical".
+        shrinkage: How far, from 0 to 1, the covariance moves towards a sphere.
+            None is columns / (columns + rows).
+        support_fraction: Below 1 the fit is robust: it uses this share of the rows, the most central,
+            found by the concentration steps of the minimum covariance determinant.
+        contamination: The share of the training rows that is flagged.
+        max_samples: The most rows to learn from; None for all.
+    """
+
+    def __init__(
+        self,
+        *,
+        covariance_type: str = "full",
+        shrinkage: float | None = None,
+        support_fraction: float = 1.0,
+        contamination: float = 0.1,
+        max_samples: int | None = 20_000,
+        random_state: Any = None,
+    ) -> None:
+        self.covariance_type = covariance_type
+        self.shrinkage = shrinkage
+        self.support_fraction = support_fraction
+        self.contamination = contamination
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        self._check_option("covariance_type", ("full", "diag", "spherical"))
+        self._check_number("support_fraction", "[0.5, 1]")
+        if self.shrinkage is not None:
+            self._check_number("shrinkage", "[0, 1]")
+
+    def _ellipsoid(self, X: np.ndarray) -> Ellipsoid:
+        shrinkage = 1.0 if self.covariance_type == "spherical" else self.shrinkage
+        return Ellipsoid(X, shrinkage, diagonal=self.covariance_type != "full")
+
+    def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
+        size = max(2, math.ceil(self.support_fraction * len(X)))
+        if size == len(X):
+            self.ellipsoid_ = self._ellipsoid(X)
+            return
+        # Starting around the median keeps a tight group of anomalies from masking itself.
+        remoteness, support = np.square(X - np.median(X, axis=0)).sum(axis=1), np.empty(0)
+        for _ in range(_CONCENTRATION_STEPS):
+            before, support = support, np.sort(np.argsort(remoteness, kind="stable")[:size])
+            if np.array_equal(before, support):
+                break
+            self.ellipsoid_ = self._ellipsoid(X[support])
+            remoteness = -self.ellipsoid_.log_density(X)
+
+    def _score(self, X: np.ndarray) -> np.ndarray:
+        return self.ellipsoid_.log_density(X)

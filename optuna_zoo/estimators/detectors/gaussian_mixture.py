@@ -1,0 +1,65 @@
+"""A mixture of Gaussians."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.mixture import GaussianMixture
+
+from optuna_zoo.estimators.detectors.base import Detector, total_variance
+
+FULL_COLUMNS = 200
+
+
+class GaussianMixtureDetector(Detector):
+    """Scores a row by its log density under a mixture of Gaussians.
+
+    Args:
+        n_components: How many Gaussians; at most one for each distinct row.
+        covariance_type: "full", "tied", "diag" or "spherical". "auto" is "full" up to 200 columns,
+            then "diag".
+        regularization: Added to every variance, as a share of the columns' mean variance.
+        contamination: The share of the training rows that is flagged.
+        max_samples: The most rows to learn from; None for all.
+
+    Attributes:
+        mixture_: The fitted `GaussianMixture`, of rows less `centre_`.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 4,
+        *,
+        covariance_type: str = "auto",
+        regularization: float = 0.01,
+        contamination: float = 0.1,
+        max_samples: int | None = 10_000,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.regularization = regularization
+        self.contamination = contamination
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        self._check_count("n_components", 1)
+        self._check_option("covariance_type", ("auto", "full", "tied", "diag", "spherical"))
+        self._check_number("regularization", "(0, inf)")
+
+    def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
+        columns = X.shape[1]
+        automatic = "full" if columns <= FULL_COLUMNS else "diag"
+        self.mixture_ = GaussianMixture(
+            min(self.n_components, len({row.tobytes() for row in X})),
+            covariance_type=automatic if self.covariance_type == "auto" else self.covariance_type,
+            reg_covar=self.regularization * total_variance(X) / columns,
+            tol=2e-3 * columns,  # The log likelihood grows with the columns.
+            random_state=rng,
+        ).fit(X)
+
+    def _values_a_row(self) -> int:
+        return self.n_components
+
+    def _score(self, X: np.ndarray) -> np.ndarray:
+        return self.mixture_.score_samples(X)

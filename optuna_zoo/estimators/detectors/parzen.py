@@ -1,0 +1,77 @@
+"""Parzen windows."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+from sklearn.metrics.pairwise import euclidean_distances
+
+from optuna_zoo.estimators.detectors.base import Detector, rounding, total_variance
+
+KERNELS = ("gaussian", "exponential", "cauchy")
+
+
+class ParzenDetector(Detector):
+    """Scores a row by the log of a kernel density estimate, which leaves out one exact copy of the row.
+
+    Args:
+        kernel: "gaussian", "exponential" or "cauchy". None of them ends, so remote rows keep their order.
+        width: The bandwidth, as a share of the rows' root mean square distance from their centre.
+        contamination: The share of the training rows that is flagged.
+        max_samples: The most rows to keep; None for all.
+
+    Attributes:
+        bandwidth_: The bandwidth in the units of `X`.
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: str = "gaussian",
+        width: float = 0.25,
+        contamination: float = 0.1,
+        max_samples: int | None = 2000,
+        random_state: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.width = width
+        self.contamination = contamination
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        self._check_option("kernel", KERNELS)
+        self._check_number("width", "(0, inf)")
+
+    def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
+        self.bandwidth_ = self.width * total_variance(X) ** 0.5
+        self.rows_ = X / self.bandwidth_
+        self.squared_norms_ = np.square(self.rows_).sum(axis=1)
+
+    def _values_a_row(self) -> int:
+        return len(self.rows_)
+
+    def _log_kernel(self, squares: np.ndarray) -> tuple[np.ndarray, float]:
+        """The log kernel, written over the squared distances, and the log of its integral."""
+        columns = self.n_features_in_
+        if self.kernel == "gaussian":
+            return np.multiply(squares, -0.5, out=squares), columns / 2 * np.log(2 * np.pi)
+        if self.kernel == "exponential":
+            log_sphere = np.log(2) + columns / 2 * np.log(np.pi) - gammaln(columns / 2)
+            return np.negative(np.sqrt(squares, out=squares), out=squares), log_sphere + gammaln(columns)
+        power = (columns + 1) / 2
+        logs = np.multiply(np.log1p(squares, out=squares), -power, out=squares)
+        return logs, power * np.log(np.pi) - gammaln(power)
+
+    def _score(self, X: np.ndarray) -> np.ndarray:
+        X = X / self.bandwidth_
+        squares = euclidean_distances(X, self.rows_, Y_norm_squared=self.squared_norms_, squared=True)
+        nearest = squares.argmin(axis=1)
+        copied = squares[np.arange(len(X)), nearest] <= rounding(X)
+        squares[copied, nearest[copied]] = np.inf
+        logs, log_integral = self._log_kernel(squares)
+        top = logs.max(axis=1)
+        logs -= top[:, None]
+        np.maximum(logs, -60.0, out=logs)  # Terms this small add nothing, and underflow is slow.
+        mean = np.exp(logs, out=logs).sum(axis=1) / (len(self.rows_) - copied)
+        return top + np.log(mean) - log_integral - X.shape[1] * np.log(self.bandwidth_)

@@ -6,28 +6,33 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from optuna_zoo._text import count
-from optuna_zoo.data.table import indexable, is_frame, n_rows
+from optuna_zoo.data.table import indexable, is_frame, n_rows, shape_of
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """Attributes:
+    y: As the user gave it, it may be None, have gaps or have several columns. The task says what is allowed.
+    known: Where the label is known, once the gaps in `y` have been filled in.
+    """
+
     X: Any
-    y: np.ndarray
+    y: Any
     groups: np.ndarray | None
     weights: np.ndarray | None
     y_is_categorical: bool
+    known: np.ndarray | None = None
 
     @classmethod
     def check(cls, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> "Dataset":
         X = indexable(X)
-        if y is None:
-            raise ValueError("This model requires y to be passed, but the target y is None.")
         if n_rows(X) < 2:
             raise ValueError(f"X has {count(n_rows(X), 'sample')}, too few to validate a model on.")
-        labels = as_vector(y, "y", X)
+        labels = None if y is None else as_target(y, X, allow_gaps=True)
         _refuse_copy_of_target(X, y, labels)
         if groups is not None:
             groups = pd.factorize(as_vector(groups, "groups", X))[0]
@@ -37,9 +42,38 @@ class Dataset:
         )
         return cls(X, labels, groups, as_weights(sample_weight, X), categorical)
 
+    def training_y(self, rows: np.ndarray) -> np.ndarray:
+        """The labels of `rows`, with None where they are unknown."""
+        return self.y[rows] if self.known is None else np.where(self.known[rows], self.y[rows], None)
 
-def as_vector(values: Any, name: str, X: Any) -> np.ndarray:
-    """One value for each row of `X`, with none missing, in the plainest dtype that holds them."""
+
+def as_target(y: Any, X: Any, allow_gaps: bool = False) -> np.ndarray:
+    """A vector, or a matrix where there are several targets."""
+    if y is None:
+        raise ValueError("This model requires y to be passed, but the target y is None.")
+    y = y.toarray() if sparse.issparse(y) else y.to_pandas() if hasattr(y, "to_pandas") else y
+    shape = (
+        shape_of(y) if hasattr(y, "shape") or (isinstance(y, list) and y and isinstance(y[0], list)) else ()
+    )
+    if len(shape) != 2 or shape[1] < 2:
+        return as_vector(y, "y", X, allow_gaps)
+    return np.column_stack([as_vector(column, "y", X) for _, column in _as_frame(y, X).items()])
+
+
+def _as_frame(y: Any, X: Any) -> pd.DataFrame:
+    index = X.index if isinstance(X, pd.DataFrame | pd.Series) and len(X) == len(y) else None
+    return y if isinstance(y, pd.DataFrame) else pd.DataFrame(y, index=index)
+
+
+def plainest(values: np.ndarray) -> np.ndarray:
+    """Values that have no gaps, in the plainest dtype that holds them."""
+    if values.dtype != object or values.ndim > 1:
+        return values
+    return pd.Series(values, dtype=object).infer_objects().to_numpy()
+
+
+def as_vector(values: Any, name: str, X: Any, allow_gaps: bool = False) -> np.ndarray:
+    """One value for each row of `X`, in the plainest dtype that holds them. A gap is NaN or None."""
     if isinstance(values, str) or np.isscalar(values):
         raise TypeError(f"{name} must hold one value a row, not {values!r}. For a column, pass df[name].")
     _check_index(values, name, X)
@@ -64,11 +98,13 @@ def as_vector(values: Any, name: str, X: Any) -> np.ndarray:
         raise ValueError(f"Complex data not supported: {name} holds complex numbers.")
     gaps = pd.isna(array)
     if array.dtype == object and not gaps.any():
-        array = pd.Series(array, dtype=object).infer_objects().to_numpy()
+        array = plainest(array)
     if array.dtype.kind == "f":
         gaps = ~np.isfinite(array)
     elif array.dtype.kind in "OU":
         gaps |= np.array([isinstance(value, str) and not value.strip() for value in array], dtype=bool)
+    if gaps.any() and allow_gaps:
+        return np.where(gaps, np.nan, array) if array.dtype.kind == "f" else np.where(gaps, None, array)
     if gaps.any():
         raise ValueError(
             f"{name} is missing (NaN, blank or infinite) in {count(int(gaps.sum()), 'row')}, first at "
@@ -99,9 +135,13 @@ def _check_index(values: Any, name: str, X: Any) -> None:
         )
 
 
-def _refuse_copy_of_target(X: Any, y: Any, labels: np.ndarray) -> None:
+def _refuse_copy_of_target(X: Any, y: Any, labels: Any) -> None:
     name = getattr(y, "name", None)
     if isinstance(name, str) and is_frame(X) and name in list(X.columns):
-        column = np.asarray(X[name])
-        if column.ndim == 1 and not pd.isna(column).any() and np.array_equal(column, labels):
+        column, known = np.asarray(X[name]), pd.notna(labels)
+        if (
+            column.ndim == 1
+            and pd.notna(column[known]).all()
+            and np.array_equal(column[known], labels[known])
+        ):
             raise ValueError(f"X still holds the target, in column {name!r}. Pass X.drop(columns={name!r}).")

@@ -1,7 +1,7 @@
 """Transformers from the user's table to what a model takes. They are fitted inside each fold."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ from sklearn.preprocessing import MaxAbsScaler, TargetEncoder
 
 from optuna_zoo.data.schema import Feature, Schema
 from optuna_zoo.data.table import column_names, indexable, is_frame, locate_columns
+from optuna_zoo.data.target import Task
 
 _ONE_HOT_LEVELS = 32
 Levels = tuple[np.ndarray, list[str | None]]
@@ -30,6 +31,8 @@ class Preparation:
         max_levels: The most categories that a native column keeps, most frequent first.
         encode_labels: The model needs classes numbered from zero.
         min_class_rows: The model splits each class, so rarer classes have their rows repeated.
+        keeps_units: Says whether the columns of an all-numeric table share a unit. If so, they are
+            centred but not scaled.
     """
 
     encoding: Literal["one_hot", "native", "native_filled"] = "one_hot"
@@ -38,6 +41,7 @@ class Preparation:
     max_levels: int = 1000
     encode_labels: bool = False
     min_class_rows: int = 1
+    keeps_units: Callable[[np.ndarray], bool] | None = None
 
 
 class AsGiven(BaseEstimator):
@@ -59,38 +63,43 @@ class AsGiven(BaseEstimator):
 class TablePreparer(BaseEstimator):
     """Imputes, encodes and scales.
 
+    Args:
+        schema: How the table is read. Default: inferred at fit.
+        task: For classification and regression, a long list of categories also goes in as the target's
+            means. Otherwise it goes in as its categories' rarity, as every list does for "anomaly".
+
     Attributes:
         features_: The output columns.
         offset_, scale_: For each output column, `output = (value - offset_) / scale_`.
     """
 
-    def __init__(self, schema: Schema, preparation: Preparation, classification: bool) -> None:
-        self.schema = schema
+    def __init__(self, preparation: Preparation, task: Task | None, schema: Schema | None = None) -> None:
         self.preparation = preparation
-        self.classification = classification
+        self.task = task
+        self.schema = schema
 
     def fit_transform(self, X: Any, y: np.ndarray) -> Any:
-        numbers, categories = self.schema.read(X)
-        self.features_ = self.schema.numbers
-        if self.schema.sparse:
+        self.schema_ = self.schema or Schema.infer(X)
+        numbers, categories = self.schema_.read(X)
+        self.features_ = self.schema_.numbers
+        if self.schema_.sparse:
             self._fit_sparse(numbers)
             return self._sparse(numbers)
         if self.preparation.encoding != "one_hot":
             self._fit_scale(numbers)
             self.levels_ = [_frequent(column, self.preparation.max_levels) for column in categories]
-            self.features_ = native_features(self.schema)
+            self.features_ = native_features(self.schema_)
             self.model_names_ = model_names(self.features_)
             return self._native(numbers, categories)
         return self._fit_one_hot(numbers, categories, y)
 
     def transform(self, X: Any) -> Any:
-        numbers, categories = self.schema.read(X)
-        if self.schema.sparse:
+        numbers, categories = self.schema_.read(X)
+        if self.schema_.sparse:
             return self._sparse(numbers)
         if self.preparation.encoding != "one_hot":
             return self._native(numbers, categories)
-        means = self.encoder_.transform(self._long(categories)) if self.long_ else np.empty((len(numbers), 0))
-        return self._one_hot(numbers, categories, means)
+        return self._one_hot(numbers, categories, self._summaries(categories, len(numbers)))
 
     def _fit_scale(self, numbers: np.ndarray) -> None:
         if (gaps := np.isnan(numbers)).any():
@@ -124,7 +133,7 @@ class TablePreparer(BaseEstimator):
             # XGBoost mis-codes text categories that are unseen or not ASCII, so they go in as numbers.
             size = max(len(levels) + filled, 1)
             columns.append(pd.Categorical.from_codes(_codes(column, levels) + filled, np.arange(size)))
-        places = [f.place for f in self.schema.numbers] + [c.place for c in self.schema.of_kind("category")]
+        places = [f.place for f in self.schema_.numbers] + [c.place for c in self.schema_.of_kind("category")]
         order = np.argsort(places, kind="stable")
         return pd.DataFrame({name: columns[i] for name, i in zip(self.model_names_, order, strict=True)})
 
@@ -132,20 +141,27 @@ class TablePreparer(BaseEstimator):
         gaps = np.isnan(numbers)
         self.median_ = _medians(numbers, gaps)
         self.gappy_ = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0))
-        self._fit_scale(np.where(gaps, self.median_, numbers) if gaps.any() else numbers)
+        self._fit_scale(filled := np.where(gaps, self.median_, numbers) if gaps.any() else numbers)
+        if self.preparation.keeps_units and not categories and self.preparation.keeps_units(filled):
+            self.scale_ = np.ones_like(self.scale_)
         self.levels_ = [_frequent(column, _ONE_HOT_LEVELS) for column in categories]
         codes = [_codes(column, levels) for column, levels in zip(categories, self.levels_, strict=True)]
         self.has_unknown_ = [bool((column < 0).any()) for column in codes]
-        # Longer lists also go in as the target's mean for each category.
-        every_level = enumerate(_frequent(column, len(y)) for column in categories)
-        self.long_ = {i: levels for i, levels in every_level if len(levels) > _ONE_HOT_LEVELS}
-        means = self._fit_means(self._long(categories), y) if self.long_ else np.empty((len(y), 0))
+        every_level = enumerate(_frequent(column, len(numbers)) for column in categories)
+        self.long_ = {
+            i: own for i, own in every_level if len(own) > _ONE_HOT_LEVELS or self.task == "anomaly"
+        }
+        self.rarities_: list[np.ndarray] = []
+        if self.long_ and self.task in ("classification", "regression"):
+            means, what = self._fit_means(self._long(categories), y), "target mean"
+        else:
+            means, what = self._fit_rarities(categories, len(numbers)), "rarity"
 
-        columns, numeric = self.schema.of_kind("category"), self.schema.numbers
+        columns, numeric = self.schema_.of_kind("category"), self.schema_.numbers
         for column in (columns[i] for i in self.long_):
             each = means.shape[1] // len(self.long_)
             suffixes = [""] if each == 1 else [f" of class {k}" for k in range(each)]
-            self.features_ += [Feature(f"{column.name} (target mean{s})", column.place) for s in suffixes]
+            self.features_ += [Feature(f"{column.name} ({what}{s})", column.place) for s in suffixes]
         self.features_ += [Feature(f"{numeric[i].name} is missing", numeric[i].place) for i in self.gappy_]
         for column, levels, unknown in zip(columns, self.levels_, self.has_unknown_, strict=True):
             self.features_ += [Feature(f"{column.name}={level}", column.place) for level in levels]
@@ -156,8 +172,8 @@ class TablePreparer(BaseEstimator):
 
     def _fit_means(self, codes: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Cross-fitted, so that no row sees its own target."""
-        y = np.unique(y, return_inverse=True)[1] if self.classification else y
-        several = self.classification and y.max() > 1
+        y = np.unique(y, return_inverse=True)[1] if self.task == "classification" else y
+        several = self.task == "classification" and y.max() > 1
         folds = KFold(5, shuffle=True, random_state=0)
         self.encoder_ = TargetEncoder(target_type="multiclass" if several else "continuous", cv=folds)
         means = self.encoder_.set_output(transform="default").fit_transform(codes, y)
@@ -167,6 +183,31 @@ class TablePreparer(BaseEstimator):
         self.offset_ = np.append(self.offset_, np.tile(centre, len(self.long_)))
         self.scale_ = np.append(self.scale_, np.tile(spread, len(self.long_)))
         return means
+
+    def _fit_rarities(self, categories: list[Levels], rows: int) -> np.ndarray:
+        """A category that is unseen is as rare as one with a single row; a gap, as rare as gaps are."""
+        for i, levels in self.long_.items():
+            codes, names = categories[i]
+            gaps = pd.isna(np.array(names, dtype=object))[codes].sum()
+            counts = np.append(_counts(categories[i]).reindex(levels), [gaps, 0])
+            self.rarities_.append(np.log(rows / np.maximum(counts, 1)))
+        rarities = self._summaries(categories, rows)
+        # A floor on the spread, since in an even list it is only noise.
+        self.offset_ = np.append(self.offset_, rarities.mean(axis=0))
+        self.scale_ = np.append(self.scale_, np.maximum(rarities.std(axis=0), 1.0))
+        return rarities
+
+    def _summaries(self, categories: list[Levels], rows: int) -> np.ndarray:
+        if not self.long_:
+            return np.empty((rows, 0))
+        codes = self._long(categories)
+        if not self.rarities_:
+            return self.encoder_.transform(codes)
+        gaps = np.column_stack(
+            [pd.isna(np.array(categories[i][1], object))[categories[i][0]] for i in self.long_]
+        )
+        columns = zip(self.rarities_, np.where(gaps, -2, codes).T, strict=True)
+        return np.column_stack([rarity[column] for rarity, column in columns])
 
     def _long(self, categories: list[Levels]) -> np.ndarray:
         return np.column_stack([_codes(categories[i], levels) for i, levels in self.long_.items()])

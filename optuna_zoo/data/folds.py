@@ -1,6 +1,7 @@
 """Training rows after preparation, and the folds that keep them between trials."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ from sklearn.base import clone
 
 from optuna_zoo.data.chunks import CAP_BYTES, Rows
 from optuna_zoo.data.dataset import Dataset
+from optuna_zoo.data.gaps import ANOMALY, AnomalyCoder
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import copied, take
 
@@ -41,6 +43,10 @@ class Prepared:
             rows = X.batches(np.random.default_rng(0))[0]
             features.fit_transform(X[rows], y[rows])
             return cls(features, target, X, y, weights)
+        if isinstance(target, AnomalyCoder) and (y == ANOMALY).any():  # They would pull the scales their way.
+            rows = np.flatnonzero(y != ANOMALY)
+            features.fit_transform(take(X, rows), y[rows])
+            return cls(features, target, features.transform(X), y, weights)
         return cls(features, target, features.fit_transform(X, y), y, weights)
 
 
@@ -109,23 +115,28 @@ class Folds:
     def prepare(self, rows: np.ndarray) -> Prepared:
         data = self._data
         X, weights = take(data.X, rows), take(data.weights, rows)
-        return Prepared.fit(self._features, self._target, X, data.y[rows], weights)
+        return Prepared.fit(self._features, self._target, X, data.training_y(rows), weights)
 
-    def get(self, key: Any, split: Split, room: float = 0) -> Fold:
+    def get(self, key: Any, split: Split, truth: Callable[[Split], np.ndarray], room: float = 0) -> Fold:
+        """`truth` gives the validation rows' `y`."""
         if key in self._cache:
             return self._cache[key]
         data, (train_rows, rows) = self._data, split
-        start = time.monotonic()
+        first = time.monotonic()
+        y, start = truth(split), time.monotonic()
         train = self.prepare(train_rows)
         fold = Fold(
             train,
             Remembering(train.features, take(data.X, rows)),
-            data.y[rows],
+            y,
             take(data.weights, rows),
             room,
         )
         spent = time.monotonic() - start
-        self.seconds, self.seconds_a_row = self.seconds + spent, spent / (len(train_rows) + len(rows))
+        self.seconds, self.seconds_a_row = (
+            self.seconds + spent + start - first,
+            spent / (len(train_rows) + len(rows)),
+        )
         self._bytes += 8 * (cells(train.X) + 2 * cells(fold.features.prepared))
         if self._bytes <= (4 * CAP_BYTES if isinstance(data.X, Rows) else _CACHE_BYTES):
             self._cache[key] = fold

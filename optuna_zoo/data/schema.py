@@ -7,7 +7,7 @@ Statistics (medians, scales, category lists) are learned later, inside each fold
 import re
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -53,11 +53,15 @@ class Feature:
 
 @dataclass(frozen=True, repr=False)
 class Schema:
-    """`columns` is empty for a sparse matrix, whose columns are all numbers."""
+    """`columns` is empty for a sparse matrix, whose columns are all numbers.
+
+    `declared` holds the places of the columns that the model named as categories.
+    """
 
     names: tuple[Hashable, ...] | None
     width: int
     columns: tuple[Column, ...]
+    declared: tuple[int, ...] = ()
 
     @classmethod
     def infer(cls, X: Any, categorical: Collection[Hashable] = ()) -> "Schema":
@@ -68,7 +72,7 @@ class Schema:
         labels = names or list(range(table.shape[1]))
         if unknown := [c for c in categorical if c not in labels and c not in range(len(labels))]:
             raise ValueError(f"The model declares categorical columns that X lacks: {some(unknown)}.")
-        declared = {labels.index(c) if c in labels else c for c in categorical}
+        declared = {labels.index(c) if c in labels else int(cast(int, c)) for c in categorical}
         columns: tuple[Column, ...] = ()
         if not sparse.issparse(table):
             columns = tuple(_infer(table.iloc[:, i], name, i, i in declared) for i, name in enumerate(labels))
@@ -76,7 +80,7 @@ class Schema:
                 raise ValueError(
                     f"X has nothing to learn from: {some(labels)} are constant, empty or row ids."
                 )
-        return cls(tuple(names) if names else None, table.shape[1], columns)
+        return cls(tuple(names) if names else None, table.shape[1], columns, tuple(sorted(declared)))
 
     @property
     def sparse(self) -> bool:

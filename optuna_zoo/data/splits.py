@@ -20,10 +20,14 @@ _CV_FORMS = "a number of folds, a hold-out fraction, 'bootstrap', a splitter or 
 
 
 class Size(NamedTuple):
-    """How much of a plan the time allows: its first splits, with at most so many rows a side."""
+    """How much of a plan the time allows: its first splits, with at most so many rows a side.
+
+    `train_rows` pairs the label of a slow model among several with a bound on its own training rows.
+    """
 
     n_splits: int
     max_rows: int | None = None
+    train_rows: tuple[tuple[str, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,29 +52,65 @@ class Plan:
 
 @dataclass(frozen=True)
 class Planner:
-    """`strata` holds class codes, or zeros for regression."""
+    """Attributes:
+    strata: Class codes, or zeros for regression.
+    unscored: Rows with no label. They train in every split, and never validate.
+    untrained: Rows that no model learns from. In our own splits, they validate every time.
+    scarce: Rows that a sample keeps before any others.
+    most_folds: A bound on the default number of folds.
+    """
 
     strata: np.ndarray
     groups: np.ndarray | None
     seed: int
+    unscored: np.ndarray | None = None
+    untrained: np.ndarray | None = None
+    scarce: np.ndarray | None = None
+    most_folds: int = 5
 
     def plan(self, cv: Any, test_size: Any, X: Any, y: np.ndarray, max_rows: int | None) -> Plan:
         """`max_rows` bounds each side of the default folds."""
-        rows = np.arange(len(y))
+        plan = self._plan(cv, test_size, X, y)
+        if self.unscored is not None:
+            test_rows = plan.test_rows if plan.test_rows is not None else plan.rows[:0]
+            rows = self._with_unscored(plan.rows, test_rows, plan.ordered)
+            splits = [
+                (self._with_unscored(a, np.append(b, test_rows), plan.ordered), b) for a, b in plan.splits
+            ]
+            plan = replace(plan, rows=rows, splits=splits)
+        if cv is None and max_rows is not None and plan.train_rows > max_rows:
+            description = f"{plan.description}{_SAMPLED} {max_rows:,} training rows"
+            plan = replace(plan, splits=self._sampled(plan.splits, max_rows), description=description)
+        return plan
+
+    def _with_unscored(self, train: np.ndarray, held: np.ndarray, ordered: bool) -> np.ndarray:
+        """Adds those that neither share a group with the `held` rows nor come after them."""
+        assert self.unscored is not None
+        rows = np.flatnonzero(self.unscored)
+        if self.groups is not None:
+            rows = rows[~np.isin(self.groups[rows], self.groups[held])]
+        return np.sort(np.append(train, rows[rows < held.min()] if ordered and len(held) else rows))
+
+    def _plan(self, cv: Any, test_size: Any, X: Any, y: np.ndarray) -> Plan:
+        rows = np.arange(len(y)) if self.unscored is None else np.flatnonzero(~self.unscored)
         if isinstance(cv, ms.PredefinedSplit):
             cv = list(cv.split())
         given = None
         if hasattr(cv, "split") and not isinstance(cv, str):
             given = self._from_splitter(cv, rows, X, y)
         elif isinstance(cv, Iterable) and not isinstance(cv, str):
-            given = _from_pairs(cv, len(rows))
+            given = _from_pairs(cv, len(y))
         ordered = given is not None and all(train.max() < valid.min() for train, valid in given)
 
         test_rows = None
         if test_size is not None:
             rows, test_rows = self.hold_out(rows, _fraction(test_size, len(rows)), ordered)
-        if given is None:
-            splits, description = self._own(cv, rows, max_rows)
+        if given is None and self.untrained is not None:
+            splits, description = self._own(cv, rows[~self.untrained[rows]])
+            splits = [(train, np.union1d(valid, rows[self.untrained[rows]])) for train, valid in splits]
+            description += ", each with every known anomaly"
+        elif given is None:
+            splits, description = self._own(cv, rows)
         elif hasattr(cv, "split"):
             splits = given if test_rows is None else self._from_splitter(cv, rows, X, y)
             description = f"{count(len(splits), 'split')} from {type(cv).__name__}"
@@ -98,27 +138,31 @@ class Planner:
             held = np.isin(self.groups[rows], groups[cut:])
         return rows[~held], rows[held]
 
-    def _sample(self, rows: np.ndarray, fraction: float) -> np.ndarray:
-        """A stratified sample that holds every class."""
+    def _sample(self, rows: np.ndarray, fraction: float, first: np.ndarray | None = None) -> np.ndarray:
+        """A stratified sample that holds every class. Rows marked in `first` may fill up to half of it."""
         shuffled = np.random.default_rng(self.seed).permutation(rows)
         strata = self.strata[shuffled]
         depth = np.empty(len(rows))
         for stratum, size in zip(*np.unique(strata, return_counts=True), strict=True):
             depth[strata == stratum] = np.append(0, np.arange(1, size) + 0.5) / size
         size = max(min(round(len(rows) * fraction), len(rows) - 1), int((depth == 0).sum()))
+        if first is not None and (marked := first[shuffled]).any():
+            depth[marked] *= min(1.0, fraction * max(marked.sum() / (size / 2), 0.01))
         return np.sort(shuffled[np.argsort(depth, kind="stable")[:size]])
 
-    def _own(self, cv: Any, rows: np.ndarray, max_rows: int | None) -> tuple[list[Split], str]:
+    def _own(self, cv: Any, rows: np.ndarray) -> tuple[list[Split], str]:
         if self.groups is not None and len(np.unique(self.groups[rows])) < 2:
             raise ValueError("groups has only one group to search on; validation needs at least two.")
-        how = "group-aware" if self.groups is not None else "stratified" if self.strata.any() else "shuffled"
+        how = (
+            "group-aware"
+            if self.groups is not None
+            else "stratified"
+            if np.ptp(self.strata[rows])
+            else "shuffled"
+        )
         if cv is None:
             wanted = 5 if len(rows) <= 10_000 else 3 if len(rows) <= 100_000 else 0.2
-            splits, description = self._own(min(wanted, self._units(rows)), rows, None)
-            if max_rows is not None and len(splits[0][0]) > max_rows:
-                splits = self._sampled(splits, max_rows)
-                description += f"{_SAMPLED} {max_rows:,} training rows"
-            return splits, description
+            return self._own(min(wanted, self.most_folds, self._units(rows)), rows)
         if isinstance(cv, str) and cv == "bootstrap":
             return self._bootstrap(rows), f"{_RESAMPLES} bootstrap samples, scored out of bag"
         if isinstance(cv, Integral) and int(cv) >= 2:
@@ -142,7 +186,7 @@ class Planner:
         return [(self.at_most(train, most), self.at_most(valid, most)) for train, valid in splits]
 
     def at_most(self, rows: np.ndarray, most: float) -> np.ndarray:
-        return rows if len(rows) <= most else self._sample(rows, most / len(rows))
+        return rows if len(rows) <= most else self._sample(rows, most / len(rows), self.scarce)
 
     def _splittable(self, rows: np.ndarray) -> np.ndarray:
         """A class's only row stays in training: no model could predict it from the others."""

@@ -54,6 +54,8 @@ def check_classes(y: np.ndarray) -> None:
 
 def as_amounts(y: np.ndarray) -> np.ndarray:
     """A regression target as floats."""
+    if y.ndim == 2:
+        return np.column_stack([as_amounts(column) for column in y.T])
     if y.dtype.kind in "mM":
         raise ValueError("y holds dates or durations, but regression needs numbers. Convert it first.")
     amounts = pd.to_numeric(pd.Series(y), errors="coerce").to_numpy(dtype=np.float64)
@@ -111,6 +113,15 @@ class LabelCoder(BaseEstimator):
         return self.classes_[y.astype(int)] if self.active_ else y.astype(self.classes_.dtype)
 
 
+class NoTarget(BaseEstimator):
+    """Passes on whatever it is given."""
+
+    def fit_transform(self, y: Any) -> Any:
+        return y
+
+    transform = inverse_transform = fit_transform
+
+
 class TargetScaler(BaseEstimator):
     """Standardises a regression target always, never, or only when its unit would defeat the model."""
 
@@ -119,9 +130,9 @@ class TargetScaler(BaseEstimator):
 
     def fit_transform(self, y: np.ndarray) -> np.ndarray:
         y = np.asarray(y, dtype=np.float64)
-        mean, spread = float(y.mean()), float(y.std()) or 1.0
+        mean, spread = y.mean(axis=0), np.where(y.std(axis=0) > 0, y.std(axis=0), 1.0)[()]
         # Boosters work in 32-bit floats, and XGBoost makes no split that gains less than 1e-6.
-        extreme = not 0.02 + 1e-4 * abs(mean) < spread < 1e9
+        extreme = not np.all((0.02 + 1e-4 * abs(mean) < spread) & (spread < 1e9))
         active = self.when == "always" or (self.when == "extreme" and extreme)
         self.offset_, self.scale_ = (mean, spread) if active else (0.0, 1.0)
         return self.transform(y)

@@ -4,10 +4,16 @@ import importlib
 from typing import Any
 
 _MODULES = {
+    ".data.features": "AsGiven TablePreparer",
+    ".data.gaps": "AnomalyCoder PartialLabelCoder",
+    ".data.schema": "Schema",
+    ".data.target": "LabelCoder NoTarget TargetScaler",
     "prepared": "PreparedModel",
     "prepared_detector": "PreparedDetector",
-    "blend": "Blend",
-    "detectors": "AutoencoderDetector DBSCANDetector GaussianDetector GaussianMixtureDetector ParzenDetector SVDD",
+    "prepared_reducer": "PreparedReducer",
+    "blend": "Blend DetectorBlend",
+    "detectors": "AutoencoderDetector DBSCANDetector GaussianDetector GaussianMixtureDetector "
+    "ParzenDetector SVDD",
     "cleaning": "WithoutOutliers",
     "mds": "MDS",
     "genetic_selection": "GeneticFeatureSelector",
@@ -29,7 +35,7 @@ __all__ = [name for names in _MODULES.values() for name in names.split()]  # `im
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -7,22 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import config_context
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import StratifiedKFold, train_test_split
-from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo.data.chunks import Rows, lazily
-from optuna_zoo.data.dataset import as_vector, as_weights
+from optuna_zoo.data.dataset import as_target, as_weights, plainest
 from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.folds import Prepared
+from optuna_zoo.data.gaps import AnomalyCoder, PartialLabelCoder, labelled
 from optuna_zoo.data.table import copied, indexable, take
-from optuna_zoo.data.target import LabelCoder, as_amounts, distinct_labels, label_codes
+from optuna_zoo.data.target import LabelCoder, TargetScaler, as_amounts, distinct_labels, label_codes
 from optuna_zoo.estimators.chunked import fit_in_chunks
 from optuna_zoo.estimators.protocol import fresh, fresh_with_parts, weight_arguments
 from optuna_zoo.estimators.weights import coefficients, importances
@@ -77,12 +78,18 @@ class PreparedModel(BaseEstimator):
     def fit_rows(self, X: Any, y: Any, sample_weight: Any, fit: Fit | None = None) -> "PreparedModel":
         """`fit(model, prepared_rows)` takes the place of the model's own."""
         X = lazily(indexable(X)) if self.chunked else indexable(X)
-        y = as_vector(y, "y", X)
-        y = y if self._classifies else as_amounts(y)
+        partial = isinstance(self.target, PartialLabelCoder)
+        y = as_target(y, X, allow_gaps=partial)
+        y = as_amounts(y) if isinstance(self.target, TargetScaler) else y
         train = Prepared.fit(self.features, self.target, X, y, as_weights(sample_weight, X))
         self.fit_prepared(train, fit, copy=not isinstance(train.features, TablePreparer))
-        if self._classifies:
+        if self._classifies and not partial:
             self.classes_ = distinct_labels(y)  # With any whose rows all have weight zero.
+        return self
+
+    def resume(self, X: Any, y: np.ndarray, weights: np.ndarray | None, seconds: float) -> "PreparedModel":
+        """Train a fitted network further, on more rows, under the preparation that it has."""
+        self.model_.resume(self.features_.transform(X), self.target_.transform(y), weights, seconds=seconds)
         return self
 
     @config_context(enable_metadata_routing=False)  # Weights always go to the model.
@@ -138,6 +145,7 @@ class PreparedModel(BaseEstimator):
         wide[:, label_codes(self.target_.classes_, self.classes_)] = columns
         return wide
 
+    @available_if(_model_has("predict"))
     def predict(self, X: Any) -> np.ndarray:
         answers = self._ask("predictor_", "predict", X)
         return self.target_.inverse_transform(answers)
@@ -145,6 +153,8 @@ class PreparedModel(BaseEstimator):
     @available_if(_model_has("predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
         probabilities = self._ask("predictor_", "predict_proba", X)
+        if not self._classifies:  # Several targets, each with its own classes.
+            return probabilities
         if probabilities.dtype != np.float64:
             probabilities = probabilities / probabilities.sum(axis=1, keepdims=True, dtype=np.float64)
         return self._widen(probabilities, 0.0)
@@ -152,6 +162,8 @@ class PreparedModel(BaseEstimator):
     @available_if(_model_has("decision_function"))
     def decision_function(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "predictor_")
+        if not self._classifies:
+            return self._ask("model_", "decision_function", X)
         seen = len(self.target_.classes_)
         margins = self._ask("model_", "decision_function" if seen > 1 else "predict_proba", X)
         if seen == len(self.classes_):
@@ -170,12 +182,7 @@ class PreparedModel(BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R² for regression."""
-        X = indexable(X)
-        predicted, y, weights = self.predict(X), as_vector(y, "y", X), as_weights(sample_weight, X)
-        if self._classifies:
-            codes = label_codes(y, self.classes_), label_codes(predicted, self.classes_)
-            return float(accuracy_score(*codes, sample_weight=weights))
-        return float(r2_score(y.astype(np.float64), predicted, sample_weight=weights))
+        return plain_score(self, *scored_rows(self.target, X, y, sample_weight))
 
     @property
     def coef_(self) -> pd.Series | pd.DataFrame:
@@ -202,17 +209,45 @@ class PreparedModel(BaseEstimator):
         return fresh_with_parts(self)
 
     def __sklearn_tags__(self) -> Tags:
-        return with_task(super().__sklearn_tags__(), "classification" if self._classifies else "regression")
+        return with_task(
+            super().__sklearn_tags__(),
+            "regression" if isinstance(self.target, TargetScaler) else "classification",
+        )
+
+
+def scored_rows(target: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, np.ndarray, np.ndarray | None]:
+    """The rows that have a label. Only where `target` allows gaps may any lack one."""
+    X = indexable(X)
+    gaps = isinstance(target, PartialLabelCoder | AnomalyCoder)
+    y, weights = as_target(y, X, allow_gaps=gaps), as_weights(sample_weight, X)
+    if gaps and not (known := labelled(y, getattr(target, "unlabeled", None))).all():
+        rows = np.flatnonzero(known)
+        return take(X, rows), plainest(y[rows]), take(weights, rows)
+    return X, y, weights
+
+
+def plain_score(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float:
+    predicted = estimator.predict(X)
+    if not is_classifier(estimator):
+        return float(r2_score(y.astype(np.float64), predicted, sample_weight=weights))
+    if y.ndim == 2:
+        return float(np.average((predicted == y).all(axis=1), weights=weights))
+    codes = label_codes(y, estimator.classes_), label_codes(predicted, estimator.classes_)
+    return float(accuracy_score(*codes, sample_weight=weights))
 
 
 def with_task(tags: Tags, task: str | None) -> Tags:
     """The tags of an estimator for `task` that takes raw tables."""
-    tags.target_tags.required = True
+    tags.target_tags.required = task not in ("anomaly", "reduction")
     tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
     if task == "classification":
         tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
     elif task == "regression":
         tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+    elif task == "anomaly":
+        tags.estimator_type, tags.classifier_tags = "outlier_detector", None
+    elif task == "reduction":
+        tags.estimator_type, tags.classifier_tags, tags.transformer_tags = None, None, TransformerTags()
     return tags
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -24,9 +25,17 @@ def fresh_with_parts(estimator: Any, shared: tuple[str, ...] = ()) -> Any:
     """A clone of a meta-estimator whose `model` parameter is copied with `fresh`, and `shared` not at all."""
     params = estimator.get_params(deep=False)
     model, kept = params.pop("model"), {name: params.pop(name) for name in shared}
-    return type(estimator)(
-        fresh(model) if is_estimator(model) else clone(model, safe=False), **clone(params, safe=False), **kept
-    )
+    return type(estimator)(_fresh_models(model), **clone(params, safe=False), **kept)
+
+
+def _fresh_models(model: Any) -> Any:
+    if isinstance(model, list | tuple):
+        return type(model)(map(_fresh_models, model))
+    return fresh(model) if is_estimator(model) else clone(model, safe=False)
+
+
+def last_step(model: Any) -> Any:
+    return last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model
 
 
 def weight_argument(model: Any) -> str | None:
@@ -35,6 +44,8 @@ def weight_argument(model: Any) -> str | None:
         name, last = model.steps[-1]
         inner = weight_argument(last)
         return inner and f"{name}__{inner}"
+    if isinstance(model, TransformedTargetRegressor):  # It passes any keyword on.
+        return "sample_weight" if model.regressor is None else weight_argument(model.regressor)
     return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
 
 

@@ -25,18 +25,19 @@ def coefficients(model: Any, features: Any, target: Any) -> tuple[pd.Series | pd
     if isinstance(features, TablePreparer):
         coef = coef / features.scale_
         intercept = intercept - coef @ features.offset_
-        columns: list[Any] = [*features.features_, *features.schema.of_kind("id", "constant")]
+        columns: list[Any] = [*features.features_, *features.schema_.of_kind("id", "constant")]
         order = np.argsort([column.place for column in columns], kind="stable")
         coef = np.pad(coef, [(0, 0), (0, len(columns) - coef.shape[1])])[:, order]
         names = [columns[i].name for i in order]
     else:
         names = features.names_ or range(coef.shape[1])
-    if not hasattr(target, "classes_"):
-        coef, intercept = coef * target.scale_, intercept * target.scale_ + target.offset_
+    if hasattr(target, "scale_"):
+        coef, intercept = (coef.T * target.scale_).T, intercept * target.scale_ + target.offset_
     if len(coef) == 1:
         return pd.Series(coef[0], index=_index(names), name="coefficient"), float(intercept[0])
     one_against_one = hasattr(model, "dual_coef_")
-    rows = _index(combinations(target.classes_.tolist(), 2) if one_against_one else target.classes_)
+    classes = getattr(target, "classes_", np.arange(len(coef)))  # Or the targets.
+    rows = _index(combinations(classes.tolist(), 2) if one_against_one else classes)
     return pd.DataFrame(coef, index=rows, columns=_index(names)), pd.Series(intercept, index=rows)
 
 
@@ -45,7 +46,7 @@ def importances(model: Any, features: Any) -> pd.Series:
     names: Sequence[Hashable]
     values: np.ndarray = np.asarray(model.feature_importances_, dtype=np.float64)
     if isinstance(features, TablePreparer):
-        names = features.schema.labels
+        names = features.schema_.labels
         values = np.bincount([feature.place for feature in features.features_], values, len(names))
     else:
         names = features.names_ or range(len(values))

@@ -3,8 +3,10 @@
 import importlib
 import pkgutil
 
+from optuna_zoo.families._auto import AUTO, Entrant
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._boosting import BoostingFamily
+from optuna_zoo.families._composite import Composite, family_for
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import family_named, family_of, list_families, register
 
@@ -13,9 +15,13 @@ for _module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{_module.name}")
 
 __all__ = [
+    "AUTO",
     "BoostingFamily",
+    "Composite",
     "DataProfile",
+    "Entrant",
     "Family",
+    "family_for",
     "family_named",
     "family_of",
     "list_families",

@@ -10,6 +10,7 @@ from optuna_zoo.data.features import Preparation
 from optuna_zoo.data.folds import Fold
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Space
+from optuna_zoo.space.edit import without
 from optuna_zoo.space.labels import same
 
 
@@ -42,6 +43,7 @@ class Family:
         cheap_work: Up to this much work (rows times columns, see `DataProfile.work_a_row`), even the slowest
             setting fits in about a second, so trials need no worker process to stop them.
         streams: The model's `partial_fit` may train on a memory-mapped array, a chunk at a time.
+        anytime: The model's `fit` takes `seconds` and `report`, and it has `resume`, as our networks do.
         semi_supervised: The model also learns from rows whose label is missing.
         score_name: What `held_out_score` measures.
         takes_sparse: Whether the model accepts a sparse matrix.
@@ -59,6 +61,7 @@ class Family:
     fit_growth = 1.2
     cheap_work = 0.0
     streams = False
+    anytime = False
     semi_supervised = False
     score_name = "score"
     takes_sparse = True
@@ -71,6 +74,14 @@ class Family:
     def space(self, data: DataProfile) -> Space:
         """The search space, in the estimator's own parameter names."""
         raise NotImplementedError(f"{type(self).__name__} must define space(data).")
+
+    def space_for(self, data: DataProfile) -> Space:
+        """`space`, less any parameters that the user's subclass does not take."""
+        space = self.space(data)
+        if self.claims(type(data.model)):
+            return space
+        outer = {"scaler"} if self.scales else set()
+        return without(space, {name for name, _ in space.walk()} - self.parameter_names(data.model) - outer)
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
         """Promising settings to try after the untuned model. Each moves to the nearest point of the space."""
@@ -112,6 +123,14 @@ class Family:
         """Housekeeping, such as silence and iteration bounds, for whatever the user left at its default."""
         return {}
 
+    def settings_for(self, model: Any, settings: Mapping[str, Any], seed: int) -> dict[str, Any]:
+        """What to set on `model`, from what `settings` gave."""
+        known = self.parameter_names(model)
+        return {name: value for name, value in {self.seed: seed, **settings}.items() if name in known}
+
+    def assign(self, model: Any, params: Mapping[str, Any]) -> Any:
+        return model.set_params(**params)
+
     def defaults(self, data: DataProfile) -> dict[str, Any]:
         """Defaults that `get_params` hides. Setting them must leave the model unchanged."""
         return {}
@@ -138,6 +157,11 @@ class Family:
         return {
             name: v for name, v in model.get_params(deep=False).items() if not same(v, defaults.get(name))
         }
+
+    @property
+    def scales(self) -> bool:
+        """Whether the space may hold "scaler", which is the preparation's parameter and not the model's."""
+        return "anomaly" in self.estimators
 
     @property
     def libraries(self) -> list[str]:

@@ -29,6 +29,10 @@ class BoostingFamily(Family):
         return 0.1 if data.n_rows < 4000 else 0.15
 
     def stops_early(self, data: DataProfile) -> bool:
+        """Inside another estimator, a booster cannot be handed validation rows."""
+        return not data.nested and self.can_be_cut(data)
+
+    def can_be_cut(self, data: DataProfile) -> bool:
         """Whether a model's first k rounds are the model that k rounds would have given."""
         return True
 

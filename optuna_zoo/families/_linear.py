@@ -64,7 +64,7 @@ class LeastSquaresFamily(Family):
         X, valid = fold.train.X, fold.features.prepared
         tall = isinstance(X, np.ndarray) and X.dtype == np.float64 and X.shape[1] < min(len(X), 2000)
         usual = isinstance(model.alpha, float) and model.alpha > 0 and model.fit_intercept is True
-        if not (tall and usual) or hasattr(fold.train.target, "classes_"):
+        if not (tall and usual) or fold.train.y.ndim > 1 or hasattr(fold.train.target, "classes_"):
             return None
         moments = Moments.of(fold)
         if not np.isfinite(moments.products).all() or (solved := self.solve(model, moments)) is None:

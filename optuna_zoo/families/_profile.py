@@ -28,6 +28,10 @@ class DataProfile:
         independent: Rows have no groups, order or repeats, so a model may validate on a random part.
         reweigh: The classes are uneven and the score may gain from weighting them.
         streamed: The rows stay on disk, and the model trains with `partial_fit`.
+        labelled: Trials are scored against labels. For anomalies, they may not be.
+        scalable: A detector's space may hold "scaler".
+        nested: The model is a part of a pipeline or another meta-estimator.
+        width_varies: A searched step before it may change the number of columns.
     """
 
     task: Task
@@ -39,6 +43,15 @@ class DataProfile:
     reweigh: bool
     streamed: bool
     prepare: Callable[[], Prepared]
+    labelled: bool = True
+    scalable: bool = False
+    nested: bool = False
+    width_varies: bool = False
+
+    @cached_property
+    def parts(self) -> dict[Any, Any]:
+        """For a composite family to keep the profiles of its parts."""
+        return {}
 
     @cached_property
     def prepared(self) -> Prepared:
@@ -91,7 +104,7 @@ class DataProfile:
     @cached_property
     def y_scale(self) -> float:
         """The target's standard deviation; 1 for classes."""
-        return 1.0 if self.classification else float(np.std(self.prepared.y)) or 1.0
+        return 1.0 if self.task != "regression" else float(np.std(self.prepared.y)) or 1.0
 
     @property
     def weighted(self) -> bool:

@@ -41,7 +41,7 @@ def list_families(task: str | None = None) -> list[str]:
 
 def family_named(name: str) -> Family:
     if name not in _FAMILIES:
-        raise ValueError(f"Unknown model family {name!r}. {did_you_mean(name, _FAMILIES)}")
+        raise ValueError(f"Unknown model family {name!r}. {did_you_mean(name, [*_FAMILIES, 'auto'])}")
     return _FAMILIES[name]
 
 

@@ -127,7 +127,7 @@ class CatBoost(BoostingFamily):
     def fitted_params(self, model: Any) -> dict[str, Any]:
         return {**model.get_all_params(), **model.get_params()}
 
-    def stops_early(self, data: DataProfile) -> bool:
+    def can_be_cut(self, data: DataProfile) -> bool:
         # Callbacks do not run on a GPU, and the other settings rescale earlier trees at each round.
         shrinks = {"monotone_constraints", "model_shrink_rate", "langevin", "posterior_sampling"} & set(
             data.given

@@ -15,8 +15,8 @@ def zeroing_alpha(data: DataProfile) -> float:
     """The smallest L1 penalty at which every weight is zero."""
     y, weights = data.prepared.y, data.prepared.weights
     weights = np.ones(len(y)) if weights is None else weights
-    residual = y - np.average(y, weights=weights) if data.given.get("fit_intercept", True) else y
-    return float(np.nanmax(np.abs(data.matrix.T @ (weights * residual))) / weights.sum()) or data.y_scale
+    residual = y - np.average(y, axis=0, weights=weights) if data.given.get("fit_intercept", True) else y
+    return float(np.nanmax(np.abs(data.matrix.T @ (weights * residual.T).T)) / weights.sum()) or data.y_scale
 
 
 class LassoFamily(L1Family):

@@ -124,7 +124,7 @@ class LightGBM(BoostingFamily):
     def parameter_names(self, model: Any) -> set[str]:
         return {*declared_defaults(type(model)), *self.aliases, *self.aliases.values(), *_native_names()}
 
-    def stops_early(self, data: DataProfile) -> bool:
+    def can_be_cut(self, data: DataProfile) -> bool:
         custom_loss = callable(data.given.get("objective"))
         return not custom_loss and data.given.get("boosting_type", "gbdt") in ("gbdt", "goss")
 

@@ -112,7 +112,7 @@ class XGBoost(BoostingFamily):
     def parameter_names(self, model: Any) -> set[str]:
         return {*declared_defaults(type(model)), *self.aliases, *_KEYWORDS.split()}
 
-    def stops_early(self, data: DataProfile) -> bool:
+    def can_be_cut(self, data: DataProfile) -> bool:
         plain = data.given.get("booster", "gbtree") == "gbtree" and not _is_forest(data.model)
         return plain and not callable(data.given.get("objective"))
 

@@ -34,6 +34,10 @@ class Clock:
             return self.deadline - now
         return 0.75 * min((self.deadline - now) / fits, (self.end - now) / (fits + self.final_cost))
 
+    def training_share(self, fits: int) -> float:
+        """As `share`, for a model that can end at any time, and so is never simply stopped."""
+        return max(0.05, 0.8 * (self.deadline - time.monotonic()) / fits - 0.1)
+
 
 class RoundWatch:
     """Stops a booster whose `rounds`, in this fit and the `fits - 1` to come, will not end in time."""

@@ -1,28 +1,35 @@
 """The work of a trial and of the final fit, in a form that can travel to a worker."""
 
+import contextlib
 import math
 import time
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._threads import joblib_threads, native_threads
+from optuna_zoo.data.dataset import plainest
+from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.splits import Size
 from optuna_zoo.estimators.prepared import PreparedModel
+from optuna_zoo.estimators.protocol import weight_arguments
 from optuna_zoo.families import BoostingFamily
 from optuna_zoo.objectives.clock import Clock, RoundWatch
+from optuna_zoo.objectives.evaluation import Evaluation
 from optuna_zoo.objectives.racing import Rival
-from optuna_zoo.objectives.records import Scores
+from optuna_zoo.objectives.records import CHECKPOINTS, Scores
 from optuna_zoo.workers.jobs import OutOfTime, Report
 
 if TYPE_CHECKING:
     from optuna_zoo.objectives.objective import Objective
 
-_HANDING_OVER = 0.4  # Seconds for a booster that is cut short to be scored and sent back.
+_HANDING_OVER = 0.4  # Seconds for a model that is cut short to be scored and sent back.
+_TRAINING_ROWS = 1000  # For the final model's score on its own training rows.
 
 
 @dataclass(frozen=True)
@@ -32,30 +39,42 @@ class Job:
     size: Size
     threads: int = 1
 
+    def enter(self, objective: "Objective") -> "Objective":
+        objective.resize(self.size)
+        return objective.at(self.params)
+
 
 @dataclass(frozen=True)
 class Score(Job):
-    """`forecasts` and `final_cost` are a `Clock`'s; `ends_in` gives its `end`, in seconds from the start."""
+    """`forecasts` and `final_cost` are a `Clock`'s; `ends_in` gives its `end`, in seconds from the start.
+
+    Attributes:
+        floors: For a network, the score at each checkpoint below which it is dropped.
+        keeps_votes, keeps_network: Send these back too.
+    """
 
     rival: Rival | None = None
+    floors: tuple[float, ...] = ()
     forecasts: bool = False
     ends_in: float = math.inf
     final_cost: float = 0.0
+    keeps_votes: bool = False
+    keeps_network: bool = False
 
     def __call__(self, objective: "Objective", deadline: float, report: Report | None) -> Scores:
-        start = time.monotonic()
-        problem = objective.problem = objective.problem.resized(self.size)
+        start, objective = time.monotonic(), self.enter(objective)
+        problem = objective.problem
         preparing = problem.folds.seconds
         evaluation = objective._evaluation(self.untuned, self.threads)
         evaluation.clock = Clock(deadline, self.forecasts, start + self.ends_in, self.final_cost)
+        evaluation.votes = [] if self.keeps_votes else None
         if problem.scoring.mode != "pooled":
-            if report is not None:
-                evaluation.drops = lambda scores: report(len(scores) - 1, float(np.mean(scores)))
-            elif self.rival is not None:
-                evaluation.drops = self.rival.beats
+            self._set_pruning(evaluation, report)
         with no_warnings(), native_threads(self.threads):
             value = evaluation.run(self.params)
-        raced = value is None and report is None
+            several = value is not None and problem.exam.goals.several
+            values = evaluation.values(cast(float, value)) if several else None
+        raced = value is None and report is None and evaluation.fold_scores
         return Scores(
             value=value,
             forecast=self.rival.forecast(evaluation.fold_scores) if raced and self.rival else None,
@@ -68,16 +87,47 @@ class Score(Job):
             rounds=evaluation.rounds,
             capped=evaluation.capped,
             still_improving=evaluation.still_improving,
+            checkpoints=evaluation.checkpoint_scores,
+            values=values,
+            votes=None if value is None else evaluation.votes,
+            network=_network(evaluation) if self.keeps_network and value is not None else None,
         )
+
+    def _set_pruning(self, evaluation: Evaluation, report: Report | None) -> None:
+        if report is None:
+            evaluation.drops = self.rival and self.rival.beats
+            evaluation.stops = lambda scores: (
+                scores[-1] < (*self.floors, *[-math.inf] * CHECKPOINTS)[len(scores) - 1]
+            )
+            return
+        first = CHECKPOINTS * evaluation.problem.recipe.family.anytime - 1
+        evaluation.drops = lambda scores: report(first + len(scores), float(np.mean(scores)))
+        evaluation.stops = lambda scores: report(len(scores) - 1, scores[-1])
+
+
+def _network(evaluation: Evaluation) -> PreparedModel | None:
+    """The last fold's, if it knows every class by the user's own label."""
+    assert evaluation.last is not None
+    (estimator, fold), problem = evaluation.last, evaluation.problem
+    estimator.features_ = fold.train.features
+    if problem.classes is not None:
+        rows = problem.plan.rows if problem.data.known is None else np.flatnonzero(problem.data.known)
+        if set(problem.exam.labels[rows]) != set(fold.train.target.classes_):
+            return None
+    return estimator if problem.recipe.keeps_time(estimator.model_) else None
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """`cut_at` is the count of rounds, if the deadline stopped a booster before its last."""
+    """Attributes:
+    cut_at: The count of rounds, if the deadline stopped a booster before its last.
+    train_score: On a sample of its own training rows, where that means something and there was time.
+    """
 
     estimator: PreparedModel
     rows: np.ndarray
     test_score: float | None
+    train_score: float | None
     warnings: list[tuple[type[Warning], str]]
     cut_at: int | None
     seconds: float
@@ -85,33 +135,42 @@ class Fitted:
 
 @dataclass(frozen=True)
 class Fit(Job):
-    """A fit on at most `n_rows` of the search's rows."""
+    """A fit on at most `n_rows` of the search's rows. A network has `seconds`, and may go on from `network`."""
 
     n_rows: float = math.inf
     tests: bool = False
+    seconds: float = math.inf
+    network: PreparedModel | None = None
 
     def __call__(self, objective: "Objective", deadline: float, report: Report | None) -> Fitted:
-        start = time.monotonic()
-        problem = objective.problem = objective.problem.resized(self.size)
-        recipe, family, rows = problem.recipe, problem.recipe.family, problem.sample(self.n_rows)
+        start, objective = time.monotonic(), self.enter(objective)
+        problem = objective.problem
+        recipe, rows = problem.recipe, problem.sample(self.n_rows)
         evaluation = objective._evaluation(self.untuned, self.threads)
         fit, watch = None, None
         with native_threads(self.threads), no_warnings():
             params = evaluation.with_rounds(self.params)  # A pruned trial has no count yet.
             model = recipe.for_all_rows(evaluation.build(params))
-            if deadline < math.inf and recipe.can_stop(model) and isinstance(family, BoostingFamily):
+            if deadline < math.inf and recipe.can_stop(model):
                 watch = RoundWatch(Clock(deadline - _HANDING_OVER), recipe.rounds_of(model), 1)
-
-                def fit(model: Any, train: Any) -> None:
-                    family.boost(model, train, None, watch)
-
+                fit = recipe.watched(watch)
+            seconds = min(self.seconds, Clock(deadline - _HANDING_OVER).training_share(1))
+            if recipe.keeps_time(model):
+                fit = partial(_train, seconds=seconds)
             with (
                 warnings.catch_warnings(record=True, action="always") as caught,
                 joblib_threads(self.threads),
             ):
-                estimator = problem.wrap(model).fit_rows(*problem.rows(rows), fit)
+                if (estimator := self.network) is None:
+                    estimator = problem.wrap(model, params).fit_rows(*problem.exam.rows(rows), fit)
+                elif self.seconds:
+                    estimator.resume(*problem.exam.rows(rows), seconds)
+                else:
+                    rows = problem.plan.splits[0][0]
             tests = self.tests and problem.plan.test_rows is not None
             test_score = objective.test_score(estimator) if tests else None
+            spare = deadline - time.monotonic() > 1 + 0.3 * (time.monotonic() - start)
+            train_score = _train_score(objective, estimator, rows) if self.tests and spare else None
         recipe.restore_threads(estimator.model_)
         messages = list(dict.fromkeys((warning.category, str(warning.message)) for warning in caught))
         cut_at = watch.done if watch and watch.stopped else None
@@ -119,30 +178,50 @@ class Fit(Job):
             estimator.model.set_params(**{recipe.rounds_name: cut_at})
             if isinstance(estimator.model_, BaseEstimator):  # A fitted CatBoost model refuses.
                 estimator.model_.set_params(**{recipe.rounds_name: cut_at})
-        return Fitted(estimator, rows, test_score, messages, cut_at, time.monotonic() - start)
+        return Fitted(estimator, rows, test_score, train_score, messages, cut_at, time.monotonic() - start)
+
+
+def _train(model: Any, train: Prepared, seconds: float) -> None:
+    model.fit(train.X, train.y, **weight_arguments(model, train.weights), seconds=seconds)
+
+
+def _train_score(objective: "Objective", estimator: PreparedModel, rows: np.ndarray) -> float | None:
+    exam = objective.problem.exam
+    if not exam.scoring.is_stock or objective.overrides("score") or exam.task == "anomaly":
+        return None
+    rows = rows if exam.data.known is None else rows[exam.data.known[rows]]
+    X, y, weights = exam.rows(exam.planner.at_most(rows, _TRAINING_ROWS))
+    with contextlib.suppress(ValueError):  # The score may be undefined on a sample.
+        return exam.scoring.score_new_rows(estimator, X, plainest(y), weights)
+    return None
 
 
 @dataclass(frozen=True)
 class Pace(Job):
-    """Times a booster's first rounds on `n_rows`. Gives the seconds before the first, and those of one."""
+    """Times the start of a fit on `n_rows`.
+
+    For a booster it gives the seconds before the first round, and those of one. A network's whole plan
+    counts as one round.
+    """
 
     n_rows: float = math.inf
 
     def __call__(self, objective: "Objective", deadline: float, report: Report | None) -> tuple[float, float]:
-        problem, times = objective.problem, [time.monotonic()]
-        family = problem.recipe.family
-        assert isinstance(family, BoostingFamily)
+        objective = self.enter(objective)
+        problem, recipe, times = objective.problem, objective.problem.recipe, [time.monotonic()]
 
         def watch(loss: float) -> bool:
             times.append(time.monotonic())
             spent = times[-1] - times[1]
             return len(times) > 30 or (len(times) > 8 and spent > 0.05) or times[-1] > deadline
 
-        rounds = {problem.recipe.rounds_name: family.default_rounds}
-        model = objective._model(rounds | self.params, self.untuned, self.threads)
+        family, rows = recipe.family, problem.exam.rows(problem.sample(self.n_rows))
+        rounds = {recipe.rounds_name: family.default_rounds} if isinstance(family, BoostingFamily) else {}
+        estimator = problem.wrap(objective._model(rounds | self.params, self.untuned, self.threads))
         with native_threads(self.threads), no_warnings():
-            rows = problem.rows(problem.sample(self.n_rows))
-            problem.wrap(model).fit_rows(*rows, lambda own, train: family.boost(own, train, None, watch))
+            estimator.fit_rows(*rows, recipe.watched(watch) if rounds else partial(_train, seconds=0.3))
+        if not rounds:
+            return 0.0, estimator.model_.planned_seconds_
         if len(times) < 3:
             raise OutOfTime
         return times[1] - times[0], (times[-1] - times[1]) / (len(times) - 2)

@@ -13,6 +13,18 @@ _DOUBT = 1.0  # Standard errors. A trial that is wrongly dropped was about as go
 _TOP = 8
 
 
+def best_first(complete: Sequence[FrozenTrial]) -> list[FrozenTrial]:
+    return sorted(complete, key=lambda trial: -trial.values[0])
+
+
+def floors(complete: Sequence[FrozenTrial]) -> tuple[float, ...]:
+    """The score below which a network stops at each checkpoint: the leaders' lowest at the one before."""
+    curves = [
+        c for trial in best_first(complete)[:3] if (c := trial.user_attrs.get(records.CHECKPOINT_SCORES))
+    ]
+    return (-math.inf, *map(min, zip(*curves, strict=False))) if len(curves) > 1 else ()
+
+
 @dataclass(frozen=True)
 class Rival:
     """`noise` is how much the gap between two good trials varies from fold to fold."""
@@ -22,7 +34,7 @@ class Rival:
 
     @classmethod
     def among(cls, complete: Sequence[FrozenTrial]) -> "Rival | None":
-        top = sorted(complete, key=lambda trial: -trial.values[0])[:_TOP]
+        top = best_first(complete)[:_TOP]
         scores = np.array([s for trial in top if (s := trial.user_attrs.get(records.FOLD_SCORES))])
         if len(scores) < 2 or scores.shape[1] < 2:
             return None

@@ -13,10 +13,10 @@ _ARRAY = re.compile(rf"\[[\[\s]*{_NUMBER}(?:[\s,\[\]]+{_NUMBER}){{2,}}[\s\]]*\]?
 _QUOTED = re.compile(r"""(?<!\w)(['"])((?:(?!\1).)+)\1""")
 
 
-def reason_for(error: BaseException, X: Any, y: np.ndarray) -> str:
+def reason_for(error: BaseException, X: Any, y: Any) -> str:
     text = _ARRAY.sub("[…]", f"{type(error).__name__}: {error}".strip()[:2000])
     if quoted := [match[2] for match in _QUOTED.finditer(text)]:
-        cells = {cell for column in [*_text_columns(X), y] for cell in _among(column, quoted)}
+        cells = {cell for column in [*_text_columns(X), np.ravel(y)] for cell in _among(column, quoted)}
         text = _QUOTED.sub(lambda match: "'…'" if match[2] in cells else match[0], text)
     return text[:500]
 

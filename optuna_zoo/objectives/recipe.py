@@ -1,19 +1,21 @@
 """The family's space and the user's request, joined for one problem."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils.validation import has_fit_parameter
 
 from optuna_zoo._text import some
+from optuna_zoo.estimators.prepared import Fit
 from optuna_zoo.estimators.protocol import fresh, is_estimator
 from optuna_zoo.families import BoostingFamily, DataProfile, family_of
-from optuna_zoo.objectives.request import Request
-from optuna_zoo.space import Fixed, Space
-from optuna_zoo.space.edit import fixed_values, overlay, renamed, restrict, searched_names, without
+from optuna_zoo.objectives.request import SCALER, Request
+from optuna_zoo.space import Space
+from optuna_zoo.space.edit import around, fixed_values, renamed, searched_names
 from optuna_zoo.space.labels import describe
 
 _DEVICE = re.compile("(^|__)(device|device_type|task_type)$")
@@ -81,12 +83,7 @@ class Recipe:
 
     def _family_space(self, data: DataProfile, kept: Mapping[str, Any]) -> Space:
         request, family = self._request, self.family
-        own = family.space(data)
-        unknown = {name for name, _ in own.walk()} - family.parameter_names(request.model)
-        if family.claims(type(request.model)):
-            unknown = set()  # Only a subclass may take fewer parameters than the family searches.
-        entries = Space({**{name: Fixed(value) for name, value in kept.items()}, **request.entries})
-        space = restrict(overlay(without(own, unknown), entries), family.allows)
+        space = around(family.space_for(data), kept, request.entries, family.allows)
         if space is None:
             given = ", ".join(f"{name}={describe(value)}" for name, value in request.given.items())
             raise ValueError(f"These settings of {type(request.model).__name__} cannot go together: {given}.")
@@ -95,16 +92,12 @@ class Recipe:
                 f"Searching {some(sorted(idle))} would do nothing on the branches that are left:\n{space}\n"
                 "Remove it from space, or pass an oz.Space to replace the family's."
             )
-        # The estimator holds its own fixed values; only those that select a branch stay in the space.
-        selectors = {
-            name for name, node in space.walk() if any(o.branch for o in getattr(node, "options", ()))
-        }
-        return without(space, set(kept) - selectors)
+        return space
 
     def _place_untuned(self, space: Space, data: DataProfile, kept: Mapping[str, Any]) -> None:
         request, family = self._request, self.family
         chosen = request.moved | fixed_values(request.entries)
-        values = request.model.get_params()
+        values = request.model.get_params() | ({SCALER: "standard"} if family.scales else {})
         values |= {name: value for name, value in family.defaults(data).items() if values.get(name) is None}
         automatic = family.default_position(data)
         position = values | {k: v for k, v in automatic.items() if not isinstance(values.get(k), int | float)}
@@ -123,7 +116,11 @@ class Recipe:
     def build(self, params: Mapping[str, Any]) -> Any:
         # An estimator among the options is shared by all trials, so each gets a copy.
         own = {name: fresh(value) if is_estimator(value) else value for name, value in params.items()}
-        return self.configure(fresh(self.model).set_params(**own))
+        return self.configure(self.family.assign(fresh(self.model), self.of_model(own)))
+
+    def of_model(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """`params` without the preparation's."""
+        return {name: value for name, value in params.items() if name != SCALER or not self.family.scales}
 
     def belongs(self, model: Any) -> bool:
         """Whether the family's knowledge applies: an overridden `build` may return anything."""
@@ -137,11 +134,8 @@ class Recipe:
         ]
         settings: dict[str, Any] = dict.fromkeys(unseeded, self._seed)
         if self.belongs(model):
-            wanted = {family.seed: self._seed, **self._settings}
-            if threads and family.threads:
-                wanted[family.threads] = threads
-            known = family.parameter_names(model)
-            settings |= {name: value for name, value in wanted.items() if name in known}
+            own_threads = {family.threads: threads} if threads and family.threads else {}
+            settings |= family.settings_for(model, self._settings | own_threads, self._seed)
             taken = {family.aliases.get(name, name) for name in [*family.moved(model), *self._request.given]}
             settings = {name: value for name, value in settings.items() if name not in taken}
         if threads:
@@ -162,6 +156,16 @@ class Recipe:
     def can_stop(self, model: Any) -> bool:
         """Whether a fit of `model` can be stopped between rounds, from inside."""
         return isinstance(self.family, BoostingFamily) and self.is_plain(model) and not self.on_gpu
+
+    def watched(self, watch: Callable[[float], bool]) -> Fit:
+        """A booster's plain fit, with a look at `watch` after each round."""
+        family = self.family
+        assert isinstance(family, BoostingFamily)
+        return lambda model, train: family.boost(model, train, None, watch)
+
+    def keeps_time(self, model: Any) -> bool:
+        """Whether `model` fits itself into the seconds that it is given."""
+        return self.family.anytime and self.belongs(model) and has_fit_parameter(model, "seconds")
 
     @property
     def rounds_name(self) -> str:
@@ -188,9 +192,11 @@ class Recipe:
 
     def for_all_rows(self, model: Any) -> Any:
         """Lift the bounds that suited small folds to suit the final fit."""
-        params = model.get_params() if self.belongs(model) else {}
-        for name, value in self._final_settings.items():
-            if value != self._settings[name] == params.get(name) and name not in self._request.given:
+        if not (self._final_settings and self.belongs(model)):
+            return model
+        params, usual = model.get_params(), self.family.settings_for(model, self._settings, self._seed)
+        for name, value in self.family.settings_for(model, self._final_settings, self._seed).items():
+            if value != usual[name] == params.get(name) and name not in self._request.given:
                 model.set_params(**{name: value})
         return model
 

@@ -1,22 +1,24 @@
 """What the user asked to tune: the family, the task, the estimator and the parameters that they set."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from sklearn.base import is_classifier, is_regressor
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from optuna_zoo._text import did_you_mean, nearest
-from optuna_zoo.data.dataset import Dataset
+from optuna_zoo.data.dataset import Dataset, as_vector
 from optuna_zoo.data.target import TASKS, Task, infer_task
-from optuna_zoo.estimators.protocol import fresh, is_estimator
-from optuna_zoo.families import DataProfile, Family, family_named, family_of
+from optuna_zoo.estimators.protocol import fresh, is_estimator, last_step
+from optuna_zoo.families import Composite, Family, family_named, family_of
+from optuna_zoo.objectives.goals import scores_in
 from optuna_zoo.objectives.scoring import task_of_scoring
-from optuna_zoo.space import Space
+from optuna_zoo.space import Choice, Space
 from optuna_zoo.space.edit import fixed_values, renamed
-from optuna_zoo.space.tree import BareList, Node
+from optuna_zoo.space.tree import BareList, Node, Option
 
 # Parameters that take a sequence although their default is none.
 _SEQUENCES = re.compile(
@@ -24,18 +26,12 @@ _SEQUENCES = re.compile(
     "|interaction_constraints|class_weights|feature_(weights|types|contri)|ignored_features|simple_ctr"
     "|combinations_ctr|callbacks|priors|class_prior"
 )
-
-
-class Unlisted(Family):
-    """Stands in for the family of an estimator that has none."""
-
-    estimators: Mapping[str, Any] = {}
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def space(self, data: DataProfile) -> Space:
-        return Space()
+_TASK_OF_TYPE: dict[Any, Task] = {
+    "classifier": "classification",
+    "regressor": "regression",
+    "outlier_detector": "anomaly",
+}
+SCALER = "scaler"  # A parameter of the preparation, which a detector's space may hold.
 
 
 @dataclass(frozen=True)
@@ -61,18 +57,26 @@ class Request:
 
     @classmethod
     def read(
-        cls, model: Any, data: Dataset, task: Any, scoring: Any, space: Any, preprocess: bool
+        cls,
+        model: Any,
+        task: Task,
+        reason: str | None,
+        space: Any,
+        preprocess: bool,
+        needs_space: bool = True,
     ) -> "Request":
-        family, estimator = _family_and_estimator(model)
-        task, reason = _task(family, estimator, task, scoring, data)
+        family, estimator = family_and_estimator(model)
+        if estimator is None and task not in family.estimators:
+            raise ValueError(f"{family.name} is not for {task}. Change the model or the task.")
         estimator = family.estimator(task) if estimator is None else estimator
-        if space is not None and not isinstance(space, Mapping):
-            raise TypeError(f"space must be a dict or an oz.Space, not {type(space).__name__}.")
-        if isinstance(family, Unlisted) and not space:
-            raise ValueError(_how_to_give_a_space(estimator))
-        moved = family.moved(estimator)
+        entries = _with_step_prefixes(Space(space), family.parameter_names(estimator))
+        if isinstance(family, Composite):
+            family = Composite(estimator, entries)
+            if needs_space and not space and not family.has_parts:
+                raise ValueError(_how_to_give_a_space(estimator))
+        replaced = tuple(f"{name}__" for name in entries)
+        moved = {name: v for name, v in family.moved(estimator).items() if not name.startswith(replaced)}
         estimator = family.complete(estimator)
-        entries = Space(space)
         _check_names(family, estimator, moved, entries)
         names = [*moved, *(name for name, _ in entries.walk())]
         spelling = {family.aliases[name]: name for name in names if name in family.aliases}
@@ -96,25 +100,85 @@ class Request:
         """All that the user set: fixed values, and nodes for what they asked to search."""
         return {**self.moved, **self.entry_nodes, **fixed_values(self.entries)}
 
+    @property
+    def untuned(self) -> Any:
+        """The estimator with the space's fixed values."""
+        fixed = {
+            name: v
+            for name, v in fixed_values(self.entries).items()
+            if name != SCALER or not self.family.scales
+        }
+        fixed = {name: fresh(value) if is_estimator(value) else value for name, value in fixed.items()}
+        return self.family.assign(fresh(self.model), self.spelled(fixed))
+
+    def is_prepared(self, X: Any) -> bool:
+        """A pipeline prepares its own input, also from inside a meta-estimator."""
+        parts = self.model.get_params().values() if isinstance(self.family, Composite) else ()
+        return not (
+            any(isinstance(part, Pipeline) for part in (self.model, *parts)) or self.family.takes_as_given(X)
+        )
+
+    @property
+    def allows_target_scaling(self) -> bool:
+        return not isinstance(self.family, Composite) and not set(self.family.target_units) & set(self.given)
+
     def spelled(self, params: Mapping[str, Any]) -> dict[str, Any]:
         return {self.spelling.get(name, name): value for name, value in params.items()}
 
 
-def stated_task(model: Any, task: Any) -> Task | None:
+def stated_task(models: Sequence[Any], task: Any) -> Task | None:
     """The task, where it can be told without data."""
-    if task is not None:
-        return task
-    family, estimator = _family_and_estimator(model)
-    return _own_task(family, estimator)
+    if task is not None and task not in TASKS:
+        raise ValueError(f"Unknown task {task!r}. {did_you_mean(task, TASKS)}")
+    source = f"task={task!r}"
+    for model in models:
+        family, estimator = family_and_estimator(model)
+        name, own = (
+            family.name if estimator is None else type(estimator).__name__,
+            _own_task(family, estimator),
+        )
+        if task and own and task != own:
+            raise ValueError(f"{name} is for {own}, but {source}. Change the model or the task.")
+        if own and not task:
+            task, source = own, f"{name} is for {own}"
+    return task
 
 
-def stated_model(model: Any, task: Any) -> Any:
-    """The untuned estimator; for a name with no task, the family's first."""
-    family, estimator = _family_and_estimator(model)
-    return (
-        family.estimator(task if task in family.estimators else next(iter(family.estimators)))
-        if estimator is None
-        else estimator
+def settle_task(models: Sequence[Any], task: Any, scoring: Any, data: Dataset) -> tuple[Task, str | None]:
+    """The task, and the reason if it was inferred."""
+    task, reason = stated_task(models, task), None
+    if data.y is None and task not in ("anomaly", "reduction"):
+        hint = "" if models else " To look for anomalies without labels, pass task='anomaly'."
+        raise ValueError(f"This model requires y to be passed, but the target y is None.{hint}")
+    if task is None and (implied := next(filter(None, map(task_of_scoring, scores_in(scoring))), None)):
+        task, reason = implied, "the scorer needs it"
+    if task is None:
+        y = data.y.ravel() if data.y.ndim == 2 else as_vector(data.y, "y", data.X)
+        task, reason = infer_task(y, data.y_is_categorical)
+    for _, estimator in map(family_and_estimator, models):
+        supervised = task in ("classification", "regression") and is_estimator(last_step(estimator))
+        if supervised and not hasattr(estimator, "predict"):
+            raise TypeError(
+                f"{type(estimator).__name__} has no predict method; pass a classifier or a regressor."
+            )
+    return task, reason
+
+
+def _with_step_prefixes(entries: Space, known: set[str]) -> Space:
+    """Under an estimator that is an option, a branch may name its parameters without the step's name."""
+
+    def prefixed(name: str, option: Option) -> Option:
+        own = set(option.value.get_params()) - known if is_estimator(option.value) else ()
+        return Option(option.leaf, renamed(option.branch, {key: f"{name}__{key}" for key in own}))
+
+    branching = {
+        n: node for n, node in entries.items() if any(o.branch for o in getattr(node, "options", ()))
+    }
+    return Space(
+        {
+            **entries,
+            **{n: Choice([prefixed(n, o) for o in cast(Choice, c).options]) for n, c in branching.items()},
+        }
     )
 
 
@@ -125,7 +189,8 @@ def _columns(declared: Any) -> list[Hashable]:
     return list(np.flatnonzero(declared) if np.asarray(declared).dtype == bool else declared)
 
 
-def _family_and_estimator(model: Any) -> tuple[Family, Any]:
+def family_and_estimator(model: Any) -> tuple[Family, Any]:
+    """The estimator is a copy, or None for a family's name."""
     if isinstance(model, Family):
         return model, None
     if isinstance(model, str):
@@ -133,35 +198,21 @@ def _family_and_estimator(model: Any) -> tuple[Family, Any]:
     if isinstance(model, type):
         model = model()
     if not (hasattr(model, "fit") and is_estimator(model)):
-        raise TypeError(f"model must be one family name, estimator or estimator class, not {model!r}.")
-    return family_of(type(model)) or Unlisted(type(model).__name__), fresh(model)
+        raise TypeError(
+            f"model must be a family name, an estimator or its class, a list of these or 'auto', not {model!r}."
+        )
+    model = fresh(model)
+    return family_of(type(model)) or Composite(model, {}), model
 
 
 def _own_task(family: Family, estimator: Any) -> Task | None:
-    if estimator is None:
-        tasks = [task for task in TASKS if task in family.estimators]
+    last = last_step(estimator)
+    tasks = [task for task in TASKS if task in (family_of(type(last)) or family).estimators]
+    if estimator is None or tasks in (["anomaly"], ["reduction"]):
         return tasks[0] if len(tasks) == 1 else None
-    if not hasattr(estimator, "__sklearn_tags__"):
+    if not hasattr(last, "__sklearn_tags__"):
         return None
-    return "classification" if is_classifier(estimator) else "regression" if is_regressor(estimator) else None
-
-
-def _task(family: Family, estimator: Any, task: Any, scoring: Any, data: Dataset) -> tuple[Task, str | None]:
-    if task is not None and task not in TASKS:
-        raise ValueError(f"Unknown task {task!r}. {did_you_mean(task, TASKS)}")
-    own = _own_task(family, estimator)
-    if task and own and task != own:
-        name = family.name if estimator is None else type(estimator).__name__
-        raise ValueError(f"{name} is for {own}, but task={task!r}. Change the model or the task.")
-    if estimator is not None and not hasattr(estimator, "predict"):
-        raise TypeError(
-            f"{type(estimator).__name__} has no predict method; pass a classifier or a regressor."
-        )
-    if stated := task or own:
-        return stated, None
-    if implied := task_of_scoring(scoring):
-        return implied, "the scorer needs it"
-    return infer_task(data.y, data.y_is_categorical)
+    return _TASK_OF_TYPE.get(get_tags(last).estimator_type)
 
 
 def _how_to_give_a_space(estimator: Any) -> str:
@@ -179,6 +230,7 @@ def _how_to_give_a_space(estimator: Any) -> str:
 
 def _check_names(family: Family, estimator: Any, moved: Mapping[str, Any], entries: Space) -> None:
     known, current = family.parameter_names(estimator), estimator.get_params(deep=True)
+    known |= {SCALER} if family.scales else set()
     model = type(estimator).__name__
     nodes = dict(entries.walk())
     for name, node in entries.walk():

@@ -8,13 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 from sklearn import metrics
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import did_you_mean
 from optuna_zoo.data.target import Task, label_codes, ordinary_labels
-from optuna_zoo.estimators.prepared import with_task
+from optuna_zoo.estimators.replay import Replay
 from optuna_zoo.objectives.formulas import FORMULAS
 from optuna_zoo.space.labels import describe
 
@@ -38,7 +36,7 @@ def get_scorer(scoring: Any) -> Scorer:
             )
         return metrics.get_scorer(scoring)
     if not callable(scoring):
-        raise TypeError(f"scoring must be one scorer's name or a scorer, not {scoring!r}.")
+        raise TypeError(f"scoring must be a scorer's name, a scorer or a list of these, not {scoring!r}.")
     if inspect.isfunction(scoring) and next(iter(inspect.signature(scoring).parameters), "") in (
         "y_true",
         "y1",
@@ -85,25 +83,6 @@ class Answers:
     weights: np.ndarray | None
 
 
-class _Replay(BaseEstimator):
-    """Gives a scorer stored answers."""
-
-    def __init__(self, method: str, output: np.ndarray, classes: np.ndarray | None) -> None:
-        self.method, self.output, self.classes = method, output, classes
-        self.classes_ = classes
-
-        def respond(X: Any) -> np.ndarray:
-            return output
-
-        respond.__name__ = method
-        setattr(self, method, respond)
-
-    def __sklearn_tags__(self) -> Tags:
-        return with_task(
-            super().__sklearn_tags__(), "regression" if self.classes is None else "classification"
-        )
-
-
 class Scoring:
     """A scorer checked against the task.
 
@@ -111,20 +90,23 @@ class Scoring:
         mode: "plain" calls the scorer on each fold. When some fold lacks a class and the scorer minds,
             "padded" adds a row of weight zero for each class. Where the score is undefined all the same,
             as ROC AUC is, "pooled" scores the predictions of all folds together.
+        is_stock: It is one of scikit-learn's metrics, which looks only at a model's answers.
+        is_trusted: It is that, or one of ours, and so will not hang.
+        ranks: It never asks for `predict`, so a detector needs no threshold.
     """
 
-    def __init__(self, scoring: Any, task: Task, has_probabilities: bool, classes: np.ndarray | None) -> None:
-        if scoring is None:
-            classifier_default = "neg_log_loss" if has_probabilities else "accuracy"
-            scoring = classifier_default if task == "classification" else "neg_root_mean_squared_error"
+    def __init__(self, scoring: Any, task: Task | None, classes: np.ndarray | None, name: str = "") -> None:
         self.scorer, self.classes = get_scorer(scoring), classes
-        self.is_stock = _stock_metric(self.scorer) is not None
+        self.is_stock = self.is_trusted = _stock_metric(self.scorer) is not None
         made = re.match(r"make_scorer\(([\w<>]+)", repr(self.scorer))
-        self.name = scoring if isinstance(scoring, str) else made[1] if made else describe(scoring)[:60]
+        self.name = name or (
+            scoring if isinstance(scoring, str) else made[1] if made else describe(scoring)[:60]
+        )
         self.is_named = isinstance(scoring, str)
         self._formula = FORMULAS.get(scoring) if self.is_named else None
         self._methods = _response_methods(self.scorer)
         self.needs_probabilities = needs_probabilities(self.scorer)
+        self.ranks = self.is_stock and "predict" not in self._methods
         self.rewards_class_weights = self.name not in _UNMOVED_BY_CLASS_WEIGHTS
         self.mode: Literal["plain", "padded", "pooled"] = "plain"
         if (implied := task_of_scoring(scoring)) not in (None, task):
@@ -133,6 +115,12 @@ class Scoring:
                 f"scoring={self.name!r} is for {implied}, but the task is {task}. "
                 f"Use a scorer such as {example!r}, or change the model or the task."
             )
+
+    @classmethod
+    def own(cls, name: str, scorer: Scorer) -> "Scoring":
+        scoring = cls(scorer, None, None, name)
+        scoring.is_trusted = scoring.ranks = True
+        return scoring
 
     def rehearse(
         self, y: np.ndarray, weights: np.ndarray | None, validation_rows: Sequence[np.ndarray]
@@ -181,7 +169,7 @@ class Scoring:
 
     def _made_up(self, method: str, y: np.ndarray) -> np.ndarray:
         if self.classes is None:
-            return np.full(len(y), y.mean())
+            return np.full(y.shape, y.mean(axis=0))
         if method == "predict":
             return y
         k = len(self.classes)
@@ -228,7 +216,7 @@ class Scoring:
         )
 
     def _replay(self, method: str, answers: Answers, classes: np.ndarray | None = None) -> float:
-        estimator = _Replay(method, answers.output, self.classes if classes is None else classes)
+        estimator = Replay({method: answers.output}, self.classes if classes is None else classes)
         return self._plain(estimator, None, answers.y, answers.weights)
 
     def _padded(self, method: str, answers: Answers) -> float:

@@ -2,97 +2,122 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import optuna
+import pandas as pd
 from optuna.trial import FrozenTrial, TrialState
 
-from optuna_zoo._text import count, number
+from optuna_zoo._text import count, number, some
 from optuna_zoo.objectives import Objective, records
-from optuna_zoo.objectives.jobs import Fitted
 from optuna_zoo.objectives.problem import Problem
+from optuna_zoo.report import diagnosis
+from optuna_zoo.report.outcome import Outcome
+from optuna_zoo.report.page import Page
 from optuna_zoo.space.labels import describe
 
-
-@dataclass(frozen=True)
-class Outcome:
-    """What happened outside the study. `changes` has the trial's value, then the final fit's."""
-
-    best: FrozenTrial
-    params: dict[str, Any]
-    changes: dict[str, tuple[Any, Any]]
-    fitted: Fitted
-    shortfall: str | None
-    ended_by: str
-    search_seconds: float
-    total_seconds: float
-    notes: list[str]
+MATTERED = "Mattered"  # This row is filled in when the page is shown, since it takes a moment.
+_TASKS = {"anomaly": "anomaly detection"}
 
 
-def announcement(objective: Objective, resumed: int) -> str:
+def announcement(objective: Objective, resumed: int, command: str | None) -> str:
     recipe = objective.problem.recipe
     searched = ", ".join(recipe.searched + [f"{recipe.rounds} (by early stopping)"] * bool(recipe.rounds))
+    model, fixed = type(recipe.model).__name__, _settings(recipe.fixed)
+    if objective.lineup.is_choice:
+        model, searched = ", ".join(objective.problems), "which model, and each one's own parameters"
+        each = ((label, _settings(problem.recipe.fixed)) for label, problem in objective.problems.items())
+        fixed = "; ".join(f"{label}: {own}" for label, own in each if own)
     if objective.overrides("suggest"):
         searched = f"what {type(objective).__name__}.suggest draws"
     return (
-        f"Tuning {type(recipe.model).__name__} for {_score_name(objective)}"
+        f"Tuning {model} for {' and '.join(_goal_names(objective))}"
         f"{f', resuming after trial {resumed}' if resumed else ''}. "
-        f"Fixed: {_settings(recipe.fixed) or 'nothing'}. Searched: {searched or 'nothing'}."
+        f"Fixed: {fixed or 'nothing'}. Searched: {searched or 'nothing'}."
+        f"{f' Watch it with: {command}' if command else ''}"
     )
 
 
-def summary(objective: Objective, study: optuna.Study, outcome: Outcome) -> str:
+def summary(objective: Objective, study: optuna.Study, outcome: Outcome, board: pd.DataFrame) -> Page:
+    """`objective` is the winner's, and `board` the leaderboard."""
     problem, best = objective.problem, outcome.best
     trials = [trial for trial in study.get_trials(deepcopy=False) if records.counts(trial)]
-    untuned = next(filter(records.is_untuned, trials), None)
-    request, plan = problem.request, problem.plan
-    task = request.task + (f" (inferred: {request.task_reason})" if request.task_reason else "")
+    request = problem.request
+    task = _TASKS.get(request.task, request.task)
+    task += f" (inferred: {request.task_reason})" if request.task_reason else ""
+    scaler = getattr(outcome.fitted.estimator, "scaler", None)
     prepared = "; they assume the preparation in best_estimator_" if problem.schema else ""
+    prepared += f", with the {scaler!r} scaler" if scaler and prepared else ""
+    edges = "; ".join(diagnosis.edges(best))
     rows = [
-        ("Score", f"{_score_name(objective)}, higher is better, on {plan.description}"),
-        ("Best", f"{_score(best)} (trial {best.number}{', the untuned model' * records.is_untuned(best)})"),
-        ("Untuned", _untuned(untuned, best)),
-    ]
-    if (test_score := outcome.fitted.test_score) is not None and plan.test_rows is not None:
-        rows.append(
-            (
-                "Test",
-                f"{number(test_score, 5)} on {count(len(plan.test_rows), 'row')} that no fit saw",
-            )
-        )
-    rows += [
+        *_scores(objective, trials, outcome),
+        ("Families", _families(board) if len(objective.problems) > 1 else ""),
+        ("Front", _front(objective, study, best) if objective.exam.goals.several else ""),
         ("Parameters", (_settings(outcome.params) or "none") + prepared),
         ("Fixed", _settings(problem.recipe.fixed)),
+        (MATTERED, ""),
+        ("At an edge", edges and f"{edges}. A wider range in space= may do better"),
         ("Trials", f"{_states(trials)} in {outcome.search_seconds:.1f} s; ended by {outcome.ended_by}"),
         *(("Failed", f"{count(n, 'trial')}: {cause}") for cause, n in _causes(trials).most_common(3)),
         ("Final fit", _final_fit(problem, outcome)),
-        *(("Note", note) for note in _notes(problem, outcome, trials)),
+        ("Dashboard", outcome.command or "search.save_study('study.log'), then: optuna-dashboard study.log"),
+        *(("Note", note) for note in _notes(objective, outcome, trials, board)),
     ]
-    title = f"{type(outcome.fitted.estimator.model_).__name__} tuned for {task}"
-    lines = (
-        textwrap.fill(
-            text,
-            100,
-            initial_indent=f"  {label:<12}",
-            subsequent_indent=" " * 14,
-            break_on_hyphens=False,
-            break_long_words=False,
+    return Page(f"{type(outcome.fitted.estimator.model_).__name__} tuned for {task}", rows)
+
+
+def _scores(objective: Objective, trials: list[FrozenTrial], outcome: Outcome) -> Iterator[tuple[str, str]]:
+    exam, problem, best = objective.exam, objective.problem, outcome.best
+    name = exam.goals.main_score(_goal_names(objective))
+    score, proxy = exam.goals.main_score(best.values), " (a proxy)" * exam.is_proxy
+    yield "Score", f"{name}{proxy}, higher is better, on {problem.plan.description}"
+    which = f"trial {best.number}{', the untuned model' * records.is_untuned(best)}"
+    yield "Best", f"{_spread(score, best)} ({which}); it was selected, so it is optimistic"
+    if (blended := outcome.blended) is not None:
+        members = (
+            f"{w:.0%} {objective.at(t.user_attrs).problem.label} (trial {t.number})"
+            for t, w in blended.shares
         )
-        for label, text in rows
-        if text
-    )
-    return "\n".join([title, *lines])
+        yield "Blend", f"{number(blended.score, 5)}, also optimistic, from {', '.join(members)}"
+    if outcome.test_score is not None and exam.plan.test_rows is not None:
+        rows = count(len(exam.plan.test_rows), "row")
+        yield (
+            "Test",
+            f"{number(outcome.test_score, 5)} on {rows} that no fit saw{', for the blend' * bool(blended)}",
+        )
+    own = (trial for trial in trials if trial.user_attrs.get(records.FAMILY, problem.label) == problem.label)
+    yield "Untuned", _untuned(objective, next(filter(records.is_untuned, own), None), best)
+    if constants := diagnosis.constant_scores(objective):
+        constant = float(np.mean(constants))
+        yield "Constant", f"{_spread(constant, constants)}, for a predictor that ignores X"
+        if (training := outcome.fitted.train_score) is not None:
+            verdict = diagnosis.verdict(training, score, constant)
+            yield "Training", f"{number(training, 5)} on its own rows; {verdict}"
 
 
-def _score_name(objective: Objective) -> str:
-    return (
-        f"{type(objective).__name__}.score"
-        if objective.overrides("score")
-        else objective.problem.scoring.name
+def _goal_names(objective: Objective) -> list[str]:
+    goals = objective.exam.goals
+    own = f"{type(objective).__name__}.score" if objective.overrides("score") else None
+    return [
+        own if own and goal is goals.scorings[0] else name
+        for goal, name in zip(goals.each, goals.names, strict=True)
+    ]
+
+
+def _families(board: pd.DataFrame) -> str:
+    return ", ".join(
+        f"{row.family} {'no score' if np.isnan(row.tuned_score) else number(row.tuned_score, 4)} "
+        f"({count(row.trials, 'trial')})"
+        for row in board.itertuples()
     )
+
+
+def _front(objective: Objective, study: optuna.Study, best: FrozenTrial) -> str:
+    names = objective.exam.goals.names
+    values = ", ".join(f"{name} {number(v, 4)}" for name, v in zip(names, best.values, strict=True))
+    return f"{count(len(study.best_trials), 'trial')} in pareto_front_; the best on {names[0]} has {values}"
 
 
 def _settings(params: Mapping[str, Any]) -> str:
@@ -103,15 +128,15 @@ def _settings(params: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={textwrap.shorten(text, 80)}" for name, text in zip(params, shown, strict=True))
 
 
-def _score(trial: FrozenTrial) -> str:
-    folds = trial.user_attrs.get(records.FOLD_SCORES, [])
-    return f"{number(trial.values[0], 5)}" + (
-        f" ± {number(np.std(folds), 2)} over folds" if len(folds) > 1 else ""
-    )
+def _spread(score: float, folds: FrozenTrial | Sequence[float]) -> str:
+    scores = folds.user_attrs.get(records.FOLD_SCORES, []) if isinstance(folds, FrozenTrial) else folds
+    return number(score, 5) + (f" ± {number(float(np.std(scores)), 2)} over folds" if len(scores) > 1 else "")
 
 
-def _untuned(untuned: FrozenTrial | None, best: FrozenTrial) -> str:
-    if untuned is None or untuned.value is None:
+def _untuned(objective: Objective, untuned: FrozenTrial | None, best: FrozenTrial) -> str:
+    if untuned is not None and not untuned.values and untuned.user_attrs.get(records.FOLD_SCORES):
+        return f"{_spread(np.mean(untuned.user_attrs[records.FOLD_SCORES]), untuned)}; it could not win"
+    if untuned is None or not untuned.values:
         slow = untuned is not None and untuned.user_attrs.get(records.TOO_SLOW)
         return (
             "no score: it was too slow for the time limit"
@@ -125,7 +150,8 @@ def _untuned(untuned: FrozenTrial | None, best: FrozenTrial) -> str:
     outside = "; it lies outside the given space, so it could not win" * bool(
         untuned.user_attrs.get(records.OUTSIDE)
     )
-    return f"{_score(untuned)}; the gain is {number(best.values[0] - untuned.value, 3)}{outside}"
+    before, after = (objective.exam.goals.main_score(trial.values) for trial in (untuned, best))
+    return f"{_spread(before, untuned)}; the gain is {number(after - before, 3)}{outside}"
 
 
 def _states(trials: list[FrozenTrial]) -> str:
@@ -151,6 +177,10 @@ def _final_fit(problem: Problem, outcome: Outcome) -> str:
         rows = f"a sample of {len(outcome.fitted.rows):,} of the {rows} ({outcome.shortfall})"
     parts = [f"{rows} in {outcome.total_seconds - outcome.search_seconds:.1f} s"]
     parts.append(f"a trial's folds trained on up to {problem.plan.train_rows:,}")
+    if outcome.resumed:
+        parts.append("the trial's network was trained further, not anew")
+    if (fitted_rows := getattr(outcome.fitted.estimator, "n_fitted_rows_", None)) is not None:
+        parts.append(f"the detector learned from {fitted_rows:,} of them")
     if outcome.changes:
         new = _settings({name: value for name, (_, value) in outcome.changes.items()})
         old = _settings({name: value for name, (value, _) in outcome.changes.items() if value is not None})
@@ -160,13 +190,24 @@ def _final_fit(problem: Problem, outcome: Outcome) -> str:
     return "; ".join(parts)
 
 
-def _notes(problem: Problem, outcome: Outcome, trials: list[FrozenTrial]) -> Iterator[str]:
+def _notes(
+    objective: Objective, outcome: Outcome, trials: list[FrozenTrial], board: pd.DataFrame
+) -> Iterator[str]:
+    problem, lineup = objective.problem, objective.lineup
+    yield from objective.exam.notes()
+    for why in dict.fromkeys(lineup.left_out.values()):
+        yield f"Left out: {some((name for name, own in lineup.left_out.items() if own == why), 9)}, as {why}."
+    if untried := [label for label in objective.problems if label not in set(board.family)]:
+        yield f"The budget allowed no trial of {some(untried, 9)}."
+    for label, each in objective.problems.items():
+        if each.plan.splits is not each.splits and label not in untried:
+            yield f"{label} trained on a sample of {each.plan.train_rows:,} rows of each fold."
     if all(map(records.is_untuned, trials)):
         yield "Only the untuned model was tried. Raise n_trials or timeout to tune it."
     yield from problem.schema.notes() if problem.schema else ()
     if outcome.fitted.estimator.calibrate:
         yield "The scorer needs probabilities, so the model's margins are calibrated."
-    if getattr(outcome.fitted.estimator.target_, "scale_", 1.0) != 1.0:
+    if np.any(getattr(outcome.fitted.estimator.target_, "scale_", 1.0) != 1.0):
         yield "The model is fitted on the standardised target; predictions are in the target's own unit."
     if problem.scoring.mode == "pooled":
         yield "The score is undefined on some folds, so the predictions of all folds are scored together."

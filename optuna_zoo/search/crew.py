@@ -13,6 +13,7 @@ from optuna_zoo.data.folds import cells
 from optuna_zoo.estimators.protocol import is_estimator
 from optuna_zoo.objectives import Objective
 from optuna_zoo.objectives.jobs import Fit, Pace, Score
+from optuna_zoo.objectives.records import FAMILY
 from optuna_zoo.search.budget import Budget
 from optuna_zoo.space import Choice, Fixed
 from optuna_zoo.workers.cluster import Cluster
@@ -43,7 +44,7 @@ class Crew:
     ) -> None:
         self._objective, self._budget, self._cores = objective, budget, core_count(objective.n_jobs)
         self._most_threads = thread_count(objective.n_jobs, cells(objective.problem.data.X))
-        self._must_leave = _needs_worker(objective, budget)
+        self._leavers = {n for n in objective.problems if _needs_worker(objective.at({FAMILY: n}), budget)}
         self.in_order = budget.seconds == math.inf and client is None
         self._one_by_one, self._processes = one_by_one, 1 if one_by_one else self._useful_processes()
         if self.in_order and not self._must_leave and (may_stop or budget.n_trials < 30):
@@ -53,16 +54,24 @@ class Crew:
         self._cluster: Cluster | None = None
         self._lock = threading.Lock()
         if client is not None:
-            libraries = objective.problem.recipe.family.libraries
             timed = min(budget.seconds, budget.trial_seconds) < math.inf
-            self._cluster = Cluster(client, objective, libraries, apart=self._must_leave and timed)
-        elif self._must_leave:
+            self._cluster = Cluster(client, objective, self._libraries, apart=bool(self._leavers) and timed)
+        elif self._must_leave or (self._leavers and self._processes > 1):
             self._hire()
         self._waiters = ThreadPoolExecutor(max_workers=10_000)
 
+    @property
+    def _must_leave(self) -> bool:
+        return len(self._leavers) == len(self._objective.problems)
+
+    @property
+    def _libraries(self) -> list[str]:
+        return sorted({name for p in self._objective.problems.values() for name in p.recipe.family.libraries})
+
     def _useful_processes(self) -> int:
         problem = self._objective.problem
-        if problem.recipe.on_gpu or (problem.recipe.family.threads and problem.work > _THREADS_PAY):
+        on_gpu = any(each.recipe.on_gpu for each in self._objective.problems.values())
+        if on_gpu or (problem.recipe.family.threads and problem.work > _THREADS_PAY):
             return 1
         most = psutil.virtual_memory().total // (100 * problem.work + 2**28)
         if self._objective.n_jobs is None:  # A sampler learns nothing from trials that run beside its own.
@@ -76,11 +85,10 @@ class Crew:
             except Unsendable as error:
                 self._stay(error)
             else:
-                libraries = self._objective.problem.recipe.family.libraries
-                self._pool = Pool(parcel, codec, libraries, self._cores // self._processes)
+                self._pool = Pool(parcel, codec, self._libraries, self._cores // self._processes)
 
     def _stay(self, error: Unsendable) -> None:
-        if self._cluster or (self._must_leave and self._budget.is_hard):
+        if self._cluster or (self._leavers and self._budget.is_hard):
             raise error
         self.note = f"Trials ran one at a time in this process, where none can be stopped. {error}"
 
@@ -106,22 +114,22 @@ class Crew:
             return self._cluster.slots
         return self._processes if self.in_order or self._in_workers else 1
 
-    @property
-    def can_kill(self) -> bool:
+    def can_kill(self, label: str) -> bool:
         """Whether a fit that overruns is lost, rather than cut short or waited for."""
-        return self._must_leave and self.note is None
+        return label in self._leavers and self.note is None
 
     def _place(self, job: Score | Fit | Pace) -> Place | None:
         if self._cluster:
             return self._cluster
-        objective = self._objective
-        if not self._must_leave and objective.overrides("build") and isinstance(job, Score):
-            self._must_leave = not objective.problem.recipe.is_plain(
-                objective._model(job.params, job.untuned, 1)
-            )
-            if self._must_leave:
-                self._hire()
-        return self._pool if self._in_workers and (self._must_leave or isinstance(job, Score)) else None
+        own = self._objective.at(job.params)
+        label, recipe = own.problem.label, own.problem.recipe
+        unknown = label not in self._leavers and own.overrides("build") and isinstance(job, Score)
+        if unknown and not recipe.is_plain(own._model(job.params, job.untuned, 1)):
+            self._leavers.add(label)
+        if label in self._leavers:
+            self._hire()
+            return self._pool if self.note is None else None
+        return self._pool if self._in_workers and isinstance(job, Score) else None
 
     def _threads(self, job: Score | Fit | Pace) -> int:
         if self._cluster:
@@ -159,8 +167,9 @@ class Crew:
 
     def prepare_final_fit(self) -> None:
         """Free what the trials held."""
-        self._objective.problem.folds.clear()
-        if self._pool and self._must_leave:
+        for problem in self._objective.problems.values():
+            problem.folds.clear()
+        if self._pool and self._leavers:
             self._pool.retire_idle()
         elif self._pool:
             self._pool.close()
@@ -178,7 +187,8 @@ def _needs_worker(objective: Objective, budget: Budget) -> bool:
         return True
     if any(map(_holds_code, given.values())):
         return True
-    own_steps = objective.overrides("build") or objective.overrides("score") or not problem.scoring.is_stock
+    trusted = all(scoring.is_trusted for scoring in objective.exam.goals.scorings)
+    own_steps = objective.overrides("build") or objective.overrides("score") or not trusted
     if budget.is_hard and own_steps:
         return True
     if recipe.can_stop(recipe.model):

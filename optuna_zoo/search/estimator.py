@@ -14,21 +14,20 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._quiet import no_optuna_logs
-from optuna_zoo.data.dataset import as_vector, as_weights
-from optuna_zoo.data.table import column_names, indexable, shape_of
-from optuna_zoo.estimators.prepared import with_task
+from optuna_zoo.estimators.prepared import scored_rows, with_task
 from optuna_zoo.estimators.protocol import fresh_with_parts
-from optuna_zoo.objectives import Objective, records
+from optuna_zoo.objectives import Objective
+from optuna_zoo.objectives.goals import scores_in
+from optuna_zoo.objectives.lineup import is_choice, members_of, stated_model
 from optuna_zoo.objectives.objective import as_seed
-from optuna_zoo.objectives.request import stated_model, stated_task
+from optuna_zoo.objectives.request import stated_task
 from optuna_zoo.objectives.scoring import get_scorer, needs_probabilities
-from optuna_zoo.report.results import cv_results
-from optuna_zoo.report.summary import Outcome, summary
+from optuna_zoo.report import dashboard
 from optuna_zoo.search.budget import Budget
-from optuna_zoo.search.procedure import Procedure, Result
+from optuna_zoo.search.findings import Findings, results_of
+from optuna_zoo.search.procedure import Procedure
 from optuna_zoo.search.runner import Callback
 from optuna_zoo.search.storage import Shelf, copy_study, open_storage
-from optuna_zoo.space.labels import plain
 
 _PROBLEM_DEFAULTS = {
     "task": None,
@@ -37,6 +36,9 @@ _PROBLEM_DEFAULTS = {
     "test_size": None,
     "space": None,
     "preprocess": True,
+    "anomaly_label": None,
+    "contamination": None,
+    "unlabeled": None,
 }
 
 
@@ -53,14 +55,17 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
     """Tunes a model by cross-validation, then fits the best one. `print` it to see the result.
 
     Args:
-        model: A family name, an estimator or its class, or an `Objective`, which brings its own data.
+        model: A family name, an estimator or its class, a pipeline, a list of these, "auto", or an
+            `Objective`, which brings its own data.
         n_trials: The study's total, with pruned and failed trials.
         timeout: Seconds for the whole call. With neither limit, the search takes 100 trials or 60 s.
         trial_timeout: Seconds after which one trial is stopped.
         target_score: Stop once a trial scores this much.
-        task: "classification" or "regression"; else from the model, then `scoring`, then `y`.
+        task: "classification", "regression" or "anomaly"; else from the model, then `scoring`, then `y`.
         scoring: A scikit-learn scorer or its name. Default: log loss, accuracy for classifiers without
-            probabilities, RMSE for regression. Higher is better, so losses are negated.
+            probabilities, RMSE for regression, ROC AUC for anomalies. Higher is better, so losses are
+            negated. A list makes the study multi-objective, and may hold "fit_time", "predict_time" and
+            "model_size".
         cv: A number of folds, a hold-out fraction, "bootstrap", a splitter, or index pairs.
         test_size: A fraction or number of rows to set aside and score once, as `test_score_`.
         space: A dict laid over the family's space, or a `Space` that replaces it.
@@ -70,6 +75,10 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         preprocess: Impute, encode and scale as the family needs, inside each fold.
         n_jobs: Cores in total, processes times their threads. Default: all.
         client: A Dask client, on whose workers the fits run.
+        ensemble: Also blend the best trials.
+        anomaly_label: The label in `y` that marks an anomaly, unless it is 1 beside 0, or -1 beside 1.
+        contamination: The share of the training rows that a detector should flag.
+        unlabeled: For semi-supervised models, a label that means "unknown", as a missing one does.
         random_state: Seeds the folds, the sampler and the models.
         verbose: 1 shows what is searched and a progress bar; 0 shows nothing.
 
@@ -79,9 +88,15 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         best_params_: Its searched parameters. They assume the preparation.
         best_score_: The best trial's mean score on `splits_`.
         best_family_, cv_results_, study_, splits_: What was searched, and how.
+        leaderboard_: One row a model.
+        pareto_front_: None unless `scoring` is a list. Each row has an unfitted `estimator`.
         final_rows_: The rows of the final fit: all but the test rows, unless the timeout allowed fewer.
         test_score_, test_rows_: None without `test_size`.
     """
+
+    study_: optuna.Study
+    best_estimator_: Any
+    _findings: Findings
 
     def __init__(
         self,
@@ -104,6 +119,10 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         preprocess: bool = True,
         n_jobs: int | None = None,
         client: Any = None,
+        ensemble: bool = False,
+        anomaly_label: Any = None,
+        contamination: float | None = None,
+        unlabeled: Any = None,
         random_state: Any = None,
         verbose: int = 1,
     ) -> None:
@@ -125,6 +144,10 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         self.preprocess = preprocess
         self.n_jobs = n_jobs
         self.client = client
+        self.ensemble = ensemble
+        self.anomaly_label = anomaly_label
+        self.contamination = contamination
+        self.unlabeled = unlabeled
         self.random_state = random_state
         self.verbose = verbose
 
@@ -137,15 +160,30 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         own_seed = self.model.random_state if isinstance(self.model, Objective) else None
         seed = next(s for s in (own_seed, given_seed, secrets.randbits(31)) if s is not None)
         objective = self._objective(X, y, groups, sample_weight, seed)
+        self._check_against(objective)
 
         with no_optuna_logs():
             seeded = given_seed is not None or own_seed is not None
             shelf = Shelf(objective, self.storage, self.study_name, seed if seeded else None)
-        procedure = Procedure(
-            budget, self.sampler, self.pruner, self.callbacks or (), self.n_jobs, self.client, self.verbose
-        )
-        self._keep(procedure.run(objective, shelf, seed), budget)
+        parts = (self.sampler, self.pruner, self.callbacks or (), self.n_jobs, self.client)
+        result = Procedure(budget, *parts, self.verbose, bool(self.ensemble)).run(objective, shelf, seed)
+        for name in ("n_features_in_", "feature_names_in_"):
+            vars(self).pop(name, None)
+        vars(self).update(results_of(result, budget, shelf.command))
+        if self.verbose and result.final.shortfall:
+            print(
+                f"The model was fitted on only {len(result.final.fitted.rows):,} rows: {result.final.shortfall}."
+            )
+        if shelf.is_shared:
+            dashboard.publish(self.study_, self._findings.page(self.study_), until=budget.end)
         return self
+
+    def _check_against(self, objective: Objective) -> None:
+        exam = objective.exam
+        if exam.goals.several and (self.ensemble or self.pruner is not None):
+            raise ValueError("ensemble and pruner need one score to go by, but scoring is a list.")
+        if self.ensemble and exam.task != "anomaly" and exam.task != "regression" and exam.classes is None:
+            raise ValueError("ensemble=True cannot blend reducers, or classifiers of several targets.")
 
     def _check_optuna_parts(self) -> None:
         for name, kind in (("sampler", optuna.samplers.BaseSampler), ("pruner", optuna.pruners.BasePruner)):
@@ -173,56 +211,11 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
             )
         return self.model
 
-    def _keep(self, result: Result, budget: Budget) -> None:
-        objective, study, best, final = result.objective, result.study, result.best, result.final
-        problem, estimator, changes = objective.problem, final.fitted.estimator, final.changes
-        if final.fitted.cut_at is not None:
-            changes = changes | {problem.recipe.rounds_name: final.fitted.cut_at}
-        searched = objective.params_of(best)
-        params = searched | changes
-        if records.is_untuned(best):  # Add what the library chose by itself.
-            fitted, family = problem.request.family.fitted_params(estimator.model_), problem.request.family
-            unset = (name for name in problem.recipe.untuned_names if name not in params)
-            params |= {n: fitted[own] for n in unset if (own := family.aliases.get(n, n)) in fitted}
-        if best.user_attrs.get(records.CAPPED):
-            params["max_iter"] = estimator.model_.max_iter
-        on_the_model = (
-            problem.recipe.fixed.keys() - problem.request.spelled(problem.request.entry_nodes).keys()
-        )
-        self.best_params_ = {name: plain(value) for name, value in params.items() if name not in on_the_model}
-        self.best_estimator_, self.best_model_ = estimator, estimator.model_
-        self.best_score_, self.best_index_ = best.values[0], best.number
-        self.best_family_ = problem.request.family.name
-        self.study_, self.splits_ = study, objective.splits
-        self.test_score_, self.test_rows_ = final.fitted.test_score, problem.plan.test_rows
-        self.final_rows_ = final.fitted.rows
-        self.cv_results_ = cv_results(objective, study)
-        self._scoring = problem.scoring if objective.options["scoring"] is not None else None
-        for name in ("n_features_in_", "feature_names_in_"):
-            self.__dict__.pop(name, None)
-        if len(shape := shape_of(problem.data.X)) == 2:
-            self.n_features_in_ = shape[1]
-        if (names := column_names(problem.data.X)) and all(isinstance(name, str) for name in names):
-            self.feature_names_in_ = np.array(names, dtype=object)
-        outcome = Outcome(
-            best=best,
-            params=self.best_params_,
-            changes={name: (searched.get(name), value) for name, value in changes.items()},
-            fitted=final.fitted,
-            shortfall=final.shortfall,
-            ended_by=result.ended_by,
-            search_seconds=result.search_seconds,
-            total_seconds=budget.elapsed,
-            notes=result.notes,
-        )
-        self._summary = summary(objective, study, outcome)
-        if self.verbose and final.shortfall:
-            print(f"The model was fitted on only {len(self.final_rows_):,} rows: {final.shortfall}.")
-
     def _fitted(self) -> Any:
         check_is_fitted(self, "best_estimator_")
         return self.best_estimator_
 
+    @available_if(_has("predict"))
     def predict(self, X: Any) -> np.ndarray:
         return self._fitted().predict(X)
 
@@ -242,13 +235,20 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         return self._fitted().transform(X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The score by `scoring` if that was given; else accuracy, or R² for regression."""
-        estimator = self._fitted()
-        if self._scoring is None:
+    @available_if(_has("transform"))
+    def fit_transform(self, X: Any, y: Any = None, **arguments: Any) -> Any:
+        return self.fit(X, y, **arguments).transform(X)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """By `scoring` if that was given; else accuracy, R², a detector's ROC AUC or a reducer's own score."""
+        estimator, findings = self._fitted(), self._findings
+        if findings.task == "reduction":
+            return findings.scoring.score_new_rows(estimator, X, y, None)
+        if not findings.scoring_is_given:
             return estimator.score(X, y, sample_weight)
-        X = indexable(X)
-        return self._scoring.score_new_rows(estimator, X, as_vector(y, "y", X), as_weights(sample_weight, X))
+        return findings.scoring.score_new_rows(
+            estimator, *scored_rows(findings.single.target, X, y, sample_weight)
+        )
 
     @property
     def classes_(self) -> np.ndarray:
@@ -267,32 +267,60 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
     def feature_importances_(self) -> pd.Series:
         return self._fitted().feature_importances_
 
-    def save_study(self, path: str | os.PathLike[str]) -> None:
-        """Add the study to a journal file, or to the database at a URL, for optuna-dashboard to open."""
+    def save_study(self, path: str | os.PathLike[str], figures: Sequence[Any] = ()) -> None:
+        """Add the study to a journal file, or to the database at a URL, for optuna-dashboard to open.
+
+        Plotly `figures`, such as those of `optuna_zoo.plot`, are shown there too.
+        """
         self._fitted()
         storage = open_storage(path)
         if self.study_.study_name in optuna.get_all_study_names(storage):
             raise ValueError(
                 f"That storage already holds a study named {self.study_.study_name!r}. Choose another."
             )
-        copy_study(self.study_, storage)
+        command = dashboard.command_for(path)
+        page = self._findings.page(self.study_).filled("Dashboard", command or "")
+        dashboard.publish(copy_study(self.study_, storage), page, figures)
+        if self.verbose:
+            print(f"Open it with: {command}")
+
+    def to_code(self) -> str:
+        """Print a script that builds the winner anew and fits it on `X` and `y`, and return it."""
+        estimator = self._fitted()
+        print(code := self._findings.script(estimator))
+        return code
 
     def _will_have(self, method: str) -> bool:
         """Before `fit`: whether the stated model has `method`. Ensembles and scorers ask."""
         try:
-            model = stated_model(self.model, self.task)
-            if (
-                method == "predict_proba"
-                and self.scoring is not None
-                and needs_probabilities(get_scorer(self.scoring))
-            ):
-                return True
+            task = stated_task(members_of(self.model), self.task)
+            if task == "anomaly":
+                return method in ("predict", "decision_function", "score_samples")
+            if method == "predict":
+                return task != "reduction"
+            if method == "predict_proba" and task in (None, "classification"):
+                scores = [score for score in scores_in(self.scoring) if score is not None]
+                if any(needs_probabilities(get_scorer(s)) for s in scores) or (
+                    is_choice(self.model) and not scores
+                ):
+                    return True
+            return all(
+                hasattr(stated_model(model, task), method) for model in members_of(self.model) or ["auto"]
+            )
         except (TypeError, ValueError):
-            return False
-        return hasattr(model, method)
+            return method == "predict"  # `fit` says what is wrong.
 
     def __str__(self) -> str:
-        return vars(self).get("_summary") or repr(self)
+        return self._findings.page(self.study_).text() if "_findings" in vars(self) else repr(self)
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        return self._findings.page(self.study_).html if "_findings" in vars(self) else super()._repr_html_
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if "_findings" not in vars(self):
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": str(self), "text/html": self._repr_html_()}
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__(), client=None)
@@ -305,7 +333,7 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         try:
-            task = stated_task(self.model, self.task)
+            task = stated_task(members_of(self.model), self.task)
         except (TypeError, ValueError):
             task = None  # `fit` says what is wrong.
         return with_task(super().__sklearn_tags__(), task)

@@ -8,6 +8,7 @@ from typing import Any
 
 from optuna.trial import FrozenTrial
 
+from optuna_zoo.estimators.prepared_detector import SCORED_ROWS
 from optuna_zoo.objectives import Objective, records
 from optuna_zoo.objectives.jobs import Fit, Fitted, Pace
 from optuna_zoo.search.budget import Budget
@@ -28,23 +29,48 @@ class Final:
     fitted: Fitted
     changes: dict[str, Any]
     shortfall: str | None
+    resumed: bool = False
 
 
 class FinalFit:
-    """The plan for one trial's final fit. `prepare_rate` is the preparation's seconds for a row."""
+    """The plan for one trial's final fit.
 
-    def __init__(self, objective: Objective, budget: Budget, trial: FrozenTrial, prepare_rate: float) -> None:
-        self._objective, self._budget, self._trial = objective, budget, trial
+    Args:
+        prepare_rate: The preparation's seconds for a row.
+        network: The trial's own, to go on from.
+    """
+
+    def __init__(
+        self,
+        objective: Objective,
+        budget: Budget,
+        trial: FrozenTrial,
+        prepare_rate: float,
+        network: Any = None,
+    ) -> None:
+        objective = objective.at(trial.user_attrs)
+        self._objective, self._budget, self._trial, self._network = objective, budget, trial, network
         plan, family = objective.problem.plan, objective.problem.recipe.family
-        self._rows = len(plan.rows)
+        self._rows, self._part, self._tests = len(plan.rows), 1.0, True
         self._final: Final | None = None
         fit, score = (trial.user_attrs.get(name, 0.0) for name in (records.FIT_TIME, records.SCORE_TIME))
         saved = trial.user_attrs.get(records.SAVED_TIME, 0.0)
         fit, score = fit + saved, score + 0.1 * saved
         test = 0.0 if plan.test_rows is None else score * len(plan.test_rows) / len(plan.splits[0][1])
         self._cost = Cost(plan.train_rows, fit, family.fit_growth, test, prepare_rate)
-        if family.max_rows:  # Such a model compares a new row with its training rows.
+        if objective.exam.task == "anomaly":  # The threshold takes a second fit, and scores a sample.
+            scored = 2 * min(self._rows, 2 * SCORED_ROWS) / len(plan.splits[0][1])
+            self._cost = replace(self._cost, growing=2 * fit, flat=test + scored * score)
+            self._cost = replace(self._cost, most=family.max_rows or math.inf)
+        elif family.max_rows:  # Such a model compares a new row with its training rows.
             self._cost = replace(self._cost, flat=0.0, a_row=prepare_rate + test / plan.train_rows)
+        elif network is not None:
+            self._cost = replace(self._cost, growing=min(fit / 4, 0.1 * budget.seconds))
+
+    def as_member(self, part: float) -> "FinalFit":
+        """For a blend, in which it may have this `part` of the spare time."""
+        self._part, self._tests = part, False
+        return self
 
     @property
     def seconds(self) -> float:
@@ -58,6 +84,7 @@ class FinalFit:
         if (
             objective.overrides("suggest")
             or objective.overrides("build")
+            or objective.exam.goals.has_costs  # They would no longer be the trial's.
             or (records.is_untuned(trial) and times >= 1)
         ):
             return {}, 1.0
@@ -98,15 +125,49 @@ class FinalFit:
         final = self._final or self._fit_in(crew, self._budget.end, ambitious=False, hurry=_AFTER_CTRL_C)
         return replace(final, shortfall=final.shortfall and "Ctrl-C stopped a larger fit")
 
+    @property
+    def _spare(self) -> float:
+        budget = self._budget
+        return self._part * (
+            budget.seconds - budget.elapsed if budget.covers_final_fit else budget.seconds / 4
+        )
+
+    def _train(self, crew: Crew, end: float, hurry: float) -> Final:
+        """A network keeps every row and fits itself into the time. With none, the trial's own is kept."""
+        objective, trial = self._objective, self._trial
+        timed = self._budget.covers_final_fit or self._network is not None
+        seconds = min(hurry, max(self._spare, 0.3) if timed else math.inf)
+        job = Fit(objective.params_of(trial), records.is_untuned(trial), objective.problem.size)
+        job = replace(job, tests=self._tests, seconds=seconds, network=self._network)
+        try:
+            if seconds:
+                return Final(
+                    crew.start(job, Limit(deadline=end)).result(), {}, None, self._network is not None
+                )
+        except OutOfTime:
+            if self._network is None:
+                raise self._too_late from None
+        return Final(
+            replace(job, seconds=0.0)(objective, math.inf, None), {}, "it is the trial's own network"
+        )
+
+    @property
+    def _too_late(self) -> Exception:
+        seconds = self._budget.seconds
+        return RuntimeError(f"The best model could not be fitted within timeout={seconds:g}. Raise timeout.")
+
     def _fit_in(self, crew: Crew, end: float, ambitious: bool, hurry: float = math.inf) -> Final:
         """`hurry` is the seconds to aim for, when that is less than there are until `end`."""
         objective, budget, total = self._objective, self._budget, self._rows
         params, least = objective.params_of(self._trial), min(total, FEWEST_ROWS)
+        recipe = objective.problem.recipe
+        if recipe.keeps_time(recipe.model) and not objective.overrides("build"):
+            return self._train(crew, end, hurry if ambitious or self._network is None else 0.0)
         ambitious = ambitious and budget.seconds < math.inf
         if ambitious and not objective.overrides("build"):
             self._time_rounds(crew, min(end - time.monotonic(), budget.seconds / 2))
         cost, left = self._cost, min(end - time.monotonic(), hurry)
-        spare = budget.seconds - budget.elapsed if budget.covers_final_fit else budget.seconds / 4
+        spare = self._spare
         changes: dict[str, Any] = {}
         times = 1.0
         if 1.25 * self.seconds > left:
@@ -114,15 +175,16 @@ class FinalFit:
         elif ambitious and spare > 1.2 * self.seconds:
             changes, times = self._rescaled(0.95 * spare)
         cost = replace(cost, growing=cost.growing * times, flat=cost.flat * times)
-        job = Fit(params | changes, records.is_untuned(self._trial), objective.problem.size, tests=True)
+        job = Fit(
+            params | changes, records.is_untuned(self._trial), objective.problem.size, tests=self._tests
+        )
 
         most, shortfall = total, "the timeout allowed no more"
         # A fit that has to be killed leaves nothing, so a brief one comes first.
         rows = min(cost.rows_in(_BRIEF_SHARE * min(left, budget.seconds), least, total), int(0.8 * total))
-        recipe = objective.problem.recipe
         sure = recipe.is_plain(recipe.model) and cost.seconds(total) < left / 3
         if (
-            not crew.can_kill
+            not crew.can_kill(objective.problem.label)
             or end == math.inf
             or hurry < math.inf
             or sure
@@ -143,16 +205,14 @@ class FinalFit:
             else:
                 self._final = Final(fitted, changes, shortfall if rows < total else None)
                 if rows >= cost.rows or fitted.seconds > 2 * cost.seconds(rows) > 0.4:
-                    cost = Cost(rows, fitted.seconds, cost.power)
+                    cost = Cost(rows, fitted.seconds, cost.power, most=cost.most)
             rows = self._affordable(cost, min(end - time.monotonic(), hurry), min(least, most), most)
             if self._final is not None:
                 had = len(self._final.fitted.rows)
                 if had == total or hurry < math.inf or (rows < total and rows <= 1.1 * had):
                     break
         if self._final is None:
-            raise RuntimeError(
-                f"The best model could not be fitted within timeout={budget.seconds:g}. Raise timeout."
-            )
+            raise self._too_late
         return replace(self._final, shortfall=self._final.shortfall and shortfall)
 
     @staticmethod

@@ -13,7 +13,10 @@ from scipy import sparse
 from optuna_zoo.data.chunks import Rows
 from optuna_zoo.data.table import is_frame
 from optuna_zoo.estimators.protocol import is_estimator
+from optuna_zoo.families import Composite
 from optuna_zoo.objectives import Objective
+from optuna_zoo.objectives.goals import listed
+from optuna_zoo.objectives.request import Request
 from optuna_zoo.space import Choice
 from optuna_zoo.space.labels import describe, plain
 from optuna_zoo.space.leaves import Quantile
@@ -24,23 +27,29 @@ _DEEPEST = 12
 def fingerprint(objective: Objective) -> dict[str, str]:
     """One digest for each part, under the name that an error shows."""
     problem, options = objective.problem, objective.options
-    request, data = problem.request, problem.data
+    requests, data = list(objective.lineup.requests.values()), problem.data
     steps = [
         getattr(type(objective), step) for step in ("suggest", "build", "score") if objective.overrides(step)
     ]
+    goals = zip(listed(options["scoring"]), objective.exam.goals.names, strict=True)
     parts = {
         "X": data.X.array if isinstance(data.X, Rows) else data.X,
-        "y": problem.labels,
+        "y": objective.exam.labels,
         "groups": data.groups,
         "sample_weight": data.weights,
-        "model": (request.family.name, type(request.model).__name__, request.moved, request.task, steps),
-        "space": (request.entries, request.replaces),
-        "scoring": options["scoring"] if callable(options["scoring"]) else problem.scoring.name,
-        "cv": options["cv"],
-        "test_size": options["test_size"],
-        "preprocess": options["preprocess"],
+        "model": ([_model(request) for request in requests], objective.exam.task, steps),
+        "space": [(request.entries, request.replaces) for request in requests],
+        "scoring": [goal if callable(goal) else name for goal, name in goals],
+        **{name: value for name, value in options.items() if name != "scoring"},
     }
     return {name: digest(value) for name, value in parts.items()}
+
+
+def _model(request: Request) -> Any:
+    """What the user set. A library's defaults may change, and that is no reason to refuse a study."""
+    if isinstance(request.family, Composite):
+        return request.model
+    return request.family.name, type(request.model).__name__, request.moved
 
 
 def digest(value: Any) -> str:

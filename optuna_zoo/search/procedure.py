@@ -12,14 +12,19 @@ from optuna.trial import TrialState
 
 from optuna_zoo._quiet import no_optuna_logs
 from optuna_zoo.objectives import Objective, records
+from optuna_zoo.objectives.records import FAMILY
+from optuna_zoo.report.outcome import Blended
 from optuna_zoo.report.progress import Progress
 from optuna_zoo.report.summary import announcement
 from optuna_zoo.samplers import MutationSampler
+from optuna_zoo.samplers.branch import BranchSampler
+from optuna_zoo.search.blending import Blender
 from optuna_zoo.search.budget import Budget
 from optuna_zoo.search.crew import Crew
 from optuna_zoo.search.final import Final
 from optuna_zoo.search.owners import Owner
 from optuna_zoo.search.runner import CTRL_C, Callback, Runner, StoppableStudy
+from optuna_zoo.search.schedule import Schedule
 from optuna_zoo.search.sizing import Sizing, choose_size
 from optuna_zoo.search.storage import Shelf
 
@@ -32,6 +37,7 @@ class Result:
     study: optuna.Study
     best: optuna.trial.FrozenTrial
     final: Final
+    blended: Blended | None
     ended_by: str
     search_seconds: float
     notes: list[str]
@@ -48,6 +54,7 @@ class Procedure:
     n_jobs: int | None
     client: Any
     verbose: int
+    ensemble: bool
 
     def run(self, given: Objective, shelf: Shelf, seed: int) -> Result:
         with contextlib.ExitStack() as stack:
@@ -57,13 +64,13 @@ class Procedure:
             crew = stack.enter_context(contextlib.closing(self._crew(objective)))
             sizing = Sizing(record.size) if record else choose_size(objective, crew, self.budget)
             if record is None:
-                objective.problem = objective.problem.resized(sizing.size)
+                objective.resize(sizing.size)
                 record = shelf.create(seed, sizing.size, lambda study: self._enqueue(objective, study))
                 if record.seed != seed:  # Another process made the study meanwhile.
                     crew.close()
                     objective = given.for_search(record.seed, self.n_jobs)
                     crew = stack.enter_context(contextlib.closing(self._crew(objective)))
-            objective.problem = objective.problem.resized(record.size)
+            objective.resize(record.size)
 
             study = StoppableStudy(shelf.name, shelf.storage, self._sampler(objective), self._pruner)
             owner = stack.enter_context(Owner(study, shelf.storage)) if shelf.is_shared else None
@@ -71,10 +78,12 @@ class Procedure:
                 owner.settle_dead_trials()
                 self._enqueue(objective, study)
             long = self.budget.seconds < math.inf or self.budget.n_trials >= _RACES_FROM
-            races = self.pruner is None and long and not objective.problem.recipe.is_instant
+            races = self.pruner is None and long and not objective.exam.goals.several
             runner = Runner(objective, study, self.budget, crew, sizing, owner, self.callbacks, races)
+            runner.schedule = Schedule(objective, study, self.budget) if self._schedules(objective) else None
+            runner.votes = {} if self.ensemble else None
             if self.verbose:
-                print(announcement(objective, len(runner.tally.done)), flush=True)
+                print(announcement(objective, len(runner.tally.done), shelf.command), flush=True)
             with Progress(
                 self.budget.n_trials, self.budget.seconds, self.budget.start, self.verbose > 0
             ) as bar:
@@ -84,13 +93,18 @@ class Procedure:
             search_seconds = self.budget.elapsed
             if ended_by == CTRL_C and self.verbose:
                 print("Fitting the best model so far. Press Ctrl-C again to give up.", file=sys.stderr)
-            final = runner.final_fit(best).run(crew, interrupted=ended_by == CTRL_C)
+            blended, notes = None, []
+            if runner.votes is not None and ended_by != CTRL_C:
+                blender = Blender(objective, self.budget, crew, runner.final_fit)
+                final, blended = blender.run(best, runner.tally.complete, runner.votes)
+                notes += blender.notes
+            else:
+                final = runner.final_fit(best).run(crew, interrupted=ended_by == CTRL_C)
             plain = optuna.load_study(
                 study_name=shelf.name, storage=shelf.storage, sampler=study.sampler, pruner=study.pruner
             )
-        return Result(
-            objective, plain, best, final, ended_by, search_seconds, [crew.note] if crew.note else []
-        )
+        notes += [crew.note] if crew.note else []
+        return Result(objective, plain, best, final, blended, ended_by, search_seconds, notes)
 
     @property
     def _pruner(self) -> optuna.pruners.BasePruner:
@@ -99,6 +113,15 @@ class Procedure:
     def _sampler(self, objective: Objective) -> optuna.samplers.BaseSampler:
         if self.sampler is not None:
             return self.sampler
+        if self._schedules(objective):
+            each = {label: self._sampler_for(objective.at({FAMILY: label})) for label in objective.problems}
+            return BranchSampler(FAMILY, each, MutationSampler(seed=objective.problem.seed))
+        return self._sampler_for(objective)
+
+    def _schedules(self, objective: Objective) -> bool:
+        return len(objective.problems) > 1 and self.sampler is None and not objective.overrides("suggest")
+
+    def _sampler_for(self, objective: Objective) -> optuna.samplers.BaseSampler:
         recipe, seed = objective.problem.recipe, objective.problem.seed
         if recipe.is_instant:
             return MutationSampler(seed=seed, surrogate=None)
@@ -118,7 +141,8 @@ class Procedure:
     def _enqueue(self, objective: Objective, study: optuna.Study) -> None:
         """The untuned model, unless it has been tried; in a new study, the family's first trials too."""
         trials = study.get_trials(deepcopy=False)
-        if any(records.is_untuned(t) and not t.user_attrs.get(records.INTERRUPTED) for t in trials):
+        tried = [t for t in trials if records.is_untuned(t) and not t.user_attrs.get(records.INTERRUPTED)]
+        if tried or self._schedules(objective):
             return
         if self.sampler is not None:
             study.sampler = self.sampler
@@ -133,15 +157,15 @@ class Procedure:
             for point in recipe.first_points:
                 if point not in points and len(study.get_trials(deepcopy=False)) < self.budget.n_trials:
                     points.append(point)
-                    study.enqueue_trial(point)
+                    study.enqueue_trial(objective.placed(point))
 
     def _winner(self, runner: Runner, ended_by: str) -> optuna.trial.FrozenTrial:
-        tally, study = runner.tally, runner.study
+        tally, study, objective = runner.tally, runner.study, runner.objective
         if tally.best is None and ended_by == CTRL_C:
             raise KeyboardInterrupt
         # The untuned model is a real winner if the others had no time, or there are no others to try.
         if tally.best is None or (len(tally.done) >= self.budget.n_trials and not tally.exhausted):
-            runner.objective.raise_if_all_failed(study)
+            objective.raise_if_all_failed(study)
         if not study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):
             advice = "Raise n_trials" if len(tally.done) >= self.budget.n_trials else "Raise timeout"
             if any(trial.user_attrs.get(records.TOO_SLOW) for trial in tally.done):
@@ -149,4 +173,6 @@ class Procedure:
             raise RuntimeError(
                 f"The search was ended by {ended_by} before a trial inside its space had finished. {advice}."
             )
-        return study.best_trial
+        tally.update()
+        assert tally.best is not None
+        return tally.best if objective.exam.goals.several else study.best_trial

@@ -17,12 +17,14 @@ from optuna_zoo._text import count
 from optuna_zoo.objectives import Objective, records
 from optuna_zoo.objectives.jobs import Score
 from optuna_zoo.objectives.objective import HOPELESS_AFTER, reporter
-from optuna_zoo.objectives.racing import Rival
+from optuna_zoo.objectives.racing import Rival, floors
 from optuna_zoo.report.progress import Progress
+from optuna_zoo.search.blending import candidates
 from optuna_zoo.search.budget import Budget
 from optuna_zoo.search.crew import Crew
 from optuna_zoo.search.final import FinalFit
 from optuna_zoo.search.owners import Owner
+from optuna_zoo.search.schedule import Schedule
 from optuna_zoo.search.sizing import Sizing
 from optuna_zoo.search.tally import Tally
 from optuna_zoo.workers.jobs import Limit, OutOfTime, Report, TooSlow, Unsendable
@@ -44,7 +46,9 @@ class StoppableStudy(optuna.Study):
 class Runner:
     """Attributes:
     owner: None when no other process can see the study.
-    races: Drop trials that fall behind the leader.
+    races: Drop trials that fall behind the leader of their family.
+    schedule: Chooses among several models, unless the sampler does.
+    votes: For a blend, it collects the complete trials' answers on each fold.
     """
 
     objective: Objective
@@ -55,15 +59,20 @@ class Runner:
     owner: Owner | None
     callbacks: Sequence[Callback]
     races: bool
+    schedule: Schedule | None = None
+    votes: dict[int, list[Any]] | None = None
 
     def __post_init__(self) -> None:
         self.tally = Tally(self.objective, self.study)
         self._running: dict[optuna.Trial, Future[Any]] = {}
         self._prepare_rate, self._late = self.sizing.prepare_rate, 0
+        self._networks: dict[int, Any] = {}
         self._reserved: tuple[tuple[int, bool], float] | None = None
 
     def final_fit(self, trial: FrozenTrial) -> FinalFit:
-        return FinalFit(self.objective, self.budget, trial, self._prepare_rate)
+        return FinalFit(
+            self.objective, self.budget, trial, self._prepare_rate, self._networks.get(trial.number)
+        )
 
     def run(self, progress: Progress) -> str:
         """Returns what ended the search."""
@@ -80,8 +89,8 @@ class Runner:
         tally, budget = self.tally, self.budget
         while True:
             tally.update()
-            progress.show(len(tally.done), tally.best.value if tally.best else None)
-            if tally.best and tally.best.values[0] >= budget.target_score:
+            progress.show(len(tally.done), tally.best.values[0] if tally.best else None)
+            if self._has_reached_target:
                 return f"reaching target_score={budget.target_score:g}"
             reason = self._reason_to_start_none()
             if time.monotonic() > self._deadline:
@@ -98,6 +107,11 @@ class Runner:
                 time.sleep(0.2)
 
     @property
+    def _has_reached_target(self) -> bool:
+        best, target, sign = self.tally.best, self.budget.target_score, self.objective.exam.goals.signs[0]
+        return best is not None and target < math.inf and sign * best.values[0] >= sign * target
+
+    @property
     def _time_limit(self) -> str:
         return f"the time limit of {self.budget.seconds:g} s"
 
@@ -109,7 +123,10 @@ class Runner:
             return self.budget.deadline(None)
         state = best.number, len(self.tally.done) > 2
         if self._reserved is None or self._reserved[0] != state:
-            self._reserved = state, self.final_fit(best).reserve(searched=state[1])
+            seconds, total = self.final_fit(best).reserve(searched=state[1]), self.budget.seconds
+            if self.votes is not None:  # A blend has several members to fit.
+                seconds = max(seconds, min(0.45 * total, 2.5 * seconds + 0.07 * total))
+            self._reserved = state, seconds
         return self.budget.deadline(self._reserved[1])
 
     def _reason_to_start_none(self) -> str | None:
@@ -127,6 +144,8 @@ class Runner:
     def _start(self) -> None:
         future: Future[Any] = Future()
         with no_warnings():
+            if self.schedule:
+                self.schedule.enqueue_next(self._deadline - time.monotonic())
             self._running[trial := self.study.ask()] = future
             if self.owner:
                 self.owner.sign(trial)
@@ -150,10 +169,18 @@ class Runner:
         return objective(trial)
 
     def _submit(self, job: Score, report: Report | None) -> Future[Any]:
-        budget, tally, problem = self.budget, self.tally, self.objective.problem
-        job = replace(job, forecasts=budget.trial_seconds == math.inf)
-        if self.races and not job.untuned:
-            job = replace(job, rival=Rival.among(tally.complete))
+        budget, tally, problem = self.budget, self.tally, self.objective.at(job.params).problem
+        job = replace(
+            job,
+            forecasts=budget.trial_seconds == math.inf,
+            keeps_votes=self.votes is not None,
+            keeps_network=problem.recipe.family.anytime
+            and len(problem.splits) == 1
+            and budget.seconds < math.inf,
+        )
+        if self.races and not job.untuned and not problem.recipe.is_instant:
+            complete = tally.complete_of(problem.label)
+            job = replace(job, rival=Rival.among(complete), floors=floors(complete))
         if (
             tally.best
             and budget.covers_final_fit
@@ -161,6 +188,7 @@ class Runner:
         ):
             # A costlier winner must still be fitted on every row.
             growth = (len(problem.plan.rows) / problem.plan.train_rows) ** problem.recipe.family.fit_growth
+            growth = min(growth, 2.0) if self.objective.exam.task == "anomaly" else growth  # It samples.
             job = replace(job, ends_in=budget.end - time.monotonic(), final_cost=1.2 * growth)
         seconds = self._allowance(job.untuned)
         if seconds and budget.trial_seconds == math.inf:  # A new worker has to prepare its folds.
@@ -176,8 +204,9 @@ class Runner:
             return 0.0
         fair = 2 * (budget.seconds - budget.elapsed) / max(1, budget.n_trials - len(tally.done))
         least = min(max(fair, 2.5 * self.sizing.trial_seconds), budget.share(0.7))
-        if untuned and budget.seconds >= 30:
-            return max(least, budget.share(0.5))
+        if untuned and budget.seconds >= 30 and not (self.objective.lineup.entrants and tally.best):
+            models = 1 if self.objective.lineup.entrants else len(self.objective.problems)
+            return max(least, budget.share(max(0.5 / models, 0.2)))
         if tally.best is None:
             return max(least, budget.share(0.3))
         usual = min(max(10 * tally.usual_seconds, budget.share(0.1)), budget.share(0.25))
@@ -200,6 +229,7 @@ class Runner:
                 value = future.result()
                 if isinstance(value, records.Scores):
                     self._prepare_rate = value.prepare_rate or self._prepare_rate
+                    self._keep_extras(trial, value)
                     value = value.store(trial)
                 frozen = self.study.tell(trial, value)
             except optuna.TrialPruned:
@@ -224,6 +254,17 @@ class Runner:
         if (usual := self.tally.usual_seconds) and len(self.tally.done) > 1:
             ahead = usual * (budget.n_trials - len(self.tally.done))
             self.crew.expect(usual, min(ahead, self._deadline - time.monotonic()))
+
+    def _keep_extras(self, trial: optuna.Trial, scores: records.Scores) -> None:
+        """Only those of the best trials, since they can be large."""
+        self.tally.update()
+        if scores.network is not None:
+            best = self.tally.best
+            self._networks = {n: net for n, net in self._networks.items() if best and n == best.number}
+            self._networks[trial.number] = scores.network
+        if self.votes is not None and scores.votes is not None:
+            wanted = {each.number for each in candidates(self.tally.complete)}
+            self.votes = {n: v for n, v in self.votes.items() if n in wanted} | {trial.number: scores.votes}
 
     def _too_slow(self, trial: optuna.Trial) -> FrozenTrial:
         trial.set_user_attr(records.TOO_SLOW, True)

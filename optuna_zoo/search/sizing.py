@@ -12,6 +12,7 @@ from optuna.trial import FixedTrial
 from optuna_zoo.data.splits import Size
 from optuna_zoo.objectives import Objective
 from optuna_zoo.objectives.jobs import Pace, Score
+from optuna_zoo.objectives.records import FAMILY
 from optuna_zoo.search.budget import Budget
 from optuna_zoo.search.cost import Cost
 from optuna_zoo.search.crew import Crew
@@ -40,14 +41,35 @@ class Sizing:
 
 
 def choose_size(objective: Objective, crew: Crew, budget: Budget) -> Sizing:
-    whole, recipe = objective.problem, objective.problem.recipe
+    """In a list, every model must get its trials. In "auto", the first family sets the size for all."""
     if budget.seconds == math.inf or (objective.options["cv"] is not None and not budget.covers_final_fit):
-        return Sizing(whole.size)
-    sizer = _Sizer(objective, crew, budget)
-    settings = [(dict(recipe.untuned), True)]
+        return Sizing(objective.problem.size)
+    if len(objective.problems) == 1 or objective.lineup.entrants:
+        return _size_for(objective, crew, budget, 0.5 if objective.exam.task == "anomaly" else 1.0)
+    part = min(1.0, 2 / len(objective.problems))
+    each = {
+        label: _size_for(objective.at({FAMILY: label}), crew, budget, part) for label in objective.problems
+    }
+    bounds = {label: sizing.size.max_rows for label, sizing in each.items() if sizing.size.max_rows}
+    most = max(bounds.values()) if len(bounds) == len(each) else None
+    n_splits = min(sizing.size.n_splits for sizing in each.values())
+    return Sizing(
+        Size(n_splits, most, tuple((label, rows) for label, rows in bounds.items() if rows != most)),
+        max(sizing.trial_seconds * n_splits / sizing.size.n_splits for sizing in each.values()),
+        prepare_rate=max(sizing.prepare_rate for sizing in each.values()),
+    )
+
+
+def _size_for(objective: Objective, crew: Crew, budget: Budget, part: float) -> Sizing:
+    """For one model, whose trials may take this `part` of their usual time."""
+    whole, recipe = objective.problem, objective.problem.recipe
+    sizer = _Sizer(objective, crew, budget, part)
+    settings = [(objective.untuned, True)]
+    if recipe.keeps_time(recipe.model):
+        return sizer.for_network(Pace(*settings[0], whole.size, n_rows=whole.plan.train_rows))
     if not objective.overrides("suggest"):
-        point = next(iter(recipe.first_points), objective.space.nearest({}))
-        settings.append((objective.space.suggest(FixedTrial(point)), False))
+        point = next(iter(recipe.first_points), recipe.space.nearest({}))
+        settings.append((objective.named(recipe.space.suggest(FixedTrial(point))), False))
     by_rounds = (
         recipe.rounds is not None and recipe.can_stop(recipe.model) and not objective.overrides("build")
     )
@@ -72,11 +94,25 @@ def choose_size(objective: Objective, crew: Crew, budget: Budget) -> Sizing:
 
 
 class _Sizer:
-    def __init__(self, objective: Objective, crew: Crew, budget: Budget) -> None:
-        self._problem, self._crew, self._budget = objective.problem, crew, budget
+    def __init__(self, objective: Objective, crew: Crew, budget: Budget, part: float) -> None:
+        self._problem, self._crew, self._budget, self._part = objective.problem, crew, budget, part
         self._own_cv = objective.options["cv"] is not None
         self._pooled = self._problem.scoring.mode == "pooled"
         self.untuned_hangs = False
+
+    def for_network(self, job: Pace) -> Sizing:
+        """It keeps its rows, and trains for as long as it may. Long fits get one split."""
+        budget, n_splits = self._budget, len(self._problem.plan.splits)
+        try:
+            seconds = self._crew.start(job, Limit(deadline=budget.deadline(None))).result()[1]
+        except Unsendable:
+            raise
+        except Exception:  # A trial will meet the same error, and store it.
+            return Sizing(self._problem.size)
+        if not (self._own_cv or self._pooled):
+            share = self._part * max(_TRIAL_SHARE, 0.6 / budget.n_trials)
+            n_splits = min(max(int(budget.share(share) / seconds), 1), n_splits)
+        return Sizing(Size(n_splits), n_splits * seconds)
 
     def measure(self, job: Score | Pace, rounds: int = 0) -> Cost | None:
         """The cost of one fold; None if the setting fails or hangs."""
@@ -102,12 +138,12 @@ class _Sizer:
                 if rounds
                 else cost.seconds(min(rows * step, plan.train_rows))
             )
-            fits = cost.seconds(plan.train_rows) * len(plan.splits) < budget.share(_TRIAL_SHARE)
+            fits = cost.seconds(plan.train_rows) * len(plan.splits) < budget.share(_TRIAL_SHARE * self._part)
             # One small sample overstates a model with much overhead, so a second is worth more time.
             if (
                 rows == plan.train_rows
                 or fits
-                or next_probe > budget.share(_PROBE_SHARE) * (1 if earlier else 3)
+                or next_probe > budget.share(_PROBE_SHARE * self._part) * (1 if earlier else 3)
             ):
                 return cost
             earlier, rows = (rows, seconds), rows * step
@@ -128,7 +164,7 @@ class _Sizer:
 
     def size(self, cost: Cost, share: float) -> Size:
         """The most folds and rows with which a trial takes about `share` of the time."""
-        plan, allowed = self._problem.plan, self._budget.share(share)
+        plan, allowed = self._problem.plan, self._budget.share(share * self._part)
         most, n_splits = plan.train_rows, len(plan.splits)
         if self._own_cv:  # Sampled only when hardly a trial would end otherwise.
             if n_splits * cost.seconds(most) < self._budget.share(0.5):
@@ -142,7 +178,7 @@ class _Sizer:
             n_splits = min(n_splits, max(int(worth / cost.seconds(most)), 1 + two))
         fits = max(n_splits, 1 + bool(self._problem.recipe.rounds))
         if self._problem.recipe.rounds:  # Fewer rounds mislead less than fewer rows.
-            allowed = max(allowed, self._budget.share(0.22))
+            allowed = max(allowed, self._budget.share(0.22 * self._part))
         if fits * cost.seconds(most) <= min(2 * allowed, self._budget.share(0.6)):
             return Size(n_splits)
         rows = cost.rows_in(allowed / fits, 2 * FEWEST_ROWS, most)

@@ -14,6 +14,7 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna_zoo._quiet import no_optuna_logs, no_warnings
 from optuna_zoo.data.splits import Size
 from optuna_zoo.objectives import Objective
+from optuna_zoo.report.dashboard import command_for
 from optuna_zoo.search.fingerprint import digest, fingerprint
 
 FORMAT = 1
@@ -68,9 +69,10 @@ class Shelf:
     """The place of one problem's study. `seed` is the one that the user gave, if any."""
 
     def __init__(self, objective: Objective, storage: Any, name: str | None, seed: int | None) -> None:
-        self._parts, self._metric = fingerprint(objective), objective.problem.scoring.name
-        self.name = name or f"{objective.problem.request.family.name}-{digest((self._parts, seed))[:10]}"
+        self._parts, self._goals = fingerprint(objective), objective.exam.goals
+        self.name = name or f"{objective.lineup.name[:60]}-{digest((self._parts, seed))[:10]}"
         self.storage, self.is_shared = open_storage(storage), storage is not None
+        self.command = command_for(storage)
 
     def find(self) -> Record | None:
         """Refuses a study of another problem."""
@@ -80,7 +82,7 @@ class Shelf:
             return None
         used = any(trial.state.is_finished() for trial in study.get_trials(deepcopy=False))
         if (stored := study.user_attrs.get(_KEY)) is None:
-            if used or study.directions != [optuna.study.StudyDirection.MAXIMIZE]:
+            if used or [d.name.lower() for d in study.directions] != self._goals.directions:
                 raise ValueError(
                     f"The study {self.name!r} was not made by optuna_zoo. Choose another study_name."
                 )
@@ -96,13 +98,16 @@ class Shelf:
                 f"The study {self.name!r} was run with another {' and another '.join(changed)}, so its "
                 "scores cannot be compared with new ones. Choose another study_name, or leave it out."
             )
-        return Record(stored["seed"], Size(stored["n_splits"], stored["max_rows"]))
+        train_rows = tuple((label, rows) for label, rows in stored["train_rows"])
+        return Record(stored["seed"], Size(stored["n_splits"], stored["max_rows"], train_rows))
 
     def create(self, seed: int, size: Size, enqueue: Callable[[optuna.Study], None]) -> Record:
         """Of several processes, the one that makes the study sets the record; the others get that one."""
         contested = False
         try:
-            study = optuna.create_study(storage=self.storage, study_name=self.name, direction="maximize")
+            study = optuna.create_study(
+                storage=self.storage, study_name=self.name, directions=self._goals.directions
+            )
         except optuna.exceptions.DuplicatedStudyError:
             for _ in range(int(_MAKING / 0.1)):
                 time.sleep(0.1)
@@ -112,7 +117,7 @@ class Shelf:
             study, contested = optuna.load_study(study_name=self.name, storage=self.storage), True
         enqueue(study)
         with no_warnings():
-            study.set_metric_names([self._metric])
+            study.set_metric_names(self._goals.names)
         study.set_user_attr(
             _KEY, {"format": FORMAT, "seed": seed, **size._asdict(), "fingerprint": self._parts}
         )

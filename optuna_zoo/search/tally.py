@@ -40,12 +40,14 @@ class Tally:
         self._tried |= self._setting(trial)
         if trial.state == TrialState.COMPLETE:
             self.complete.append(trial)
-            if self.best is None or trial.values[0] > self.best.values[0]:
+            merit = self._objective.exam.goals.merit
+            if self.best is None or merit(trial.values) > merit(self.best.values):
                 self.best = trial
 
     def _setting(self, trial: FrozenTrial) -> set[str]:
         # With early stopping, the untuned model's point has yet to be tried with its own count of rounds.
-        elsewhere = trial.user_attrs.get(records.OUTSIDE) or self._objective.problem.recipe.rounds
+        recipe = self._objective.at(trial.user_attrs).problem.recipe
+        elsewhere = trial.user_attrs.get(records.OUTSIDE) or recipe.rounds
         return set() if records.is_untuned(trial) and elsewhere else {repr(sorted(trial.params.items()))}
 
     @property
@@ -54,6 +56,9 @@ class Tally:
         if self._space_size > len(self._tried) + len(self.running) or self._objective.overrides("suggest"):
             return False
         return len(self._tried.union(*map(self._setting, self._under_way))) >= self._space_size
+
+    def complete_of(self, label: str) -> list[FrozenTrial]:
+        return [trial for trial in self.complete if trial.user_attrs.get(records.FAMILY, label) == label]
 
     def seconds(self, trial: FrozenTrial) -> float:
         """What a trial takes on all folds."""

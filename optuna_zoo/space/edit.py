@@ -112,6 +112,21 @@ def restrict(
     return Space(nodes)
 
 
+def around(
+    space: Space, kept: Mapping[str, Any], entries: Space, allows: Callable[[dict[str, Any]], bool]
+) -> Space | None:
+    """`space` for an estimator that holds the `kept` values itself, with `entries` laid over it.
+
+    Of the kept values, only those that select a branch stay in the space. None if nothing is allowed.
+    """
+    fixed = {name: Fixed(value) for name, value in kept.items()}
+    allowed = restrict(overlay(space, Space({**fixed, **entries})), allows)
+    if allowed is None:
+        return None
+    selectors = {name for name, node in allowed.walk() if any(o.branch for o in getattr(node, "options", ()))}
+    return without(allowed, set(kept) - selectors)
+
+
 def fixed_values(space: Space) -> dict[str, Any]:
     """The parameters at the root that can take one value only."""
     nodes = {

@@ -1,0 +1,41 @@
+"""The families behind "auto", in the order they are first tried."""
+
+from typing import NamedTuple
+
+
+class Entrant(NamedTuple):
+    """Attributes:
+    prior: Its claim on the time beside the leader's, at an equal score. It is low for a family that
+        seldom wins, or wins where an earlier one does nearly as well.
+    speed: The work (rows times columns) that a usual fit gets through in a second.
+    """
+
+    name: str
+    prior: float = 1.0
+    speed: float = float("inf")
+
+
+_LATER = [
+    Entrant("extra_trees", 0.8, 1.2e5),
+    Entrant("svm", 0.8, 8e4),
+    Entrant("catboost", 0.3, 1e5),
+    Entrant("mlp", 0.4, 3e4),
+    Entrant("random_forest", 0.2, 6e4),
+    Entrant("xgboost", 0.15, 4e5),
+    Entrant("knn", 0.1, 5e5),
+]
+AUTO = {
+    "classification": [Entrant("lightgbm"), Entrant("logistic", 0.5, 2e6), *_LATER],
+    "regression": [Entrant("lightgbm"), Entrant("ridge", 0.5, 1e7), *_LATER],
+    "anomaly": [
+        Entrant("isolation_forest"),
+        Entrant("gaussian", 1.0, 1e6),
+        Entrant("lof", 1.0, 5e5),
+        Entrant("parzen", 1.0, 5e5),
+        Entrant("dbscan", 1.0, 5e5),
+        Entrant("gaussian_mixture", 1.0, 3e5),
+        Entrant("one_class_svm", 0.4, 1e5),
+        Entrant("autoencoder", 0.3, 5e4),
+        Entrant("svdd", 0.2, 1e5),
+    ],
+}

@@ -1,0 +1,244 @@
+"""The family of an estimator that has none of its own: a pipeline, a meta-estimator, or a stranger."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Any
+
+from sklearn.base import is_classifier, is_regressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+from optuna_zoo.estimators.protocol import fresh, is_estimator
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._flow import reaching
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import family_of
+from optuna_zoo.families._steps import STEPS
+from optuna_zoo.space import Choice, Fixed, Space
+from optuna_zoo.space.edit import around, renamed
+from optuna_zoo.space.labels import same
+from optuna_zoo.space.tree import Node, Option
+
+
+def family_for(model: Any, entries: Mapping[str, Node]) -> Family:
+    """`entries` are the user's, in case they make some part a choice."""
+    return family_of(type(model)) or STEPS.get(type(model)) or Composite(model, entries)
+
+
+def _inside(name: str, params: Mapping[str, Any]) -> dict[str, Any]:
+    return {key[len(name) + 2 :]: value for key, value in params.items() if key.startswith(f"{name}__")}
+
+
+def _under(name: str, params: Mapping[str, Any]) -> dict[str, Any]:
+    return {f"{name}__{key}": value for key, value in params.items()}
+
+
+def _children(model: Any) -> dict[str, Any]:
+    """A frozen estimator is never refitted, and a search tunes its own."""
+    params = model.get_params(deep=True)
+    if (
+        isinstance(model, FrozenEstimator)
+        or {"param_grid", "param_distributions", "n_trials"} & params.keys()
+    ):
+        return {}
+    return {name: value for name, value in params.items() if "__" not in name}
+
+
+@dataclass(frozen=True)
+class _Part:
+    """An estimator in the place `name`. An `optional` one is among the user's choices for that place."""
+
+    name: str
+    model: Any
+    family: Family
+    optional: bool
+
+    def suits(self, data: DataProfile) -> bool:
+        """A regressor that only ranks a classifier's columns, say, has no ranges here."""
+        own = (
+            "classification"
+            if is_classifier(self.model)
+            else "regression"
+            if is_regressor(self.model)
+            else None
+        )
+        return own in (None, data.task)
+
+
+class Composite(Family):
+    """Joins the families of the parts, under scikit-learn's `part__parameter` names."""
+
+    estimators: Mapping[str, Any] = {}
+
+    def __init__(self, model: Any, entries: Mapping[str, Node]) -> None:
+        self._parts: list[_Part] = []
+        self._choices: dict[str, list[Any]] = {}
+        for name, child in _children(model).items():
+            node = entries.get(name)
+            values = [o.value for o in node.options] if isinstance(node, Choice) else []
+            values = [node.value] if isinstance(node, Fixed) else values
+            if values and any(map(is_estimator, [child, *values])):
+                self._choices[name] = values
+            for each in filter(is_estimator, self._choices.get(name, [child])):
+                family = family_for(each, _inside(name, entries))
+                if not isinstance(family, Composite) or family.has_parts:
+                    self._parts.append(_Part(name, each, family, name in self._choices))
+
+        families = [part.family for part in self._parts]
+        self.aliases = {
+            f"{part.name}__{alias}": f"{part.name}__{own}"
+            for part in self._parts
+            if not part.optional
+            for alias, own in part.family.aliases.items()
+        }
+        self.max_rows = min(filter(None, (family.max_rows for family in families)), default=None)
+        self.fit_growth = max((family.fit_growth for family in families), default=self.fit_growth)
+        self.name = type(model).__name__
+        if isinstance(model, Pipeline) and (last := self._last(model)):
+            self.name, self.score_name = last.name, last.score_name
+            self.semi_supervised = last.semi_supervised
+
+    def _last(self, pipeline: Pipeline) -> Family | None:
+        name = pipeline.steps[-1][0]
+        return next((part.family for part in self._parts if part.name == name and not part.optional), None)
+
+    @property
+    def has_parts(self) -> bool:
+        return bool(self._parts or self._choices)
+
+    @property
+    def libraries(self) -> list[str]:
+        return sorted({library for part in self._parts for library in part.family.libraries})
+
+    def _profiles(self, data: DataProfile) -> list[tuple[_Part, DataProfile]]:
+        """Kept with `data`, since each may have to fit the steps before it."""
+        if self not in data.parts:
+            names, profiles, varies = [], [], data.width_varies
+            for part in (part for part in self._parts if part.suits(data)):
+                if isinstance(data.model, Pipeline):
+                    names = [name for name, _ in data.model.steps]
+                    names = names[: names.index(part.name)]
+                searched = [*self._choices, *(other.name for other in self._parts)]
+                searched += [name.partition("__")[0] for name in data.given]
+                own = replace(
+                    data,
+                    model=part.family.complete(fresh(part.model)),
+                    given=(part.family.moved(part.model) if part.optional else {})
+                    | _inside(part.name, data.given),
+                    nested=True,
+                    scalable=False,
+                    width_varies=varies or bool(set(names) & set(searched)),
+                    prepare=functools.cache(lambda name=part.name: reaching(data.model, name, data.prepared)),
+                )
+                profiles.append((part, own))
+            data.parts[self] = profiles
+        return data.parts[self]
+
+    def space(self, data: DataProfile) -> Space:
+        nodes: dict[str, Any] = {}
+        branches: list[tuple[_Part, Space]] = []
+        for part, own in self._profiles(data):
+            space = part.family.space_for(own)
+            if part.optional:
+                space = around(space, part.family.moved(part.model), Space(), part.family.allows) or Space()
+            space = renamed(space, {key: f"{part.name}__{key}" for key, _ in space.walk()})
+            if part.optional:
+                branches.append((part, space))
+            else:
+                nodes |= space
+        for name, values in self._choices.items():
+            own_spaces = (
+                next((s for p, s in branches if p.name == name and p.model is v), Space()) for v in values
+            )
+            nodes[name] = Choice(list(map(Option, map(Fixed, values), own_spaces)))
+        return Space(nodes)
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        """Each place runs through its own first trials; a choice, through its options."""
+        places: dict[str, list[list[dict[str, Any]]]] = {}
+        for part, own in self._profiles(data):
+            chosen = {part.name: part.model} if part.optional else {}
+            trials = part.family.first_trials(own) or [
+                own.model.get_params() | part.family.default_position(own)
+            ]
+            places.setdefault(part.name, []).append([chosen | _under(part.name, trial) for trial in trials])
+        for name, values in self._choices.items():
+            known = [part.model for part in self._parts if part.name == name]
+            places.setdefault(name, []).extend([{name: v}] for v in values if not any(v is k for k in known))
+        rounds = [[t for row in zip_longest(*options) for t in row if t] for options in places.values()]
+        longest = min(6, max(map(len, rounds), default=0))
+        return [_merged(trials[i % len(trials)] for trials in rounds if trials) for i in range(longest)]
+
+    def allows(self, params: Mapping[str, Any]) -> bool:
+        active = (p for p in self._parts if not p.optional or same(params.get(p.name), p.model))
+        return all(part.family.allows(_inside(part.name, params)) for part in active)
+
+    def _of_profiles(self, data: DataProfile, ask: Callable[[Family, DataProfile], Any]) -> dict[str, Any]:
+        current = _children(data.model)
+        present = ((p, own) for p, own in self._profiles(data) if type(current[p.name]) is type(p.model))
+        return _merged(_under(part.name, ask(part.family, own)) for part, own in present)
+
+    def defaults(self, data: DataProfile) -> dict[str, Any]:
+        return self._of_profiles(data, lambda family, own: family.defaults(own))
+
+    def default_position(self, data: DataProfile) -> dict[str, Any]:
+        return self._of_profiles(data, lambda family, own: family.default_position(own))
+
+    def settings(self, data: DataProfile) -> dict[str, Any]:
+        """By place and class, since each option of a choice has its own."""
+        return {_key(part): part.family.settings(own) for part, own in self._profiles(data)}
+
+    def settings_for(self, model: Any, settings: Mapping[str, Any], seed: int) -> dict[str, Any]:
+        return _merged(
+            _under(part.name, part.family.settings_for(child, settings.get(_key(part), {}), seed))
+            for part, child in self._present(model)
+        )
+
+    def _present(self, model: Any) -> Iterator[tuple[_Part, Any]]:
+        children = _children(model)
+        return ((p, children[p.name]) for p in self._parts if type(children.get(p.name)) is type(p.model))
+
+    def complete(self, model: Any) -> Any:
+        for part, child in self._present(model):
+            part.family.complete(child)
+        return model
+
+    def assign(self, model: Any, params: Mapping[str, Any]) -> Any:
+        """A chosen part takes the parameters that it has, and ignores those of the other options."""
+        inner = {name for name, _ in _children(model).items() if _inside(name, params)} | set(self._choices)
+        model.set_params(**{key: v for key, v in params.items() if key.partition("__")[0] not in inner})
+        for name in inner:
+            if name in params:
+                model.set_params(**{name: params[name]})
+            if is_estimator(child := _children(model)[name]):
+                family = next((p.family for p, own in self._present(model) if own is child), Family())
+                own, known = _inside(name, params), family.parameter_names(family.complete(child))
+                family.assign(
+                    child, {k: v for k, v in own.items() if k in known or name not in self._choices}
+                )
+        return model
+
+    def parameter_names(self, model: Any) -> set[str]:
+        names = (f"{p.name}__{name}" for p in self._parts for name in p.family.parameter_names(p.model))
+        return super().parameter_names(model) | set(names)
+
+    def moved(self, model: Any) -> dict[str, Any]:
+        """Of the known parts, or of a lone estimator."""
+        if not any(map(is_estimator, _children(model).values())):
+            return super().moved(model)
+        return _merged(_under(part.name, part.family.moved(child)) for part, child in self._present(model))
+
+    def held_out_score(self, model: Any, X: Any) -> float:
+        if not isinstance(model, Pipeline) or (last := self._last(model)) is None:
+            return super().held_out_score(model, X)
+        return last.held_out_score(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+
+
+def _key(part: _Part) -> str:
+    return f"{part.name} {type(part.model).__name__}"
+
+
+def _merged(parts: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    return {name: value for part in parts for name, value in part.items()}

@@ -1,0 +1,175 @@
+"""How detectors are judged: by known anomalies, or else by agreement with a reference ensemble."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import rankdata
+from sklearn import metrics
+from sklearn.decomposition import TruncatedSVD
+
+from optuna_zoo._text import count
+from optuna_zoo.data.dataset import as_vector
+from optuna_zoo.data.features import Preparation, TablePreparer
+from optuna_zoo.data.gaps import ANOMALY, FEWEST_NORMALS, NORMAL, AnomalyCoder
+from optuna_zoo.data.splits import Planner, Split
+from optuna_zoo.data.table import n_rows, take
+from optuna_zoo.estimators.consensus import Consensus
+from optuna_zoo.estimators.prepared import PreparedModel
+from optuna_zoo.estimators.prepared_detector import PreparedDetector
+from optuna_zoo.objectives.exam import Exam
+from optuna_zoo.objectives.goals import scores_in
+from optuna_zoo.objectives.request import SCALER, Request
+from optuna_zoo.objectives.scoring import Scoring
+
+_FEW_ANOMALIES = 100
+_FOLD_ROWS = 5000
+_ONE_SIDED = re.compile("f1|precision|recall|jaccard|average_precision")
+
+
+class AnomalyExam(Exam):
+    """Attributes:
+    codes: For each row, whether it is known to be normal, known to be an anomaly, or unknown.
+    """
+
+    own_options = ("anomaly_label", "contamination")
+
+    def _read_target(self) -> Planner:
+        data, share = self.data, self.options["contamination"]
+        if share is not None and not (isinstance(share, Real) and 0 < float(share) <= 0.5):
+            raise ValueError(f"contamination must be a share above 0 and up to 0.5, not {share!r}.")
+        y = (
+            np.full(n_rows(data.X), None)
+            if data.y is None
+            else as_vector(data.y, "y", data.X, allow_gaps=True)
+        )
+        coder = self.coder = AnomalyCoder(self.options["anomaly_label"])
+        self.codes = coder.fit_transform(y)
+        anomalies, normals = self.codes == ANOMALY, self.codes == NORMAL
+        if coder.anomaly is not None and not anomalies.any():
+            raise ValueError(
+                f"y never holds anomaly_label={coder.anomaly!r}. Check its spelling and its type."
+            )
+        if (~anomalies).sum() < 2:
+            raise ValueError(
+                f"y marks nearly every row as an anomaly, with {coder.anomaly_!r}, so there is no normal row to "
+                "learn from. If all rows are normal, leave y out."
+            )
+        self.is_proxy, self._references = not anomalies.any(), dict[bytes, np.ndarray]()
+        self.data = replace(data, y=coder.inverse_transform(anomalies), known=anomalies | normals)
+        if self.is_proxy:
+            return Planner(np.zeros(len(y), dtype=int), data.groups, self.seed, most_folds=3)
+
+        self.classes = coder.classes_
+        self._presumes = normals.sum() < FEWEST_NORMALS
+        unscored = None if self._presumes else ~(anomalies | normals)
+        planner = Planner(self.codes % 3, data.groups, self.seed, unscored=unscored, scarce=anomalies)
+        if self._presumes:
+            planner = replace(planner, strata=anomalies.astype(int))
+        by_auc = all(s in (None, "roc_auc") for s in scores_in(self.options["scoring"]))
+        if by_auc and data.groups is None and anomalies.sum() <= _FEW_ANOMALIES:
+            # No detector learns from them, and AUC does not mind their share, so every fold can have them all.
+            return replace(planner, untrained=anomalies)
+        if anomalies.sum() < 2:
+            raise ValueError("One known anomaly is too few for groups, or for any scoring but 'roc_auc'.")
+        return replace(planner, most_folds=min(5, int(anomalies.sum())))
+
+    def _max_rows(self) -> int | None:
+        return min(super()._max_rows() or _FOLD_ROWS, _FOLD_ROWS)
+
+    def _scoring(self, scoring: Any) -> Scoring:
+        if self.is_proxy and scoring is None:
+            return Scoring.own("agreement", agreement)
+        name = "roc_auc" if scoring is None else scoring
+        if isinstance(name, str) and _ONE_SIDED.fullmatch(name):  # Anomalies are the positive class.
+            method = "decision_function" if name == "average_precision" else "predict"
+            metric, positive = getattr(metrics, f"{name}_score"), self.coder.anomaly_
+            scorer = metrics.make_scorer(metric, response_method=method, pos_label=positive)
+            made = Scoring(scorer, "classification", self.classes, name)
+        else:
+            made = Scoring(name, "classification", self.classes)
+        if self.is_proxy and made.is_stock:
+            raise ValueError(
+                f"scoring={made.name!r} needs known anomalies in y. With none, leave scoring out."
+            )
+        if made.needs_probabilities:
+            raise ValueError(
+                f"Detectors give no probabilities for scoring={made.name!r}. Use 'roc_auc' or 'f1'."
+            )
+        return made
+
+    def _rehearse(self, scoring: Scoring) -> None:
+        test_rows = self.plan.test_rows
+        if not self.is_proxy and test_rows is not None and ANOMALY not in self.codes[test_rows]:
+            raise ValueError("The test rows would hold no known anomaly. Raise test_size, or leave it out.")
+        super()._rehearse(scoring)
+
+    def target(self, request: Request) -> Any:
+        coder = self.coder
+        return AnomalyCoder(coder.anomaly_, coder.normal_) if self.data.known.any() else AnomalyCoder()
+
+    def wrap(self, model: Any, request: Request, params: Mapping[str, Any], **parts: Any) -> PreparedModel:
+        return PreparedDetector(
+            model,
+            **parts,
+            scaler=params.get(SCALER) if request.family.scales else None,
+            contamination=self.options["contamination"],
+            scorer=self.scoring.scorer if self.scoring.is_stock and not self.scoring.ranks else None,
+            max_rows=request.family.max_rows,
+            random_state=self.seed,
+        )
+
+    def learned_rows(self, rows: np.ndarray) -> np.ndarray:
+        return rows[self.codes[rows] != ANOMALY]
+
+    def truth(self, split: Split) -> np.ndarray:
+        """With no known anomaly, the reference's scores."""
+        if not self.is_proxy:
+            return super().truth(split)
+        if (key := split[1].tobytes()) not in self._references:
+            train = self.planner.at_most(split[0], _FOLD_ROWS)
+            features = TablePreparer(Preparation(), "anomaly", next(iter(self._schemas.values()), None))
+            X = features.fit_transform(take(self.data.X, train), self.codes[train])
+            new = features.transform(take(self.data.X, split[1]))
+            if sparse.issparse(X) and X.shape[1] > 100:
+                svd = TruncatedSVD(min(100, X.shape[0]), random_state=self.seed).fit(X)
+                X, new = svd.transform(X), svd.transform(new)
+            X, new = (each.toarray() if sparse.issparse(each) else each for each in (X, new))
+            self._references[key] = Consensus(random_state=self.seed).fit(X).score_samples(new)
+        return self._references[key]
+
+    def test_rows(self) -> tuple[Any, np.ndarray, np.ndarray | None]:
+        X, _, weights = super().test_rows()
+        assert self.plan.test_rows is not None
+        return X, self.truth((self.plan.rows, self.plan.test_rows)), weights
+
+    def notes(self) -> Sequence[str]:
+        share = self.options["contamination"]
+        threshold = "is the detector's own; pass contamination= to set it"
+        if share is not None:
+            threshold = f"flags {100 * share:g}% of the training rows"
+        elif not self.is_proxy:
+            threshold = "comes from the known anomalies and held-out rows"
+        notes = [f"The threshold {threshold}."]
+        if not self.is_proxy:
+            known = count(int((self.codes == ANOMALY).sum()), "row")
+            others = "; rows with no label are scored as normal" * bool(self._presumes)
+            notes.append(f"{self.coder.anomaly_!r} marks an anomaly, in {known}{others}.")
+        elif self.options["scoring"] is None:
+            notes.append(
+                "With no known anomaly the score is only a proxy: the rank correlation with a reference "
+                "ensemble on held-out rows. It does not say how many anomalies are found."
+            )
+        return notes
+
+
+def agreement(estimator: Any, X: Any, y: np.ndarray, sample_weight: Any = None) -> float:
+    """Spearman's correlation of a detector's scores with the reference's, `y`; 0 if either is constant."""
+    (ours, both), (_, theirs) = np.cov(
+        rankdata(estimator.score_samples(X)), rankdata(y), aweights=sample_weight
+    )
+    return float(both / np.sqrt(ours * theirs)) if ours * theirs > 0 else 0.0

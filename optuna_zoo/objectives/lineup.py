@@ -1,0 +1,141 @@
+"""Which models a search chooses among: one, a list of them, or those of "auto" that suit the data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from scipy import sparse
+from sklearn.utils import get_tags
+
+from optuna_zoo._text import did_you_mean, some
+from optuna_zoo.data.dataset import Dataset
+from optuna_zoo.data.table import n_rows
+from optuna_zoo.data.target import Task
+from optuna_zoo.estimators.protocol import weight_argument
+from optuna_zoo.families import AUTO, Entrant, family_named
+from optuna_zoo.objectives.request import Request, family_and_estimator, settle_task
+from optuna_zoo.space import Space
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """Models go by their labels: the family's name, numbered if it comes again.
+
+    Attributes:
+        is_choice: The user gave a list or "auto", so every setting names its model.
+        entrants: What "auto" knows of each family.
+        left_out: For each family that "auto" passed over, why.
+    """
+
+    requests: dict[str, Request]
+    is_choice: bool = False
+    entrants: dict[str, Entrant] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def read(
+        cls, model: Any, data: Dataset, task: Any, scoring: Any, space: Any, preprocess: bool
+    ) -> "Lineup":
+        if space is not None and not isinstance(space, Mapping):
+            raise TypeError(f"space must be a dict or an oz.Space, not {type(space).__name__}.")
+        task, reason = settle_task(members_of(model), task, scoring, data)
+        if not is_choice(model):
+            request = Request.read(model, task, reason, space, preprocess)
+            return cls({request.family.name: request})
+        entrants, left_out = {}, {}
+        if isinstance(model, str):
+            if task not in AUTO:
+                raise ValueError(f"'auto' has no families for {task}. Name one, such as 'pca'.")
+            left_out = {e.name: why for e in AUTO[task] if (why := _unsuited(e.name, task, data))}
+            entrants = {e.name: e for e in AUTO[task] if e.name not in left_out}
+            if not (model := list(entrants)):
+                raise ValueError(f"No family of 'auto' suits this data: {left_out}.")
+        requests = [Request.read(each, task, reason, {}, preprocess, needs_space=False) for each in model]
+        names = [request.family.name for request in requests]
+        labels = [
+            f"{name} #{n}" if (n := names[: i + 1].count(name)) > 1 else name for i, name in enumerate(names)
+        ]
+        spaces = _spaces(space or {}, dict(zip(labels, requests, strict=True)), left_out)
+        requests = [
+            Request.read(each, task, reason, spaces[label], preprocess)
+            for label, each in zip(labels, model, strict=True)
+        ]
+        return cls(dict(zip(labels, requests, strict=True)), True, entrants, left_out)
+
+    @property
+    def lead(self) -> Request:
+        return next(iter(self.requests.values()))
+
+    @property
+    def name(self) -> str:
+        return "auto" if self.entrants else "+".join(self.requests).replace(" ", "")
+
+
+def is_choice(model: Any) -> bool:
+    return isinstance(model, list | tuple) or (isinstance(model, str) and model == "auto")
+
+
+def members_of(model: Any) -> Sequence[Any]:
+    """The models that the user named; none for "auto"."""
+    if not is_choice(model):
+        return [model]
+    if not isinstance(model, str) and (not model or any(map(is_choice, model))):
+        raise ValueError("A list of models needs at least one, and cannot hold 'auto' or another list.")
+    return [] if isinstance(model, str) else model
+
+
+def stated_model(model: Any, task: Any) -> Any:
+    """An untuned estimator that stands for `model` before there is data."""
+    first = next(iter(members_of(model)), AUTO.get(task, AUTO["classification"])[0].name)
+    family, estimator = family_and_estimator(first)
+    if estimator is not None:
+        return estimator
+    return family.estimator(task if task in family.estimators else next(iter(family.estimators)))
+
+
+def _unsuited(name: str, task: Task, data: Dataset) -> str | None:
+    family = family_named(name)
+    if sparse.issparse(data.X) and not family.takes_sparse:
+        return "the data is sparse"
+    if task != "anomaly" and family.max_rows and n_rows(data.X) > 2 * family.max_rows:
+        return "there are too many rows"
+    if data.weights is not None and weight_argument(family.estimator(task)) is None:
+        return "the rows have weights"
+    if data.y is not None and data.y.ndim == 2 and not takes_several_targets(family.estimator(task)):
+        return "there are several targets"
+    return None
+
+
+def takes_several_targets(model: Any) -> bool:
+    if not hasattr(model, "__sklearn_tags__"):
+        return False
+    tags = get_tags(model)
+    return bool(tags.target_tags.multi_output or (tags.classifier_tags and tags.classifier_tags.multi_label))
+
+
+def _spaces(
+    space: Mapping[str, Any], requests: dict[str, Request], left_out: Mapping[str, str]
+) -> dict[str, Any]:
+    """An entry is one model's space, under its label, or holds for every model that has the parameter."""
+    if isinstance(space, Space):
+        raise ValueError(
+            f"With several models, give each its own: space={{{next(iter(requests))!r}: oz.Space(...)}}."
+        )
+    spaces: dict[str, Any] = {label: {} for label in requests}
+    known = {label: request.family.parameter_names(request.model) for label, request in requests.items()}
+    own = {
+        key: entry
+        for key, entry in space.items()
+        if key in {*requests, *left_out} and isinstance(entry, Mapping)
+    }
+    for key in (key for key in space if key not in own):
+        if not (takers := [label for label in requests if key in known[label]]):
+            raise ValueError(
+                f"space names {key!r}, which is neither one of the models {some(requests, 12)} nor a parameter "
+                f"of any. {did_you_mean(key, set(requests).union(*known.values()))}"
+            )
+        for label in takers:
+            spaces[label][key] = space[key]
+    for label in own.keys() & spaces.keys():
+        spaces[label] = own[label] if isinstance(own[label], Space) else spaces[label] | dict(own[label])
+    return spaces

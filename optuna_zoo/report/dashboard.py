@@ -1,0 +1,53 @@
+"""What optuna-dashboard shows beside the trials: the summary as the study's note, and plots."""
+
+import importlib.util
+import math
+import os
+import shlex
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import optuna
+
+from optuna_zoo._quiet import no_warnings
+from optuna_zoo.report.figures import score_against_time
+from optuna_zoo.report.page import Page
+
+_OWN_NOTE = "<!-- What follows is yours; the summary above is rewritten by each search. -->"
+_DRAWING = 0.8  # Seconds, mostly for imports.
+
+
+def command_for(storage: Any) -> str | None:
+    """The shell command that opens a storage, with any password masked. None if it has no address."""
+    place = storage.url if isinstance(storage, optuna.storages.RDBStorage) else storage
+    if isinstance(place, str) and "://" in place:
+        from sqlalchemy import make_url
+
+        url = make_url(place)
+        secret = {key: "***" for key in url.query if "pass" in key.lower() or "pwd" in key.lower()}
+        place = url.update_query_dict(secret).render_as_string(hide_password=True)
+    elif isinstance(place, str | os.PathLike):
+        place = str(Path(place).expanduser())
+    else:
+        return None
+    return f"optuna-dashboard {shlex.quote(place)}"
+
+
+def publish(study: optuna.Study, page: Page, figures: Sequence[Any] = (), until: float = math.inf) -> None:
+    """Needs the extra `dashboard`, and does nothing without it or when the time is up at `until`."""
+    if importlib.util.find_spec("optuna_dashboard") is None:
+        if figures:
+            raise ImportError("Storing figures needs optuna-dashboard: pip install optuna-dashboard")
+        return
+    if time.monotonic() + _DRAWING > until:
+        return
+    from optuna_dashboard import get_note, save_note, save_plotly_graph_object
+
+    with no_warnings():
+        old = get_note(study)
+        own = old.partition(_OWN_NOTE)[2] if _OWN_NOTE in old else old
+        save_note(study, f"{page.markdown()}\n{_OWN_NOTE}\n\n{own.strip()}")
+        for number, figure in enumerate([score_against_time(study), *figures]):
+            save_plotly_graph_object(study, figure, graph_object_id=f"optuna-zoo-{number}")

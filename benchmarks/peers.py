@@ -142,7 +142,9 @@ def by_hand(family: str, X: pd.DataFrame, y: np.ndarray, classes: bool, seconds:
     return build(family, classes, X, seed, **best.params, **best.user_attrs["final"]).fit(X, y)
 
 
-def flaml(X: pd.DataFrame, y: np.ndarray, classes: bool, seconds: float, seed: int) -> Any:
+def flaml(
+    X: pd.DataFrame, y: np.ndarray, classes: bool, seconds: float, seed: int, every_learner: bool = False
+) -> Any:
     from flaml import AutoML
 
     model = AutoML()
@@ -151,6 +153,7 @@ def flaml(X: pd.DataFrame, y: np.ndarray, classes: bool, seconds: float, seed: i
         if classes
         else {"task": "regression", "metric": "rmse"}
     )
-    settings = {"estimator_list": ["lgbm"], "starting_points": "data", "n_jobs": 1, "verbose": 0}
-    model.fit(X, y, time_budget=seconds, seed=seed, **problem, **settings)
+    # With every learner, starting_points="data" raises a KeyError.
+    settings = {} if every_learner else {"estimator_list": ["lgbm"], "starting_points": "data"}
+    model.fit(X, y, time_budget=seconds, seed=seed, n_jobs=1, verbose=0, **problem, **settings)
     return model

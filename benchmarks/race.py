@@ -43,19 +43,20 @@ def ours(family: str, X: Any, y: Any, task: str, seconds: float, seed: int, vari
     return oz.tune(model, X, y, timeout=seconds, random_state=seed, **settings)
 
 
+def split(data: Path, name: str, seed: int, clean: bool) -> tuple[list[Any], str]:
+    """The training and test `X`, the training and test `y`; and the task."""
+    X, y, task = load(data, name)
+    classes = task == "classification"
+    y = pd.factorize(y, sort=True)[0] if classes else y.to_numpy(float)
+    settings = {"test_size": 1 / 3, "random_state": seed, "stratify": y if classes else None}
+    return train_test_split(peers.clean(X) if clean else X, y, **settings), task
+
+
 def contest(data: Path, name: str, family: str, who: str, seconds: int, seed: int) -> dict[str, float]:
     warnings.simplefilter("ignore")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    X, y, task = load(data, name)
-    classes, is_peer = task == "classification", who in ("default", "by hand", "FLAML")
-    y = pd.factorize(y, sort=True)[0] if classes else y.to_numpy(float)
-    X, test_X, y, test_y = train_test_split(
-        peers.clean(X) if is_peer else X,
-        y,
-        test_size=1 / 3,
-        random_state=seed,
-        stratify=y if classes else None,
-    )
+    (X, test_X, y, test_y), task = split(data, name, seed, clean=who in ("default", "by hand", "FLAML"))
+    classes = task == "classification"
     start = time.monotonic()
     if who == "default":
         model = peers.build(family, classes, X, seed).fit(X, y)

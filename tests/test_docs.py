@@ -10,6 +10,8 @@ from optuna_zoo.families import _registry
 ROOT = Path(__file__).parent.parent
 PRINTS = {
     "quick_start": "['malignant' 'malignant' 'benign']",
+    "find_anomalies": "AUC on the unlabelled rows: 0.9",
+    "from_grid_search": "The same best score: True",
     "own_objective": "[0 0 1]",
     "own_family": "KernelRidge tuned for regression",
     "sampler_alone": "{'shape': 'can', 'radius': 5.9",  # The height of 9 binds at a radius of 5.95.

@@ -19,7 +19,13 @@ from tables import messy_table, numeric_table, tune
 import optuna_zoo as oz
 from optuna_zoo.families import family_named
 
-CASES = [(name, task) for task in ("classification", "regression") for name in oz.list_families(task)]
+
+def table_families(task):
+    """Networks, strings, detectors and reducers have suites of their own."""
+    return [n for n in oz.list_families(task) if n != "string_svm" and not family_named(n).anytime]
+
+
+CASES = [(name, task) for task in ("classification", "regression") for name in table_families(task)]
 WITH_NU = [*CASES, (NuSVC, "classification"), (NuSVR, "regression")]
 DEPRECATIONS = (DeprecationWarning, FutureWarning)
 
@@ -29,6 +35,8 @@ def short(model):
     rounds = {
         "catboost": {"iterations": 12},
         "mlp": {"max_iter": 60},
+        "genetic_selection": {"population_size": 6, "n_generations": 3},
+        "polynomial": {"max_terms": 60},
         "hist_gradient_boosting": {"max_iter": 20},
     }
     ensembles = (
@@ -148,7 +156,7 @@ def test_first_trial_is_the_librarys_default_model(model, task):
     assert set(oz.get_space(model, X, y, task=task)) <= set(search.best_params_)
 
 
-@pytest.mark.parametrize("model", oz.list_families("regression"))
+@pytest.mark.parametrize("model", table_families("regression"))
 def test_units_do_not_change_the_result(model):
     X, y = numeric_table("regression")
     options = {"task": "regression", "cv": 2, "n_trials": 6, "space": short(model)}
@@ -160,7 +168,7 @@ def test_units_do_not_change_the_result(model):
         )
 
 
-@pytest.mark.parametrize("model", oz.list_families("classification"))
+@pytest.mark.parametrize("model", table_families("classification"))
 def test_rare_classes(model):
     X, y = numeric_table(rows=250)
     y[:3] = [2, 3, 3]
@@ -185,7 +193,7 @@ def test_sparse_input_stays_sparse(model, task):
     assert search.score(X, y) > 0.5
 
 
-@pytest.mark.parametrize("model", sorted(set(oz.list_families("regression")) - {"knn"}))
+@pytest.mark.parametrize("model", sorted(set(table_families("regression")) - {"knn"}))
 def test_rows_of_weight_zero_neither_train_nor_score(model):
     X, y = numeric_table("regression", rows=300)
     weights = np.arange(300) % 3 > 0
@@ -214,6 +222,6 @@ def test_lightgbm_aliases_cover_every_searched_parameter():
             assert {family.aliases.get(other, other) for other in spellings} == {name}
 
 
-def test_import_loads_no_boosting_library():
-    code = "import sys, optuna_zoo; print({'lightgbm', 'xgboost', 'catboost'} & set(sys.modules))"
+def test_import_loads_no_boosting_library_and_no_pytorch():
+    code = "import sys, optuna_zoo; print({'lightgbm', 'xgboost', 'catboost', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -56,8 +56,8 @@ class AnomalyExam(Exam):
             )
         if (~anomalies).sum() < 2:
             raise ValueError(
-                f"y marks nearly every row as an anomaly, with {coder.anomaly_!r}, so there is no normal row to "
-                "learn from. If all rows are normal, leave y out."
+                f"y marks nearly every row as an anomaly, with {coder.anomaly_!r}, so there is no "
+                "normal row to learn from. If all rows are normal, leave y out."
             )
         self.is_proxy, self._references = not anomalies.any(), dict[bytes, np.ndarray]()
         self.data = replace(data, y=coder.inverse_transform(anomalies), known=anomalies | normals)
@@ -72,7 +72,7 @@ class AnomalyExam(Exam):
             planner = replace(planner, strata=anomalies.astype(int))
         by_auc = all(s in (None, "roc_auc") for s in scores_in(self.options["scoring"]))
         if by_auc and data.groups is None and anomalies.sum() <= _FEW_ANOMALIES:
-            # No detector learns from them, and AUC does not mind their share, so every fold can have them all.
+            # No detector learns from them, and AUC ignores their share, so every fold can have them all.
             return replace(planner, untrained=anomalies)
         if anomalies.sum() < 2:
             raise ValueError("One known anomaly is too few for groups, or for any scoring but 'roc_auc'.")

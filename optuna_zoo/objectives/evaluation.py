@@ -175,7 +175,7 @@ class Evaluation:
         return float(np.mean(self.fold_scores))
 
     def _observed(self, fitted: Iterable[Fitted]) -> Iterator[Fitted]:
-        """After each fold's score, unless that dropped the setting, takes what else is wanted of its model."""
+        """Takes what else is wanted of each fold's model, unless its score dropped the setting."""
         for number, (estimator, fold) in enumerate(fitted):
             yield estimator, fold
             for place, goal in enumerate(self.problem.exam.goals.each):

@@ -135,7 +135,7 @@ class Fitted:
 
 @dataclass(frozen=True)
 class Fit(Job):
-    """A fit on at most `n_rows` of the search's rows. A network has `seconds`, and may go on from `network`."""
+    """A fit on at most `n_rows` of the search's rows. A network has `seconds`, and may resume `network`."""
 
     n_rows: float = math.inf
     tests: bool = False

@@ -131,8 +131,8 @@ def _spaces(
     for key in (key for key in space if key not in own):
         if not (takers := [label for label in requests if key in known[label]]):
             raise ValueError(
-                f"space names {key!r}, which is neither one of the models {some(requests, 12)} nor a parameter "
-                f"of any. {did_you_mean(key, set(requests).union(*known.values()))}"
+                f"space names {key!r}, which is neither one of the models {some(requests, 12)} nor "
+                f"a parameter of any. {did_you_mean(key, set(requests).union(*known.values()))}"
             )
         for label in takers:
             spaces[label][key] = space[key]

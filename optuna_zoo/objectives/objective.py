@@ -175,10 +175,10 @@ class Objective:
         It is NaN, which Optuna stores as a failure, if the trial raises.
         """
         study, wanted = getattr(trial, "study", None), self.directions
-        if study is not None and not self.overrides("score") and not self.overrides("__call__"):
-            if [direction.name.lower() for direction in study.directions] != wanted:
-                how = f"directions={wanted}" if len(wanted) > 1 else "direction='maximize'"
-                raise ValueError(f"Scores are higher when better. Create the study with {how}.")
+        own_values = self.overrides("score") or self.overrides("__call__")
+        if study is not None and not own_values and [d.name.lower() for d in study.directions] != wanted:
+            how = f"directions={wanted}" if len(wanted) > 1 else "direction='maximize'"
+            raise ValueError(f"Scores are higher when better. Create the study with {how}.")
         try:
             job, report = self._job(trial), reporter(trial)
             scores = self._run(job, report) if self._run else job(self, math.inf, report)

@@ -199,7 +199,7 @@ def family_and_estimator(model: Any) -> tuple[Family, Any]:
         model = model()
     if not (hasattr(model, "fit") and is_estimator(model)):
         raise TypeError(
-            f"model must be a family name, an estimator or its class, a list of these or 'auto', not {model!r}."
+            f"model must be a family name, an estimator or its class, a list or 'auto', not {model!r}."
         )
     model = fresh(model)
     return family_of(type(model)) or Composite(model, {}), model

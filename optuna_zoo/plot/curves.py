@@ -24,7 +24,7 @@ def validation_curve(
     values: Sequence[Any] | None = None,
     sample_weight: Any = None,
 ) -> go.Figure:
-    """Training and validation scores on the search's folds, as `param` moves and the rest stays the winner's."""
+    """The winner's training and validation scores on the search's folds, as `param` moves."""
     bench = Bench(search, X, y, sample_weight)
     name, values, log = bench.sweep(param, values, 7)
     scores = [

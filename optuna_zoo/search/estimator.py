@@ -171,9 +171,8 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
             vars(self).pop(name, None)
         vars(self).update(results_of(result, budget, shelf.command))
         if self.verbose and result.final.shortfall:
-            print(
-                f"The model was fitted on only {len(result.final.fitted.rows):,} rows: {result.final.shortfall}."
-            )
+            rows = len(result.final.fitted.rows)
+            print(f"The model was fitted on only {rows:,} rows: {result.final.shortfall}.")
         if shelf.is_shared:
             dashboard.publish(self.study_, self._findings.page(self.study_), until=budget.end)
         return self
@@ -240,7 +239,7 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         return self.fit(X, y, **arguments).transform(X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """By `scoring` if that was given; else accuracy, R², a detector's ROC AUC or a reducer's own score."""
+        """By `scoring` if it was given; else accuracy, R², a detector's ROC AUC or a reducer's own."""
         estimator, findings = self._fitted(), self._findings
         if findings.task == "reduction":
             return findings.scoring.score_new_rows(estimator, X, y, None)

@@ -1,0 +1,181 @@
+"""The conventions that hold for any detector."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.ensemble import IsolationForest
+from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
+from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_score
+from sklearn.neighbors import LocalOutlierFactor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from tables import messy_table, tune
+
+import optuna_zoo as oz
+from optuna_zoo.estimators.threshold import best_cut, f1
+
+
+def planted(rows=400, anomalies=20, seed=0):
+    """Any detector can be perfect here."""
+    rng = np.random.default_rng(seed)
+    X, truth = rng.normal(size=(rows, 4)), np.arange(rows) < anomalies
+    directions = rng.normal(size=(anomalies, 4))
+    X[truth] = 12 * directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    order = rng.permutation(rows)
+    return X[order], truth[order]
+
+
+@pytest.mark.parametrize(
+    ("normal", "anomaly", "named"),
+    [
+        (0, 1, False),
+        (False, True, False),
+        (1, -1, False),
+        ("ok", "fraud", True),
+        ("fine", "odd", True),
+        (1, 0, True),
+    ],
+)
+@pytest.mark.parametrize("scoring", [None, "average_precision", "f1"])
+def test_labels_mean_what_users_expect(normal, anomaly, named, scoring):
+    (X, truth), (new_X, new_truth) = planted(), planted(seed=1)
+    y, new_y = np.where(truth, anomaly, normal), np.where(new_truth, anomaly, normal)
+    search = tune("gaussian", X, y, scoring=scoring, anomaly_label=anomaly if named else None, n_trials=2)
+    assert search.best_score_ > 0.98
+    assert search.predict(new_X).dtype == y.dtype
+    assert (search.predict(new_X) == new_y).mean() > 0.99
+    assert roc_auc_score(new_y, search.decision_function(new_X)) == 1
+    assert roc_auc_score(new_truth, -search.score_samples(new_X)) == 1
+    assert search.score(new_X, new_y) > 0.93
+    assert not hasattr(search, "predict_proba")
+
+
+@pytest.mark.parametrize("model", ["lof", IsolationForest(n_estimators=30), LocalOutlierFactor])
+def test_without_labels_it_follows_scikit_learn(model):
+    X, truth = planted()
+    search = pickle.loads(pickle.dumps(tune(model, X, contamination=0.05, n_trials=3)))
+    assert (search.predict(X) == np.where(truth, -1, 1)).mean() > 0.99
+    assert ((search.decision_function(X) < 0) == (search.predict(X) == -1)).all()
+    assert search.score(X, truth) > 0.99
+    assert "proxy" in str(search)
+    type(search.best_model_)(**search.best_params_)
+
+
+def test_without_contamination_the_threshold_is_the_detectors_own():
+    X, _ = planted()
+    search = tune(IsolationForest(n_estimators=30, contamination=0.2), X, n_trials=2, preprocess=False)
+    assert search.predict(X).tolist() == search.best_model_.predict(X).tolist()
+
+
+def test_no_detector_or_scaler_learns_from_a_known_anomaly():
+    X, truth = planted()
+    search = tune("lof", X, truth, n_trials=2)
+    assert search.best_model_.n_samples_fit_ == (~truth).sum()
+    assert search.best_estimator_.features_.scale_ == pytest.approx(X[~truth].std(axis=0))
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "average_precision"])
+def test_the_score_is_that_of_a_plain_loop(scoring):
+    X, truth = planted()
+    X[truth] /= 5
+    search = tune(
+        LocalOutlierFactor(), X, np.where(truth, -1, 1), scoring=scoring, preprocess=False, n_trials=5
+    )
+    metric, scores = roc_auc_score if scoring == "roc_auc" else average_precision_score, []
+    for train, valid in search.splits_:
+        plain = LocalOutlierFactor(**search.best_params_ | {"novelty": True}).fit(X[train[~truth[train]]])
+        scores.append(metric(truth[valid], -plain.score_samples(X[valid])))
+    assert 0.1 < search.best_score_ < 0.99
+    assert search.best_score_ == pytest.approx(np.mean(scores))
+
+
+@pytest.mark.parametrize("known_normals", [0, 60])
+def test_five_labels_among_unknown_rows(known_normals):
+    X, truth = planted(600, 12)
+    y = pd.Series([pd.NA] * 600, dtype="Int64")
+    y[np.flatnonzero(truth)[:5]], y[np.flatnonzero(~truth)[:known_normals]] = 1, 0
+    search = tune("lof", X, y, n_trials=5)
+    assert f1_score(truth, search.predict(X)) > 0.7
+    for _, valid in search.splits_:
+        assert (y[valid] == 1).sum() == 5
+        assert y[valid].notna().all() == bool(known_normals)
+
+
+def test_only_normal_labels_give_a_proxy_score_and_the_users_labels():
+    X, truth = planted()
+    search = tune("gaussian", X[~truth], np.zeros((~truth).sum(), dtype=int), contamination=0.01, n_trials=2)
+    assert search.predict(X)[truth].tolist() == [1] * 20
+    assert "proxy" in str(search)
+
+
+def test_an_unseen_category_is_an_anomaly_and_a_messy_row_is_not():
+    X, _ = messy_table(rows=400)
+    search = tune("gaussian", X, contamination=0.05, n_trials=1)
+    new, _ = messy_table(rows=200, seed=1)
+    assert (search.predict(new) == -1).mean() < 0.15
+    assert (search.predict(new.assign(town="Atlantis")) == -1).mean() > 0.9
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_auto_and_its_blend(labelled):
+    X, truth = planted()
+    X[truth] /= 3
+    models = ["gaussian", "lof", "parzen"] if labelled else "auto"
+    search = tune(
+        models, X, truth if labelled else None, task="anomaly", n_trials=9, ensemble=True, test_size=0.2
+    )
+    assert len(search.leaderboard_) == (3 if labelled else 9)
+    assert roc_auc_score(truth, -search.score_samples(X)) > 0.95
+    assert 0.01 < (search.predict(X) == (True if labelled else -1)).mean() < 0.2
+    assert search.test_score_ > 0.7
+    again = clone(search.best_estimator_).fit(
+        X[search.final_rows_], truth[search.final_rows_] if labelled else None
+    )
+    assert again.score_samples(X) == pytest.approx(search.score_samples(X))
+
+
+def test_a_pipeline_groups_and_nesting():
+    X, truth = planted()
+    model, groups = make_pipeline(StandardScaler(), LocalOutlierFactor()), np.arange(400) // 10
+    search = tune(model, X, truth, groups=groups, cv=GroupKFold(3), n_trials=2)
+    assert "localoutlierfactor__n_neighbors" in search.best_params_
+    assert search.score(X, truth) == 1
+    inner = oz.ZooSearchCV("gaussian", n_trials=1, verbose=0)
+    assert cross_val_score(inner, X, truth, scoring="roc_auc", cv=StratifiedKFold(2)).tolist() == [1, 1]
+
+
+def test_the_cut_is_the_best_of_all_cuts():
+    rng = np.random.default_rng(0)
+    truth = np.arange(300) < 40
+    scores, weights = rng.normal(size=300) - 2 * truth, np.ones(300)
+    best = max(f1_score(truth, scores <= edge) for edge in scores)
+    assert f1_score(truth, scores < best_cut(scores, truth, weights, f1)) == pytest.approx(best)
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "message"),
+    [
+        (["ok", "fraud"], {}, "anomaly_label"),
+        ([0, 1, 2], {}, "anomaly_label"),
+        ([-1, 0, 1], {}, "anomaly_label"),
+        (["ok", "fraud"], {"anomaly_label": "Fraud"}, "one label for anomalies"),
+        (["ok"], {"anomaly_label": "fraud"}, "never holds"),
+        ([1], {}, "no normal row"),
+        (None, {"scoring": "roc_auc"}, "needs known anomalies"),
+        ([0, 0, 0, 1], {"scoring": "neg_log_loss"}, "no probabilities"),
+        (None, {"contamination": 5}, "contamination"),
+    ],
+)
+def test_unclear_input_is_refused(y, options, message):
+    with pytest.raises(ValueError, match=message):
+        tune("lof", planted()[0], y and np.resize(y, 400), **options)
+
+
+def test_detector_options_are_refused_elsewhere():
+    with pytest.raises(ValueError, match="only for anomaly"):
+        tune("logistic", *planted(), contamination=0.1)
+    with pytest.raises(ValueError, match="task='anomaly'"):
+        tune("auto", planted()[0])

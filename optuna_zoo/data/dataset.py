@@ -44,7 +44,13 @@ class Dataset:
 
     def training_y(self, rows: np.ndarray) -> np.ndarray:
         """The labels of `rows`, with None where they are unknown."""
-        return self.y[rows] if self.known is None else np.where(self.known[rows], self.y[rows], None)
+        return self.y[rows] if self.known is None else _with_gaps(self.y[rows], ~self.known[rows])
+
+
+def _with_gaps(values: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    values = values.astype(object)
+    values[gaps] = None
+    return values
 
 
 def as_target(y: Any, X: Any, allow_gaps: bool = False) -> np.ndarray:
@@ -104,7 +110,7 @@ def as_vector(values: Any, name: str, X: Any, allow_gaps: bool = False) -> np.nd
     elif array.dtype.kind in "OU":
         gaps |= np.array([isinstance(value, str) and not value.strip() for value in array], dtype=bool)
     if gaps.any() and allow_gaps:
-        return np.where(gaps, np.nan, array) if array.dtype.kind == "f" else np.where(gaps, None, array)
+        return np.where(gaps, np.nan, array) if array.dtype.kind == "f" else _with_gaps(array, gaps)
     if gaps.any():
         raise ValueError(
             f"{name} is missing (NaN, blank or infinite) in {count(int(gaps.sum()), 'row')}, first at "

@@ -134,7 +134,8 @@ class TargetScaler(BaseEstimator):
         # Boosters work in 32-bit floats, and XGBoost makes no split that gains less than 1e-6.
         extreme = not np.all((0.02 + 1e-4 * abs(mean) < spread) & (spread < 1e9))
         active = self.when == "always" or (self.when == "extreme" and extreme)
-        self.offset_, self.scale_ = (mean, spread) if active else (0.0, 1.0)
+        self.offset_: Any = mean if active else 0.0
+        self.scale_: Any = spread if active else 1.0
         return self.transform(y)
 
     def transform(self, y: np.ndarray) -> np.ndarray:

@@ -188,7 +188,7 @@ class PreparedDetector(Verdicts, PreparedModel):
     def _absent(self) -> Any:
         raise AttributeError("A detector gives scores and labels only.")
 
-    predict_proba = transform = coef_ = intercept_ = property(_absent)  # type: ignore[assignment]
+    predict_proba = transform = coef_ = intercept_ = property(_absent)
 
     def __sklearn_tags__(self) -> Tags:
         labelled = self.target.anomaly is not None

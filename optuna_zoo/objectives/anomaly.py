@@ -15,7 +15,7 @@ from sklearn.decomposition import TruncatedSVD
 from optuna_zoo._text import count
 from optuna_zoo.data.dataset import as_vector
 from optuna_zoo.data.features import Preparation, TablePreparer
-from optuna_zoo.data.gaps import ANOMALY, FEWEST_NORMALS, NORMAL, AnomalyCoder
+from optuna_zoo.data.gaps import ANOMALY, FEWEST_NORMALS, NORMAL, UNKNOWN, AnomalyCoder
 from optuna_zoo.data.splits import Planner, Split
 from optuna_zoo.data.table import n_rows, take
 from optuna_zoo.estimators.consensus import Consensus
@@ -110,7 +110,9 @@ class AnomalyExam(Exam):
 
     def target(self, request: Request) -> Any:
         coder = self.coder
-        return AnomalyCoder(coder.anomaly_, coder.normal_) if self.data.known.any() else AnomalyCoder()
+        return (
+            AnomalyCoder(coder.anomaly_, coder.normal_) if (self.codes != UNKNOWN).any() else AnomalyCoder()
+        )
 
     def wrap(self, model: Any, request: Request, params: Mapping[str, Any], **parts: Any) -> PreparedModel:
         return PreparedDetector(

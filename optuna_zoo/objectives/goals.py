@@ -41,7 +41,7 @@ class Goals:
         self.names = [
             f"{name} #{n}" if (n := names[: i + 1].count(name)) > 1 else name for i, name in enumerate(names)
         ]
-        self.directions = ["minimize" if is_cost(goal) else "maximize" for goal in self.each]
+        self.directions: list[Any] = ["minimize" if is_cost(goal) else "maximize" for goal in self.each]
         self.signs = np.array([-1 if is_cost(goal) else 1 for goal in self.each])
 
     @property

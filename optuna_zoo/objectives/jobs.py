@@ -95,7 +95,7 @@ class Score(Job):
 
     def _set_pruning(self, evaluation: Evaluation, report: Report | None) -> None:
         if report is None:
-            evaluation.drops = self.rival and self.rival.beats
+            evaluation.drops = self.rival.beats if self.rival else None
             evaluation.stops = lambda scores: (
                 scores[-1] < (*self.floors, *[-math.inf] * CHECKPOINTS)[len(scores) - 1]
             )

@@ -175,8 +175,9 @@ class Objective:
         It is NaN, which Optuna stores as a failure, if the trial raises.
         """
         study, wanted = getattr(trial, "study", None), self.directions
-        own_values = self.overrides("score") or self.overrides("__call__")
-        if study is not None and not own_values and [d.name.lower() for d in study.directions] != wanted:
+        theirs = [direction.name.lower() for direction in study.directions] if study else wanted
+        # A study with another count of goals calls this as one part of its own objective.
+        if len(theirs) == len(wanted) and theirs != wanted and not self.overrides("score"):
             how = f"directions={wanted}" if len(wanted) > 1 else "direction='maximize'"
             raise ValueError(f"Scores are higher when better. Create the study with {how}.")
         try:

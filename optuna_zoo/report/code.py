@@ -75,10 +75,10 @@ class _Writer:
             items = list(map(self.write, value))
             return f"({items[0]},)" if len(items) == 1 else _call("", items, "()")
         if isinstance(value, list | np.ndarray | pd.Index | pd.Series):
-            items = _call(
+            listed = _call(
                 "", list(map(self.write, value if isinstance(value, list) else value.tolist())), "[]"
             )
-            return f"{self.name(np.array)}({items})" if isinstance(value, np.ndarray) else items
+            return f"{self.name(np.array)}({listed})" if isinstance(value, np.ndarray) else listed
         if callable(value) and hasattr(value, "__name__"):
             return self.name(value)
         if made := re.match(r"make_scorer\((\w+)", repr(value)):

@@ -168,8 +168,8 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         parts = (self.sampler, self.pruner, self.callbacks or (), self.n_jobs, self.client)
         result = Procedure(budget, *parts, self.verbose, bool(self.ensemble)).run(objective, shelf, seed)
         for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
-        vars(self).update(results_of(result, budget, shelf.command))
+            self.__dict__.pop(name, None)
+        self.__dict__.update(results_of(result, budget, shelf.command))
         if self.verbose and result.final.shortfall:
             rows = len(result.final.fitted.rows)
             print(f"The model was fitted on only {rows:,} rows: {result.final.shortfall}.")

@@ -19,7 +19,9 @@ import optuna_zoo as oz
 
 def held_out(family: str, X, y, task: str, timeout: float) -> dict:
     """A timed search on three quarters of the rows, scored on the rest."""
-    X, X_test, y, y_test = train_test_split(X, y, random_state=0, stratify=y if task != "regression" else None)
+    X, X_test, y, y_test = train_test_split(
+        X, y, random_state=0, stratify=y if task != "regression" else None
+    )
     start = time.perf_counter()
     search = oz.tune(family, X, y, task=task, timeout=timeout, random_state=0, verbose=0)
     middle = time.perf_counter()
@@ -29,7 +31,9 @@ def held_out(family: str, X, y, task: str, timeout: float) -> dict:
         "seconds": middle - start,
         "predict": time.perf_counter() - middle,
         "trials": len(search.study_.trials),
-        "params": {k: float(f"{v:.3g}") if isinstance(v, float) else v for k, v in search.best_params_.items()},
+        "params": {
+            k: float(f"{v:.3g}") if isinstance(v, float) else v for k, v in search.best_params_.items()
+        },
     }
 
 
@@ -49,7 +53,9 @@ def found_rank(family: str, rank: int, seed: int) -> int:
     rng = np.random.default_rng(seed)
     loadings = rng.normal(size=(rank, 40)) * np.geomspace(0.3, 3, 40)
     X = rng.normal(size=(250, rank)) @ loadings + rng.normal(scale=0.3, size=(250, 40))
-    return oz.tune(family, X, n_trials=15, n_jobs=1, random_state=seed, verbose=0).best_params_["n_components"]
+    return oz.tune(family, X, n_trials=15, n_jobs=1, random_state=seed, verbose=0).best_params_[
+        "n_components"
+    ]
 
 
 def real_data(store: Store, data: Path, share: float) -> None:
@@ -74,7 +80,9 @@ def real_data(store: Store, data: Path, share: float) -> None:
 def planted_data(store: Store, seeds: range) -> None:
     print("\n| Selector | Runs that keep all 4 | Columns kept | Mean seconds |\n|---|---|---|---|")
     for task in ("classification", "regression"):
-        found, kept, seconds = np.array(list(store.map(selection, [(task, seed) for seed in seeds]).values())).T
+        found, kept, seconds = np.array(
+            list(store.map(selection, [(task, seed) for seed in seeds]).values())
+        ).T
         print(
             f"| {task} | {np.sum(found == 4)} of {len(seeds)} | {kept.min():.0f} to {kept.max():.0f} "
             f"| {seconds.mean():.1f} |"

@@ -37,7 +37,12 @@ from optuna_zoo.estimators.squared_hinge import fit_squared_hinge
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     "model",
-    [LandmarkSVC(n_landmarks=60), LandmarkSVR(n_landmarks=100), PolynomialClassifier(), PolynomialRegressor()],
+    [
+        LandmarkSVC(n_landmarks=60),
+        LandmarkSVR(n_landmarks=100),
+        PolynomialClassifier(),
+        PolynomialRegressor(),
+    ],
     ids=lambda model: type(model).__name__,
 )
 def test_estimator_checks(model):
@@ -53,7 +58,11 @@ def test_newton_solver_agrees_with_liblinear(task, rows, columns):
     if task == "classification":
         low, high, peer = np.where(y, 1, -np.inf), np.where(y, np.inf, -1), LinearSVC(**options)
     else:
-        low, high, peer = y - 0.4, y + 0.4, LinearSVR(loss="squared_epsilon_insensitive", epsilon=0.4, **options)
+        low, high, peer = (
+            y - 0.4,
+            y + 0.4,
+            LinearSVR(loss="squared_epsilon_insensitive", epsilon=0.4, **options),
+        )
     coef, intercept = fit_squared_hinge(X, low[:, None], high[:, None], 0.7 * weights)
     peer.fit(X, y, sample_weight=weights)
     assert coef.ravel() == pytest.approx(peer.coef_.ravel(), abs=1e-4)
@@ -147,7 +156,10 @@ def random_strings(n, letters, sizes, seed=0):
 def test_every_way_to_the_subsequence_kernel_agrees_with_brute_force(length, fixed, monkeypatch):
     monkeypatch.setattr(subsequences, "_plan", lambda *_: (0.0, fixed))
     monkeypatch.setattr(subsequences, "_TILE_CELLS", 50)
-    first, second = ["", *random_strings(14, "aé🙂", (1, 12))], ["x\ud800", *random_strings(6, "aé", (0, 9), 1)]
+    first, second = (
+        ["", *random_strings(14, "aé🙂", (1, 12))],
+        ["x\ud800", *random_strings(6, "aé", (0, 9), 1)],
+    )
     for other in (None, second):
         ours = subsequences.subsequence_kernel(first, other, length=length, decay=0.6)
         assert ours == pytest.approx(brute_force(first, other or first, length, 0.6), abs=1e-12)
@@ -171,7 +183,9 @@ def test_the_levenshtein_kernel_is_made_definite_and_no_more(n):
 
 def motif_strings(n=160, seed=0):
     y = np.arange(n) % 2
-    ends = zip(random_strings(n, "acgt", (2, 8), seed), random_strings(n, "acgt", (2, 8), seed + 1), strict=True)
+    ends = zip(
+        random_strings(n, "acgt", (2, 8), seed), random_strings(n, "acgt", (2, 8), seed + 1), strict=True
+    )
     return [a + ("gattaca" if k else "ccgcgtc") + b for k, (a, b) in zip(y, ends, strict=True)], y
 
 
@@ -195,7 +209,9 @@ def test_strings_of_weight_zero_do_not_train():
     X, y = motif_strings()
     weights = np.arange(len(y)) >= 40
     weighted = StringSVC().fit(X, np.where(weights, y, 1 - y), sample_weight=weights)
-    assert weighted.decision_function(X) == pytest.approx(StringSVC().fit(X[40:], y[40:]).decision_function(X))
+    assert weighted.decision_function(X) == pytest.approx(
+        StringSVC().fit(X[40:], y[40:]).decision_function(X)
+    )
 
 
 def test_a_regressor_with_no_support_vectors_predicts_the_constant():
@@ -205,7 +221,16 @@ def test_a_regressor_with_no_support_vectors_predicts_the_constant():
 
 @pytest.mark.parametrize(
     "X",
-    ["ab", [1, 2], [b"a", b"b"], [["a", "b"], ["c", "d"]], [["a"], ["b", "c"]], sparse.eye(2), [], {"a", "b"}],
+    [
+        "ab",
+        [1, 2],
+        [b"a", b"b"],
+        [["a", "b"], ["c", "d"]],
+        [["a"], ["b", "c"]],
+        sparse.eye(2),
+        [],
+        {"a", "b"},
+    ],
     ids=repr,
 )
 def test_what_is_not_strings_is_refused(X):

@@ -69,7 +69,9 @@ def test_the_likelihood_of_wide_and_sparse_rows_is_the_gaussians():
     X = planted(3, rows=30, columns=40)
     values, vectors = np.linalg.eigh(np.cov(X[:20].T))
     values[:-3] = values[:-3].mean()
-    expected = stats.multivariate_normal(X[:20].mean(axis=0), vectors * values @ vectors.T).logpdf(X[20:]).mean()
+    expected = (
+        stats.multivariate_normal(X[:20].mean(axis=0), vectors * values @ vectors.T).logpdf(X[20:]).mean()
+    )
     for kind in (np.asarray, sparse.csr_array):
         score = family_named("pca").held_out_score(PCA(3, random_state=0).fit(kind(X[:20])), kind(X[20:]))
         assert score == pytest.approx(expected, abs=1e-5)
@@ -115,7 +117,7 @@ def test_mds_of_other_distances_agrees_with_scikit_learn():
     peer = manifold.ClassicalMDS(3, metric="manhattan").fit_transform(X)
     assert pdist(MDS(3, metric="manhattan").fit_transform(X)) == pytest.approx(pdist(peer))
     peer = manifold.MDS(3, metric="precomputed", init="classical_mds").fit_transform(distances)
-    ours = MDS(3, method="stress", metric="precomputed").fit_transform(distances)
+    ours = MDS(3, method="stress", metric="precomputed", max_iter=300).fit_transform(distances)
     assert pdist(ours) == pytest.approx(pdist(peer), abs=0.005 * distances.mean())
 
 

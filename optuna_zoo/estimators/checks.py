@@ -21,7 +21,9 @@ def check_amounts(model: Any, *names: str, zero: bool = False, most: float = mat
         value = getattr(model, name)
         number = float(value) if isinstance(value, Real) else math.nan
         if not (math.isfinite(number) and 0 <= number <= most and (zero or number > 0)):
-            bounds = ("of 0 or more" if zero else "above 0") + (f", up to {most:g}" if most < math.inf else "")
+            bounds = ("of 0 or more" if zero else "above 0") + (
+                f", up to {most:g}" if most < math.inf else ""
+            )
             raise ValueError(f"{name} must be a number {bounds}, not {value!r}.")
 
 
@@ -35,7 +37,9 @@ def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
         return np.ones(n_rows)
     weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
     if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight needs one number for each of {n_rows} rows, not shape {weights.shape}.")
+        raise ValueError(
+            f"sample_weight needs one number for each of {n_rows} rows, not shape {weights.shape}."
+        )
     if weights.min() < 0 or not weights.any():
         raise ValueError("Sample weights must not be negative, nor all zero.")
     return weights

@@ -201,7 +201,13 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         tags.target_tags.required = True
         if is_estimator(self.estimator):
             inner = get_tags(self.estimator)
-            tags.estimator_type, tags.target_tags.multi_output = inner.estimator_type, inner.target_tags.multi_output
+            tags.estimator_type, tags.target_tags.multi_output = (
+                inner.estimator_type,
+                inner.target_tags.multi_output,
+            )
             tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
-            tags.input_tags.sparse, tags.input_tags.allow_nan = inner.input_tags.sparse, inner.input_tags.allow_nan
+            tags.input_tags.sparse, tags.input_tags.allow_nan = (
+                inner.input_tags.sparse,
+                inner.input_tags.allow_nan,
+            )
         return tags

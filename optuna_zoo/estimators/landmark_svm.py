@@ -47,7 +47,9 @@ class _LandmarkSVM(ExpandedModel):
         sample = np.unique(X[rows[: _ROWS_A_LANDMARK * count]], axis=0)
         if len(sample) <= count:
             return sample
-        return KMeans(count, init="random", n_init=1, max_iter=5, random_state=rng).fit(sample).cluster_centers_
+        return (
+            KMeans(count, init="random", n_init=1, max_iter=5, random_state=rng).fit(sample).cluster_centers_
+        )
 
     def _expand(self, X: Any) -> np.ndarray:
         if sparse.issparse(X) or sparse.issparse(self.landmarks_):

@@ -43,7 +43,9 @@ class _Polynomial(ExpandedModel):
         self.weights_ = coef / spread[:, None]
         self.bias_ = intercept - centre @ self.weights_
 
-    def _solve(self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _solve(
+        self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         if self.linear_model == "svm":
             return fit_squared_hinge(X, *self._intervals(targets), weights / (2 * self.alpha))
         model = Ridge(self.alpha, copy_X=False)

@@ -41,7 +41,9 @@ def _products(X: np.ndarray, costs: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return total
 
 
-def _solve(X: np.ndarray, low: np.ndarray, high: np.ndarray, costs: np.ndarray, whole: np.ndarray) -> np.ndarray:
+def _solve(
+    X: np.ndarray, low: np.ndarray, high: np.ndarray, costs: np.ndarray, whole: np.ndarray
+) -> np.ndarray:
     point, values = np.zeros(len(whole)), np.zeros(len(X))
     penalised = np.append(np.ones(X.shape[1]), 0.0)
     products, counted, before = whole, np.ones(len(X), bool), np.inf

@@ -51,12 +51,16 @@ class _Strings:
         self.starts = np.cumsum(self.sizes) - self.sizes
         owners = np.repeat(np.arange(len(filled)), self.sizes)
         # For each letter, the strings that have it.
-        self.having = sparse.csr_array((np.ones(len(codes), bool), (codes, owners)), (len(alphabet), len(filled)))
+        self.having = sparse.csr_array(
+            (np.ones(len(codes), bool), (codes, owners)), (len(alphabet), len(filled))
+        )
 
     def with_letters(self, letters: Sequence[int]) -> np.ndarray:
         rows, ends = np.arange(len(self.sizes)), self.having.indptr
         for letter in set(letters):
-            rows = np.intersect1d(rows, self.having.indices[ends[letter] : ends[letter + 1]], assume_unique=True)
+            rows = np.intersect1d(
+                rows, self.having.indices[ends[letter] : ends[letter + 1]], assume_unique=True
+            )
         return rows
 
     def longest_first(self, rows: np.ndarray) -> np.ndarray:
@@ -65,7 +69,9 @@ class _Strings:
     def padded(self, rows: np.ndarray, filler: int) -> np.ndarray:
         """A column for each string."""
         places = np.arange(self.sizes[rows].max())[:, None]
-        return np.where(places < self.sizes[rows], self.codes.take(self.starts[rows] + places, mode="clip"), filler)
+        return np.where(
+            places < self.sizes[rows], self.codes.take(self.starts[rows] + places, mode="clip"), filler
+        )
 
 
 def _plan(strings: _Strings, left: np.ndarray, right: np.ndarray, length: int) -> tuple[float, int | None]:
@@ -106,8 +112,10 @@ def _by_features(
     return kernel, squares
 
 
-def _counts(strings: _Strings, rows: np.ndarray, prefix: tuple[int, ...], length: int, decay: float) -> np.ndarray:
-    """The weighted count of each subsequence that starts with `prefix`, for `rows`, which are longest first."""
+def _counts(
+    strings: _Strings, rows: np.ndarray, prefix: tuple[int, ...], length: int, decay: float
+) -> np.ndarray:
+    """The weighted count of each subsequence that starts with `prefix`. `rows` are longest first."""
     letters, sizes, starts = strings.n_letters, strings.sizes[rows], strings.starts[rows]
     # Level k holds the subsequences of k letters so far, decayed by the letters since their last.
     levels = [np.zeros((len(rows), letters ** max(0, k - len(prefix)))) for k in range(length + 1)]

@@ -17,7 +17,9 @@ class GeneticSelection(Family):
     fit_growth = 1.0
 
     def estimator(self, task: str) -> Any:
-        return GeneticFeatureSelector(LogisticRegression(max_iter=300) if task == "classification" else Ridge())
+        return GeneticFeatureSelector(
+            LogisticRegression(max_iter=300) if task == "classification" else Ridge()
+        )
 
     def space(self, data: DataProfile) -> Space:
         one_bit = 1 / max(data.n_columns, 8)
@@ -28,7 +30,9 @@ class GeneticSelection(Family):
         )
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        return [{"parsimony": cost, "crossover_rate": 0.9, **self.default_position(data)} for cost in (0.03, 0.6)]
+        return [
+            {"parsimony": cost, "crossover_rate": 0.9, **self.default_position(data)} for cost in (0.03, 0.6)
+        ]
 
     def default_position(self, data: DataProfile) -> dict[str, Any]:
         return {"mutation_rate": 1 / data.n_columns}

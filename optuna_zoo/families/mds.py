@@ -29,7 +29,10 @@ class MDSFamily(Family):
     cheap_work = 1e4
 
     def space(self, data: DataProfile) -> Space:
-        nodes = {"n_components": Int(1, _most_dimensions(data), log=True), "method": Choice(["classical", "stress"])}
+        nodes = {
+            "n_components": Int(1, _most_dimensions(data), log=True),
+            "method": Choice(["classical", "stress"]),
+        }
         if data.task == "reduction":  # The metric defines the score, so it is not searched.
             return Space(nodes)
         return Space(nodes, metric=Choice(["euclidean", "manhattan", "cosine"]))
@@ -44,7 +47,9 @@ class MDSFamily(Family):
         maps /= np.linalg.norm(maps, axis=1, keepdims=True).clip(min=1e-300)
         stress = np.sqrt(np.maximum(1 - (maps @ maps[-1]) ** 2, 0))
         best = np.argsort(stress + _PRICE * np.log(np.arange(1, most + 1)))[:3] + 1
-        return [{"n_components": int(k), "method": method} for k in best for method in ("classical", "stress")]
+        return [
+            {"n_components": int(k), "method": method} for k in best for method in ("classical", "stress")
+        ]
 
     def held_out_score(self, model: Any, X: Any) -> float:
         return float(model.score(X) - _PRICE * np.log(model.n_components))

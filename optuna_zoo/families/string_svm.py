@@ -20,7 +20,9 @@ def _longest_subsequence(data: DataProfile) -> int:
     rows = np.linspace(0, len(strings) - 1, data.n_rows).astype(int)
     strings = [strings[row][: data.model.max_chars] for row in rows]
     typical = np.median([len(string) for string in strings])
-    suitable = (k for k in range(6, 2, -1) if k <= typical and subsequence_seconds(strings, k) < _KERNEL_SECONDS)
+    suitable = (
+        k for k in range(6, 2, -1) if k <= typical and subsequence_seconds(strings, k) < _KERNEL_SECONDS
+    )
     return next(suitable, 2)
 
 

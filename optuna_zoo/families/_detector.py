@@ -1,0 +1,32 @@
+"""What the anomaly detectors' families share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from optuna_zoo.estimators.scalers import SCALERS
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.space import Choice, Float
+
+# Euclidean distances come from one matrix product. The others take a loop, too slow on longer rows.
+LOOPED_COLUMNS = 100
+
+
+def cleans(data: DataProfile) -> bool:
+    """Whether the detector picks the rows that another model learns from."""
+    return data.task != "anomaly"
+
+
+def scaler(data: DataProfile, names: Sequence[str] = SCALERS) -> dict[str, Any]:
+    return {"scaler": Choice(names)} if data.scalable else {}
+
+
+def flagged_share(data: DataProfile, name: str = "contamination") -> dict[str, Any]:
+    """A threshold leaves the order of the scores alone, so it is searched only for cleaning."""
+    return {name: Float(0.002, 0.25, log=True)} if cleans(data) else {}
+
+
+def first(data: DataProfile, labelled: list[dict[str, Any]], unlabelled: list[dict[str, Any]]) -> list[Any]:
+    """The first trials, as `benchmarks/detector_prior.py` ranks them. Cleaning drops few rows, then more."""
+    if cleans(data):
+        return [{**unlabelled[0], "contamination": share, "nu": share} for share in (0.02, 0.002, 0.06)]
+    return labelled if data.labelled else unlabelled

@@ -1,0 +1,37 @@
+"""One Gaussian, fitted to all rows or to the central ones."""
+
+from typing import Any
+
+from sklearn.covariance import EllipticEnvelope
+
+from optuna_zoo.estimators.detectors import GaussianDetector
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._detector import first, flagged_share, scaler
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.space import Choice, Float, Space
+
+
+class Gaussian(Family):
+    name = "gaussian"
+    estimators = {"anomaly": (GaussianDetector, EllipticEnvelope)}
+    max_rows, fit_growth, cheap_work = 20_000, 1.0, 1e5
+    takes_sparse = False
+
+    def space(self, data: DataProfile) -> Space:
+        shared = {"support_fraction": Float(0.5, 1.0), **flagged_share(data)}
+        if isinstance(data.model, EllipticEnvelope):  # It has no shrinkage, so no scaler changes it.
+            return Space(shared)
+        shrunk = Space(shrinkage=Float(1e-5, 0.9, log=True))
+        shapes = Choice({"full": shrunk, "diag": shrunk, "spherical": Space()})
+        return Space(**shared, covariance_type=shapes, **scaler(data))
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        return first(data, [{}], [{}])
+
+    def default_position(self, data: DataProfile) -> dict[str, Any]:
+        robust = {"support_fraction": 0.5} if isinstance(data.model, EllipticEnvelope) else {}
+        return {"shrinkage": data.n_columns / (data.n_columns + data.n_rows), **robust}
+
+
+register(Gaussian())

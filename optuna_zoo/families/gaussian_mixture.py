@@ -1,0 +1,42 @@
+"""Mixtures of Gaussians."""
+
+from typing import Any
+
+from sklearn.mixture import GaussianMixture
+
+from optuna_zoo.estimators.detectors import GaussianMixtureDetector
+from optuna_zoo.estimators.detectors.gaussian_mixture import FULL_COLUMNS
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._detector import first, flagged_share, scaler
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.space import Choice, Float, Int, Space
+
+
+class Mixture(Family):
+    name = "gaussian_mixture"
+    estimators = {"anomaly": (GaussianMixtureDetector, GaussianMixture)}
+    max_rows, fit_growth, cheap_work = 10_000, 1.0, 1e5
+    takes_sparse = False
+
+    def space(self, data: DataProfile) -> Space:
+        if isinstance(data.model, GaussianMixture):
+            variance = data.spread / data.n_columns
+            own = {"reg_covar": Float(1e-5 * variance, variance, log=True)}
+        else:
+            own = {"regularization": Float(1e-5, 1.0, log=True), **flagged_share(data)}
+        return Space(
+            n_components=Int(1, data.rows_over(20, 2, 24), log=True),
+            covariance_type=Choice(self._shapes(data)),
+            **own,
+            **scaler(data),
+        )
+
+    def _shapes(self, data: DataProfile) -> list[str]:
+        return [*(["full", "tied"] if data.n_columns <= FULL_COLUMNS else []), "diag", "spherical"]
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        return first(data, [{}], [{}])
+
+
+register(Mixture())

@@ -1,0 +1,37 @@
+"""The local outlier factor."""
+
+from typing import Any
+
+from sklearn.neighbors import LocalOutlierFactor
+
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._detector import LOOPED_COLUMNS, cleans, first, flagged_share, scaler
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.space import Choice, Int, Space
+
+
+class LOF(Family):
+    name = "lof"
+    estimators = {"anomaly": LocalOutlierFactor}
+    max_rows, fit_growth, cheap_work = 4000, 2.0, 1e5
+
+    def space(self, data: DataProfile) -> Space:
+        both_norms = "metric" not in data.given and data.n_columns <= LOOPED_COLUMNS
+        return Space(
+            n_neighbors=Int(2, data.rows_over(2, 3, 300), log=True),
+            **({"p": Choice([2, 1])} if both_norms else {}),
+            **flagged_share(data),
+            **scaler(data),
+        )
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        return first(data, [{}], [{}])
+
+    def settings(self, data: DataProfile) -> dict[str, Any]:
+        # Cleaning judges the training rows, which `novelty` would make their own neighbours.
+        # Beyond a few columns a tree is slower than comparing all rows.
+        return {"novelty": not cleans(data), **({"algorithm": "brute"} if data.n_columns > 6 else {})}
+
+
+register(LOF())

@@ -1,0 +1,42 @@
+"""The one-class support vector machine."""
+
+from typing import Any
+
+from sklearn.svm import OneClassSVM
+
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._detector import first, flagged_share, scaler
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+
+
+class OneClass(Family):
+    name = "one_class_svm"
+    estimators = {"anomaly": OneClassSVM}
+    max_rows, fit_growth, cheap_work = 2000, 2.0, 1e5
+
+    def space(self, data: DataProfile) -> Space:
+        gamma = 1 / data.spread
+        kernels = {
+            "rbf": Space(gamma=Float(gamma / 30, gamma * 50, log=True)),
+            "linear": Space(),
+            # coef0 already spans the polynomial's gamma.
+            "poly": Space(degree=Int(2, 4), coef0=Float(0.0, 2.0), gamma=Fixed(gamma)),
+            "sigmoid": Space(gamma=Float(gamma / 30, gamma, log=True), coef0=Float(-1.0, 1.0)),
+        }
+        nu = flagged_share(data, "nu") or {"nu": Float(0.01, 0.9, log=True)}
+        return Space(**nu, kernel=Choice(kernels), **scaler(data))
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        gamma = 1 / data.spread
+        return first(data, [{"gamma": gamma}], [{"gamma": gamma}])
+
+    def default_position(self, data: DataProfile) -> dict[str, Any]:
+        return {"gamma": 1 / data.spread}
+
+    def settings(self, data: DataProfile) -> dict[str, Any]:
+        return {"max_iter": max(100_000, 30 * data.n_rows)}  # libsvm may otherwise never return.
+
+
+register(OneClass())

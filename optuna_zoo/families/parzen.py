@@ -1,0 +1,37 @@
+"""Parzen windows: kernel density estimates."""
+
+from typing import Any
+
+from sklearn.neighbors import KernelDensity
+
+from optuna_zoo.estimators.detectors import ParzenDetector
+from optuna_zoo.estimators.detectors.parzen import KERNELS
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._detector import first, flagged_share, scaler
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.space import Choice, Float, Space
+
+
+class Parzen(Family):
+    name = "parzen"
+    estimators = {"anomaly": (ParzenDetector, KernelDensity)}
+    max_rows, fit_growth, cheap_work = 2000, 2.0, 1e5
+    takes_sparse = False
+
+    def space(self, data: DataProfile) -> Space:
+        if isinstance(data.model, KernelDensity):
+            # Its other kernels end, which gives all remote rows the same score.
+            radius = data.spread**0.5
+            bandwidth = Float(0.02 * radius, 2 * radius, log=True)
+            return Space(kernel=Choice(["gaussian", "exponential"]), bandwidth=bandwidth, **scaler(data))
+        return Space(
+            kernel=Choice(KERNELS), width=Float(0.02, 2.0, log=True), **flagged_share(data), **scaler(data)
+        )
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        trials = first(data, [{"width": 0.2}], [{"width": 0.2}])
+        return [{**trial, "bandwidth": trial["width"] * data.spread**0.5} for trial in trials]
+
+
+register(Parzen())

@@ -1,0 +1,44 @@
+"""Support vector data description."""
+
+from typing import Any
+
+from optuna_zoo.estimators.detectors import SVDD
+from optuna_zoo.families._base import Family
+from optuna_zoo.families._detector import LOOPED_COLUMNS, cleans, first, flagged_share, scaler
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+
+
+class Sphere(Family):
+    name = "svdd"
+    estimators = {"anomaly": SVDD}
+    max_rows, fit_growth, cheap_work = 3000, 2.0, 1e5
+    takes_sparse = False
+
+    def space(self, data: DataProfile) -> Space:
+        gamma, reach = 1 / data.spread, (data.spread * data.n_columns) ** -0.5
+        kernels = {
+            "rbf": Space(gamma=Float(gamma / 30, gamma * 20, log=True)),
+            "linear": Space(),
+            # coef0 already spans the polynomial's gamma.
+            "poly": Space(degree=Int(2, 4), coef0=Float(0.0, 2.0), gamma=Fixed(gamma)),
+        }
+        if data.n_columns <= LOOPED_COLUMNS:
+            kernels["laplacian"] = Space(gamma=Float(reach / 10, reach * 10, log=True))
+        nu = flagged_share(data, "nu") or {"nu": Float(0.01, 0.9, log=True)}
+        return Space(**nu, kernel=Choice(kernels), **scaler(data))
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        gamma = 1 / data.spread
+        return first(data, [{"gamma": gamma}], [{"gamma": gamma}])
+
+    def default_position(self, data: DataProfile) -> dict[str, Any]:
+        return {"gamma": 1 / data.spread}
+
+    def settings(self, data: DataProfile) -> dict[str, Any]:
+        # Training rows are then scored as new ones are. In cleaning, `nu` stays the share dropped.
+        return {"leave_one_out": not cleans(data)}
+
+
+register(Sphere())

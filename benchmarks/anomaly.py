@@ -90,7 +90,7 @@ def show_auto(store: Store, args: Any, names: list[str], part: str) -> None:
     print(f'\n"auto", {part}, {args.seconds:g} s\n\n{table.round(3).to_string()}\n')
     print(
         f"mean AUC {table.auc.mean():.3f}, forest {table.forest.mean():.3f}, ECOD {table.ECOD.mean():.3f}; "
-        f"gain {gain.mean():+.3f} (standard error {gain.sem():.3f}), ahead on {(gain > 0).sum()} of {len(gain)}"
+        f"gain {gain.mean():+.3f} ± {gain.sem():.3f}, ahead on {(gain > 0).sum()} of {len(gain)}"
     )
 
 

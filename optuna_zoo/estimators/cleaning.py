@@ -48,7 +48,7 @@ class WithoutOutliers(MetaEstimatorMixin, BaseEstimator):
         flagged = _flagged(self.detector_, take(X, counted))
         if flagged.all():
             warnings.warn(
-                f"{type(self.detector).__name__} flagged every row, so none was dropped. Loosen its threshold.",
+                f"{type(self.detector).__name__} flagged every row, so all are kept. Loosen its threshold.",
                 stacklevel=2,
             )
             flagged[:] = False

@@ -8,7 +8,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from optuna_zoo.estimators.detectors import DBSCANDetector
 from optuna_zoo.families._base import Family
-from optuna_zoo.families._detector import LOOPED_COLUMNS, cleans, first, flagged_share, scaler
+from optuna_zoo.families._detector import LOOPED_COLUMNS, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Int, Space

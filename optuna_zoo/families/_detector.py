@@ -25,7 +25,9 @@ def flagged_share(data: DataProfile, name: str = "contamination") -> dict[str, A
     return {name: Float(0.002, 0.25, log=True)} if cleans(data) else {}
 
 
-def first(data: DataProfile, labelled: list[dict[str, Any]], unlabelled: list[dict[str, Any]]) -> list[Any]:
+def first(
+    data: DataProfile, *, labelled: list[dict[str, Any]], unlabelled: list[dict[str, Any]]
+) -> list[Any]:
     """The first trials, as `benchmarks/detector_prior.py` ranks them. Cleaning drops few rows, then more."""
     if cleans(data):
         return [{**unlabelled[0], "contamination": share, "nu": share} for share in (0.02, 0.002, 0.06)]

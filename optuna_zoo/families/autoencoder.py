@@ -30,7 +30,19 @@ class Autoencoder(Family):
         )
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        return first(data, [{}], [{}])
+        plain = {
+            "hidden_units": 32,
+            "code_share": 0.5,
+            "noise": 0.0,
+            "learning_rate_init": 5e-3,
+            "epochs": 30,
+        }
+        denoising = {**plain, "code_share": 0.2, "noise": 0.5}
+        return first(
+            data,
+            labelled=[{**each, "scaler": "minmax"} for each in (plain, denoising)],
+            unlabelled=[denoising],
+        )
 
 
 register(Autoencoder())

@@ -47,7 +47,12 @@ class Noise(Family):
         if isinstance(data.model, DBSCAN):
             low, high = self._radii(data)
             return [{"eps": low * (high / low) ** part, "min_samples": 5} for part in (0.5, 0.2, 0.8)]
-        return first(data, [{}], [{}])
+        near, far = {"min_samples": 4}, {"min_samples": data.rows_over(20, 5, 200), "metric": "manhattan"}
+        return first(
+            data,
+            labelled=[{**near, "scaler": name} for name in ("whitened", "minmax", "robust")],
+            unlabelled=[{**far, "scaler": name} for name in ("minmax", "standard", "robust")],
+        )
 
 
 register(Noise())

@@ -27,7 +27,13 @@ class Gaussian(Family):
         return Space(**shared, covariance_type=shapes, **scaler(data))
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        return first(data, [{}], [{}])
+        slight = self.default_position(data)["shrinkage"]
+        robust = {"support_fraction": 0.7, "shrinkage": slight}
+        return first(
+            data,
+            labelled=[{**robust, "scaler": "robust"}, {**robust, "covariance_type": "diag"}],
+            unlabelled=[{**robust, "scaler": "minmax"}, robust],
+        )
 
     def default_position(self, data: DataProfile) -> dict[str, Any]:
         robust = {"support_fraction": 0.5} if isinstance(data.model, EllipticEnvelope) else {}

@@ -25,18 +25,24 @@ class Mixture(Family):
             own = {"reg_covar": Float(1e-5 * variance, variance, log=True)}
         else:
             own = {"regularization": Float(1e-5, 1.0, log=True), **flagged_share(data)}
+        correlated = ["full", "tied"] if data.n_columns <= FULL_COLUMNS else []
         return Space(
             n_components=Int(1, data.rows_over(20, 2, 24), log=True),
-            covariance_type=Choice(self._shapes(data)),
+            covariance_type=Choice([*correlated, "diag", "spherical"]),
             **own,
             **scaler(data),
         )
 
-    def _shapes(self, data: DataProfile) -> list[str]:
-        return [*(["full", "tied"] if data.n_columns <= FULL_COLUMNS else []), "diag", "spherical"]
-
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        return first(data, [{}], [{}])
+        def trial(size: int, share: float, **more: str) -> dict[str, Any]:
+            variance = share * data.spread / data.n_columns
+            return {"n_components": size, "regularization": share, "reg_covar": variance, **more}
+
+        return first(
+            data,
+            labelled=[trial(12, 0.01, scaler="minmax"), trial(12, 0.01), trial(2, 0.1, scaler="minmax")],
+            unlabelled=[trial(4, 0.01, covariance_type="tied"), trial(2, 0.1)],
+        )
 
 
 register(Mixture())

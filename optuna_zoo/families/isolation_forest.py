@@ -27,7 +27,9 @@ class Isolation(Family):
         )
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        return first(data, [{}], [{}])
+        whitened = {"max_samples": 256, "max_features": 1.0, "scaler": "whitened"}
+        deep = {"max_samples": 2048, "max_features": 1.0}
+        return first(data, labelled=[whitened, deep, whitened | deep], unlabelled=[deep, whitened])
 
     def default_position(self, data: DataProfile) -> dict[str, Any]:
         return {"max_samples": 256}

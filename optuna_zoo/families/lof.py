@@ -26,7 +26,16 @@ class LOF(Family):
         )
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        return first(data, [{}], [{}])
+        near, far = {"n_neighbors": 20}, {"n_neighbors": 100}
+        return first(
+            data,
+            labelled=[
+                {**near, "scaler": "whitened"},
+                {**far, "scaler": "minmax"},
+                {**near, "scaler": "minmax"},
+            ],
+            unlabelled=[{**far, "scaler": "whitened"}, far],
+        )
 
     def settings(self, data: DataProfile) -> dict[str, Any]:
         # Cleaning judges the training rows, which `novelty` would make their own neighbours.

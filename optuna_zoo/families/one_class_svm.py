@@ -29,8 +29,12 @@ class OneClass(Family):
         return Space(**nu, kernel=Choice(kernels), **scaler(data))
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        gamma = 1 / data.spread
-        return first(data, [{"gamma": gamma}], [{"gamma": gamma}])
+        narrow, wide = {"gamma": 5 / data.spread, "nu": 0.2}, {"gamma": 1 / data.spread, "nu": 0.5}
+        return first(
+            data,
+            labelled=[narrow, *({**narrow, "scaler": name} for name in ("minmax", "whitened"))],
+            unlabelled=[{**wide, "scaler": name} for name in ("minmax", "whitened")],
+        )
 
     def default_position(self, data: DataProfile) -> dict[str, Any]:
         return {"gamma": 1 / data.spread}

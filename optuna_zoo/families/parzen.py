@@ -30,7 +30,11 @@ class Parzen(Family):
         )
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        trials = first(data, [{"width": 0.2}], [{"width": 0.2}])
+        trials = first(
+            data,
+            labelled=[{"width": 0.1}, *({"width": 0.25, "scaler": s} for s in ("whitened", "minmax"))],
+            unlabelled=[{"kernel": "exponential", "width": 0.3, "scaler": s} for s in ("whitened", "minmax")],
+        )
         return [{**trial, "bandwidth": trial["width"] * data.spread**0.5} for trial in trials]
 
 

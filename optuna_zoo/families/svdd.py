@@ -30,8 +30,13 @@ class Sphere(Family):
         return Space(**nu, kernel=Choice(kernels), **scaler(data))
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        gamma = 1 / data.spread
-        return first(data, [{"gamma": gamma}], [{"gamma": gamma}])
+        narrow, wide = {"gamma": 5 / data.spread, "nu": 0.2}, {"gamma": 1 / data.spread, "nu": 0.5}
+        laplacian = [{"kernel": "laplacian", "nu": 0.5}] if data.n_columns <= LOOPED_COLUMNS else []
+        return first(
+            data,
+            labelled=[narrow, *({**narrow, "scaler": name} for name in ("minmax", "whitened"))],
+            unlabelled=[*laplacian, wide],
+        )
 
     def default_position(self, data: DataProfile) -> dict[str, Any]:
         return {"gamma": 1 / data.spread}

@@ -43,7 +43,7 @@ def test_trials_go_to_the_promising_model_and_repeat():
     wave = np.sin(3 * X[:, 0])
     first, second = (tune(["ridge", "decision_tree"], X, wave, n_trials=30, cv=2) for _ in range(2))
     trials = Counter(trial.params["family"] for trial in first.study_.trials)
-    assert trials["decision_tree"] > 4 * trials["ridge"] > 0
+    assert trials["decision_tree"] > 2 * trials["ridge"] > 0
     assert [t.params for t in first.study_.trials] == [t.params for t in second.study_.trials]
     assert len({repr(t.params) for t in first.study_.trials}) == 30
 

@@ -92,7 +92,8 @@ def test_spare_time_buys_a_lower_rate_and_more_rounds():
     model = search.best_model_
     assert model.learning_rate == search.best_params_["learning_rate"] < trial["learning_rate"]
     further = model.learning_rate * model.n_estimators / (trial["learning_rate"] * trial["n_estimators"])
-    assert further == pytest.approx((200 / 160) ** 0.4, rel=0.02)
+    unfinished = search.study_.best_trial.user_attrs.get("still_improving", False)
+    assert further == pytest.approx((200 / 160) ** 0.4 * (1.5 if unfinished else 1), rel=0.02)
     assert "where the trial had learning_rate" in words(search)
     assert tune(LGBMRegressor(learning_rate=0.2), X, y, timeout=100).best_model_.learning_rate == 0.2
 

@@ -55,13 +55,13 @@ class Feature:
 class Schema:
     """`columns` is empty for a sparse matrix, whose columns are all numbers.
 
-    `declared` holds the places of the columns that the model named as categories.
+    `declared` holds the columns that the model named as categories.
     """
 
     names: tuple[Hashable, ...] | None
     width: int
     columns: tuple[Column, ...]
-    declared: tuple[int, ...] = ()
+    declared: tuple[Hashable, ...] = ()
 
     @classmethod
     def infer(cls, X: Any, categorical: Collection[Hashable] = ()) -> "Schema":
@@ -80,7 +80,7 @@ class Schema:
                 raise ValueError(
                     f"X has nothing to learn from: {some(labels)} are constant, empty or row ids."
                 )
-        return cls(tuple(names) if names else None, table.shape[1], columns, tuple(sorted(declared)))
+        return cls(tuple(names) if names else None, table.shape[1], columns, tuple(labels[i] for i in sorted(declared)))
 
     @property
     def sparse(self) -> bool:

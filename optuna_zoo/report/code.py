@@ -68,7 +68,7 @@ class _Writer:
         if value is None or isinstance(value, bool | int | float | str | bytes | slice | range):
             return repr(value)
         if isinstance(value, Schema):
-            return f"{self.name(Schema)}.infer(X, {list(value.declared)})"
+            return f"{self.name(Schema)}.infer(X, {self.write(list(value.declared))})"
         if isinstance(value, Mapping):
             return _call("", [f"{self.write(key)}: {self.write(item)}" for key, item in value.items()], "{}")
         if isinstance(value, tuple):

@@ -80,7 +80,12 @@ class Schema:
                 raise ValueError(
                     f"X has nothing to learn from: {some(labels)} are constant, empty or row ids."
                 )
-        return cls(tuple(names) if names else None, table.shape[1], columns, tuple(labels[i] for i in sorted(declared)))
+        return cls(
+            tuple(names) if names else None,
+            table.shape[1],
+            columns,
+            tuple(labels[i] for i in sorted(declared)),
+        )
 
     @property
     def sparse(self) -> bool:

@@ -139,6 +139,7 @@ class Fit(Job):
 
     n_rows: float = math.inf
     tests: bool = False
+    diagnoses: bool = False
     seconds: float = math.inf
     network: PreparedModel | None = None
 
@@ -170,7 +171,7 @@ class Fit(Job):
             tests = self.tests and problem.plan.test_rows is not None
             test_score = objective.test_score(estimator) if tests else None
             spare = deadline - time.monotonic() > 1 + 0.3 * (time.monotonic() - start)
-            train_score = _train_score(objective, estimator, rows) if self.tests and spare else None
+            train_score = _train_score(objective, estimator, rows) if self.diagnoses and spare else None
         recipe.restore_threads(estimator.model_)
         messages = list(dict.fromkeys((warning.category, str(warning.message)) for warning in caught))
         cut_at = watch.done if watch and watch.stopped else None

@@ -1,13 +1,16 @@
 """What the scores and the trials say about the winner."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import optuna
+import pandas as pd
 from optuna.distributions import FloatDistribution, IntDistribution
 from optuna.trial import FrozenTrial
+from scipy.stats import rankdata
+from sklearn.ensemble import RandomForestRegressor
 
-from optuna_zoo._quiet import no_optuna_logs, no_warnings
+from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import number
 from optuna_zoo.data.table import take
 from optuna_zoo.data.target import label_codes
@@ -67,8 +70,7 @@ def verdict(training: float, validation: float, constant: float) -> str:
 
 def own_name(name: str) -> str:
     """A study's parameter without the branches that lead to it."""
-    parts = name.removesuffix(".quantile").split(".")
-    return parts[-2] if parts[-1].isdigit() and len(parts) > 1 else parts[-1]
+    return re.sub(r"(\.value\d*)?(\.quantile)?$", "", name, count=1).rpartition(".")[2]
 
 
 def edges(best: FrozenTrial) -> Iterator[str]:
@@ -86,25 +88,22 @@ def edges(best: FrozenTrial) -> Iterator[str]:
             yield f"{own_name(name)} is at the {'low' if low else 'high'} end of {span}"
 
 
-def what_mattered(trials: Sequence[FrozenTrial], best: FrozenTrial, sign: int) -> str:
-    """By Optuna's importances, within the winner's family. A dropped trial counts by where it was heading."""
+def what_mattered(trials: Sequence[FrozenTrial], best: FrozenTrial) -> str:
+    """Within the winner's family, by a forest that predicts a trial's rank from its parameters.
+
+    A dropped trial counts by where it was heading. Optuna's default measure looks at where the best trials
+    crowd together, and under a sampler that mutates them they crowd in every parameter.
+    """
     family = best.user_attrs.get(records.FAMILY)
     scored = [t for t in trials if t.values and t.params and t.user_attrs.get(records.FAMILY) == family]
     scored = [t for t in scored if np.isfinite(t.values[0]) and not records.is_untuned(t)][-_MOST_TRIALS:]
     if len(scored) < _ENOUGH_TRIALS or len({t.values[0] for t in scored}) < 2:
         return "too few trials differ to tell"
-    with no_optuna_logs(), no_warnings():
-        study = optuna.create_study(direction="maximize")
-        for trial in scored:
-            value, params, distributions = sign * trial.values[0], trial.params, trial.distributions
-            study.add_trial(
-                optuna.trial.create_trial(value=value, params=params, distributions=distributions)
-            )
-        importances = optuna.importance.get_param_importances(study)
-    shares: dict[str, float] = {}
-    for name, share in importances.items():
-        if name != records.FAMILY or family is None:
-            shares[own_name(name)] = shares.get(own_name(name), 0.0) + share
-    total = sum(shares.values()) or 1.0
-    ranked = sorted(shares.items(), key=lambda item: -item[1])[:4]
-    return ", ".join(f"{name} {share / total:.0%}" for name, share in ranked if share / total >= 0.05)
+    table = pd.DataFrame(
+        {name: t.distributions[name].to_internal_repr(value) for name, value in t.params.items()}
+        for t in scored
+    )
+    forest = RandomForestRegressor(40, min_samples_leaf=2, random_state=0)
+    forest.fit(table.rank().to_numpy(), rankdata([trial.values[0] for trial in scored]))
+    shares = pd.Series(forest.feature_importances_, table.columns).groupby(own_name).sum().nlargest(4)
+    return ", ".join(f"{name} {share:.0%}" for name, share in shares.items() if share >= 0.05)

@@ -27,9 +27,9 @@ def blank(title: str, x: Any, y: Any, log_x: bool = False) -> go.Figure:
         "xaxis": {
             "title": as_text(x),
             **axes,
-            **({"type": "log", "exponentformat": "power"} if log_x else {}),
+            **({"type": "log", "dtick": 1, "exponentformat": "power"} if log_x else {}),
         },
-        "yaxis": {"title": as_text(y), **axes},
+        "yaxis": {"title": {"text": as_text(y), "standoff": 15}, **axes},
     }
     return go.Figure(layout={**layout, "colorway": COLOURS, "template": "none"})
 

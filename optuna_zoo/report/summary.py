@@ -14,7 +14,7 @@ from optuna_zoo._text import count, number, some
 from optuna_zoo.objectives import Objective, records
 from optuna_zoo.objectives.problem import Problem
 from optuna_zoo.report import diagnosis
-from optuna_zoo.report.outcome import Outcome
+from optuna_zoo.report.outcome import Blended, Outcome
 from optuna_zoo.report.page import Page
 from optuna_zoo.space.labels import describe
 
@@ -76,11 +76,7 @@ def _scores(objective: Objective, trials: list[FrozenTrial], outcome: Outcome) -
     which = f"trial {best.number}{', the untuned model' * records.is_untuned(best)}"
     yield "Best", f"{_spread(score, best)} ({which}); it was selected, so it is optimistic"
     if (blended := outcome.blended) is not None:
-        members = (
-            f"{w:.0%} {objective.at(t.user_attrs).problem.label} (trial {t.number})"
-            for t, w in blended.shares
-        )
-        yield "Blend", f"{number(blended.score, 5)}, also optimistic, from {', '.join(members)}"
+        yield "Blend", f"{number(blended.score, 5)}, also optimistic, from {_members(objective, blended)}"
     if outcome.test_score is not None and exam.plan.test_rows is not None:
         rows = count(len(exam.plan.test_rows), "row")
         yield (
@@ -95,6 +91,16 @@ def _scores(objective: Objective, trials: list[FrozenTrial], outcome: Outcome) -
         if (training := outcome.fitted.train_score) is not None:
             verdict = diagnosis.verdict(training, score, constant)
             yield "Training", f"{number(training, 5)} on its own rows; {verdict}"
+
+
+def _members(objective: Objective, blended: Blended) -> str:
+    by_label: dict[str, dict[int, float]] = {}
+    for trial, weight in blended.shares:
+        by_label.setdefault(objective.at(trial.user_attrs).problem.label, {})[trial.number] = weight
+    return ", ".join(
+        f"{sum(own.values()):.0%} {label} (trial{'s' * (len(own) > 1)} {some(own)})"
+        for label, own in by_label.items()
+    )
 
 
 def _goal_names(objective: Objective) -> list[str]:

@@ -138,7 +138,7 @@ class FinalFit:
         timed = self._budget.covers_final_fit or self._network is not None
         seconds = min(hurry, max(self._spare, 0.3) if timed else math.inf)
         job = Fit(objective.params_of(trial), records.is_untuned(trial), objective.problem.size)
-        job = replace(job, tests=self._tests, seconds=seconds, network=self._network)
+        job = replace(job, tests=self._tests, diagnoses=True, seconds=seconds, network=self._network)
         try:
             if seconds:
                 return Final(

@@ -30,7 +30,6 @@ class Findings:
     Attributes:
         single: The best single model with its preparation, also where a blend is deployed.
         ranges: The nodes of the winner's branch of the space, by parameter.
-        sign: -1 if the study's first value is a cost.
         fit_arguments, remarks: For the script.
     """
 
@@ -42,7 +41,6 @@ class Findings:
     ranges: dict[str, Node]
     n_rows: int
     best: FrozenTrial
-    sign: int
     summary: Page
     fit_arguments: str
     remarks: list[str]
@@ -50,7 +48,7 @@ class Findings:
     def page(self, study: optuna.Study) -> Page:
         if len({name for trial in study.get_trials(deepcopy=False) for name in trial.params}) < 2:
             return self.summary
-        mattered = diagnosis.what_mattered(study.get_trials(deepcopy=False), self.best, self.sign)
+        mattered = diagnosis.what_mattered(study.get_trials(deepcopy=False), self.best)
         return self.summary.filled(MATTERED, mattered)
 
     def script(self, estimator: Any) -> str:
@@ -93,7 +91,6 @@ def results_of(result: Result, budget: Budget, command: str | None) -> dict[str,
         ranges={name: node for name, node in recipe.space.active(searched) if name in recipe.searched},
         n_rows=n_rows(X),
         best=best,
-        sign=int(exam.goals.signs[0]),
         summary=summary(objective, study, outcome, board),
         fit_arguments="X"
         + ", y" * (exam.labels is not None)

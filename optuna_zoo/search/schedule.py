@@ -102,10 +102,17 @@ class Schedule:
         entrant = own.lineup.entrants.get(problem.label, Entrant(problem.label))
         if not self._timed:
             return _Arm(own, entrant, trials, merits, len(trials), 1.0)
-        seconds = [trial.duration.total_seconds() for trial in mine if trial.duration is not None]
+        seconds = [_seconds(trial) for trial in mine if trial.duration is not None]
         work = problem.work * problem.plan.train_rows / len(problem.plan.rows)
         guess = len(problem.splits) * (0.02 + (work / entrant.speed) ** problem.recipe.family.fit_growth)
         usual = statistics.median(seconds[-5:]) if seconds else guess
         return _Arm(
             own, entrant, trials, merits, sum(seconds) + usual * (len(mine) - len(seconds)), usual + 1e-3
         )
+
+
+def _seconds(trial: FrozenTrial) -> float:
+    """Its duration, less any wait for a worker to start."""
+    assert trial.duration is not None
+    folds = len(trial.user_attrs.get(records.FOLD_SCORES, ())) or math.inf
+    return min(trial.duration.total_seconds(), 0.3 + 2 * folds * (records.fold_seconds(trial) or math.inf))

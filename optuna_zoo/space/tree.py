@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -57,8 +58,9 @@ class Choice:
 
     def _ways(self, name: str) -> Iterator[tuple[Option, str, dict[str, Label]]]:
         """Each option, the study's name for what lies under it, and the point that selects it."""
-        for place, (label, option) in enumerate(zip(self.labels, self.options, strict=True)):
-            under = f"{name}.{label if isinstance(option.leaf, Fixed) else place}"
+        ranges = (f"value{number if number > 1 else ''}" for number in itertools.count(1))
+        for label, option in zip(self.labels, self.options, strict=True):
+            under = f"{name}.{label if isinstance(option.leaf, Fixed) else next(ranges)}"
             yield option, under, {name: label} if len(self.options) > 1 else {}
 
     def __eq__(self, other: object) -> bool:

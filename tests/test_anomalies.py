@@ -45,7 +45,7 @@ def test_labels_mean_what_users_expect(normal, anomaly, named, scoring):
     y, new_y = np.where(truth, anomaly, normal), np.where(new_truth, anomaly, normal)
     search = tune("gaussian", X, y, scoring=scoring, anomaly_label=anomaly if named else None, n_trials=2)
     assert search.best_score_ > 0.98
-    assert search.predict(new_X).dtype == y.dtype
+    assert type(search.predict(new_X).tolist()[0]) is type(normal)
     assert (search.predict(new_X) == new_y).mean() > 0.99
     assert roc_auc_score(new_y, search.decision_function(new_X)) == 1
     assert roc_auc_score(new_truth, -search.score_samples(new_X)) == 1
@@ -127,7 +127,7 @@ def test_auto_and_its_blend(labelled):
     search = tune(
         models, X, truth if labelled else None, task="anomaly", n_trials=9, ensemble=True, test_size=0.2
     )
-    assert len(search.leaderboard_) == (3 if labelled else 9)
+    assert len(search.leaderboard_) == (3 if labelled else 6)
     assert roc_auc_score(truth, -search.score_samples(X)) > 0.95
     assert 0.01 < (search.predict(X) == (True if labelled else -1)).mean() < 0.2
     assert search.test_score_ > 0.7

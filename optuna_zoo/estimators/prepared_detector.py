@@ -18,7 +18,7 @@ from optuna_zoo.estimators.prepared import Fit, PreparedModel, scored_rows, with
 from optuna_zoo.estimators.protocol import fresh, weight_arguments
 from optuna_zoo.estimators.replay import Replay
 from optuna_zoo.estimators.scalers import make_scaler
-from optuna_zoo.estimators.threshold import Judge, best_cut, f1, precision_times_recall
+from optuna_zoo.estimators.threshold import Judge, best_cut, f1, precision_and_recall
 
 SCORED_ROWS = 3000  # Of each kind, to place a threshold.
 USUAL_CONTAMINATION = 0.1
@@ -157,8 +157,8 @@ class PreparedDetector(Verdicts, PreparedModel):
         truth = train.y[rows] == ANOMALY
         weights = np.where(truth, len(anomalies) / len(flagged), len(normals) / len(held))
         weights *= 1 if train.weights is None else train.weights[rows]
-        judge = self._judge() if self.scorer else precision_times_recall if presumed else f1
-        cut = best_cut(self._scores(take(train.X, rows), inner), truth, weights, judge)
+        judge = self._judge() if self.scorer else precision_and_recall if presumed else f1
+        cut = best_cut(self._scores(take(train.X, rows), inner), truth, weights, judge, presumed)
         # Both detectors have seen `rest` and neither the anomalies, so their ranks on these correspond.
         common = take(train.X, np.append(rest[: SCORED_ROWS // 3], flagged))
         theirs, ours = np.sort(self._scores(common, inner)), np.sort(self._scores(common))

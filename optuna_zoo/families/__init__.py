@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 
-from optuna_zoo.families._auto import AUTO, Entrant
+from optuna_zoo.families._auto import AUTO, WITHOUT_LABELS, Entrant
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._boosting import BoostingFamily
 from optuna_zoo.families._composite import Composite, family_for
@@ -16,6 +16,7 @@ for _module in pkgutil.iter_modules(__path__):
 
 __all__ = [
     "AUTO",
+    "WITHOUT_LABELS",
     "BoostingFamily",
     "Composite",
     "DataProfile",

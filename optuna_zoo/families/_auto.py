@@ -28,14 +28,23 @@ AUTO = {
     "classification": [Entrant("lightgbm"), Entrant("logistic", 0.5, 2e6), *_LATER],
     "regression": [Entrant("lightgbm"), Entrant("ridge", 0.5, 1e7), *_LATER],
     "anomaly": [
-        Entrant("isolation_forest"),
-        Entrant("gaussian", 1.0, 1e6),
+        Entrant("parzen"),
         Entrant("lof", 1.0, 5e5),
-        Entrant("parzen", 1.0, 5e5),
-        Entrant("dbscan", 1.0, 5e5),
         Entrant("gaussian_mixture", 1.0, 3e5),
-        Entrant("one_class_svm", 0.4, 1e5),
-        Entrant("autoencoder", 0.3, 5e4),
+        Entrant("dbscan", 1.0, 5e5),
+        Entrant("gaussian", 1.0, 1e6),
+        Entrant("isolation_forest", 0.5, 5e5),
+        Entrant("one_class_svm", 0.5, 1e5),
         Entrant("svdd", 0.2, 1e5),
+        Entrant("autoencoder", 0.2, 5e4),
     ],
 }
+# The other detectors fall short of a default isolation forest when anomalies are among their training rows.
+WITHOUT_LABELS = [
+    Entrant("dbscan"),
+    Entrant("gaussian", 1.0, 1e6),
+    Entrant("isolation_forest", 1.0, 5e5),
+    Entrant("lof", 0.5, 5e5),
+    Entrant("gaussian_mixture", 0.5, 3e5),
+    Entrant("parzen", 0.5, 5e5),
+]

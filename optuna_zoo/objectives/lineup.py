@@ -12,7 +12,7 @@ from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.table import n_rows
 from optuna_zoo.data.target import Task
 from optuna_zoo.estimators.protocol import weight_argument
-from optuna_zoo.families import AUTO, Entrant, family_named
+from optuna_zoo.families import AUTO, WITHOUT_LABELS, Entrant, family_named
 from optuna_zoo.objectives.request import Request, family_and_estimator, settle_task
 from optuna_zoo.space import Space
 
@@ -46,8 +46,9 @@ class Lineup:
         if isinstance(model, str):
             if task not in AUTO:
                 raise ValueError(f"'auto' has no families for {task}. Name one, such as 'pca'.")
-            left_out = {e.name: why for e in AUTO[task] if (why := _unsuited(e.name, task, data))}
-            entrants = {e.name: e for e in AUTO[task] if e.name not in left_out}
+            every = WITHOUT_LABELS if data.y is None else AUTO[task]
+            left_out = {e.name: why for e in every if (why := _unsuited(e.name, task, data))}
+            entrants = {e.name: e for e in every if e.name not in left_out}
             if not (model := list(entrants)):
                 raise ValueError(f"No family of 'auto' suits this data: {left_out}.")
         requests = [Request.read(each, task, reason, {}, preprocess, needs_space=False) for each in model]

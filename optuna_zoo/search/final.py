@@ -176,7 +176,11 @@ class FinalFit:
             changes, times = self._rescaled(0.95 * spare)
         cost = replace(cost, growing=cost.growing * times, flat=cost.flat * times)
         job = Fit(
-            params | changes, records.is_untuned(self._trial), objective.problem.size, tests=self._tests
+            params | changes,
+            records.is_untuned(self._trial),
+            objective.problem.size,
+            tests=self._tests,
+            diagnoses=True,
         )
 
         most, shortfall = total, "the timeout allowed no more"

@@ -1,0 +1,78 @@
+"""Recurrent networks that give one answer for each sequence."""
+
+from typing import Any, ClassVar
+
+from sklearn.utils import Tags
+from torch import nn
+
+from optuna_zoo.estimators.neural._inputs import Sequences
+from optuna_zoo.estimators.neural._layers import Recurrent
+from optuna_zoo.estimators.neural._network import Classifier, Network, Regressor
+from optuna_zoo.estimators.neural._parameters import one_of, optional, parameters, positive, share, whole
+
+
+@parameters
+class RecurrentNet(Network):
+    """Takes (rows, steps), (rows, steps, channels) or a list of sequences of any lengths.
+
+    `Network` describes the parameters of training.
+
+    Args:
+        hidden_size: The units of a layer, in each direction.
+        n_layers: The recurrent layers.
+        dropout: Between layers, so it does nothing with one.
+        bidirectional: Also read each sequence from its end.
+    """
+
+    _cell: ClassVar[type[nn.RNN] | type[nn.LSTM]]
+
+    hidden_size: int = whole(32)
+    n_layers: int = whole(1)
+    dropout: float = share(0.1)
+    bidirectional: bool = one_of(False, True)
+    epochs: int = whole(25)
+    batch_size: int = whole(32, least=2)
+    learning_rate: float = positive(1e-2)
+    max_grad_norm: float | None = optional(positive(1.0))
+
+    def _inputs(self, X: Any) -> Sequences:
+        return Sequences()
+
+    def _build(self) -> nn.Module:
+        size, directions = int(self.hidden_size), 2 if self.bidirectional else 1
+        return Recurrent(
+            self._cell, self.inputs_.shape[0], size, self.n_layers, directions, self.dropout, self._n_outputs
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+@parameters
+class RNNClassifier(RecurrentNet, Classifier):
+    """A plain recurrent network for classes. See `RecurrentNet` and `Network` for its parameters."""
+
+    _cell = nn.RNN
+
+
+@parameters
+class RNNRegressor(RecurrentNet, Regressor):
+    """A plain recurrent network for amounts. See `RecurrentNet` and `Network` for its parameters."""
+
+    _cell = nn.RNN
+
+
+@parameters
+class LSTMClassifier(RecurrentNet, Classifier):
+    """A long short-term memory network for classes. See `RecurrentNet` and `Network` for its parameters."""
+
+    _cell = nn.LSTM
+
+
+@parameters
+class LSTMRegressor(RecurrentNet, Regressor):
+    """A long short-term memory network for amounts. See `RecurrentNet` and `Network` for its parameters."""
+
+    _cell = nn.LSTM

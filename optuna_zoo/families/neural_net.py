@@ -1,0 +1,65 @@
+"""Multi-layer perceptrons in PyTorch."""
+
+from typing import Any
+
+from optuna_zoo.families._network import NetworkFamily, supervised, training
+from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.families._registry import register
+from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+
+
+class NeuralNet(NetworkFamily):
+    name = "neural_net"
+    estimators = supervised("neural_net.NeuralNet")
+
+    def space(self, data: DataProfile) -> Space:
+        width = Int(16, data.rows_over(4, 256, 512), log=True)
+        depths = {n: Space({f"width_{i}": width for i in range(1, n + 1)}) for n in range(1, 5)}
+        adaptive = Float(3e-4, 3e-2, log=True)
+        return Space(
+            n_layers=Choice(depths),
+            activation=Choice(["relu", "leaky_relu", "sigmoid", "tanh"]),
+            dropout=Float(0.0, 0.5),
+            batch_norm=Choice([False, True]),
+            l2_penalty=Float(1e-7, min(0.1, 30 / data.n_rows), log=True),
+            init_scale=Float(0.3, 3.0, log=True),
+            optimizer=Choice(
+                {
+                    "adam": Space(learning_rate=adaptive, beta_1=Float(0.8, 0.95), beta_2=Float(0.9, 0.999)),
+                    "sgd": Space(
+                        learning_rate=Float(1e-2, 0.3, log=True),
+                        momentum=Float(0.5, 0.95),
+                        nesterov=Choice([True, False]),
+                        max_grad_norm=Fixed(1.0),  # Without it, high rates diverge.
+                    ),
+                    "rmsprop": Space(learning_rate=adaptive, smoothing=Float(0.9, 0.999)),
+                }
+            ),
+            **training(data, (32, 512)),
+        )
+
+    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+        shared = {"optimizer": "adam", "beta_1": 0.9, "beta_2": 0.99, "batch_size": 128, "init_scale": 1.0}
+        deep = {"n_layers": 3, "width_1": 256, "width_2": 128, "width_3": 128, "dropout": 0.02, "epochs": 60}
+        plain = {"n_layers": 2, "width_1": 128, "width_2": 64, "dropout": 0.2, "epochs": 25}
+        return [
+            {**shared, **deep, "learning_rate": 1e-2, "l2_penalty": 1e-6},
+            {
+                **shared,
+                **plain,
+                "learning_rate": 5e-3,
+                "l2_penalty": 5 / data.n_rows,
+                "early_stopping": False,
+            },
+            {
+                **shared,
+                **deep,
+                "learning_rate": 5e-3,
+                "l2_penalty": 1e-5,
+                "batch_norm": True,
+                "dropout": 0.15,
+            },
+        ]
+
+
+register(NeuralNet())

@@ -1,0 +1,279 @@
+"""The supervised networks, and the loop that all networks share."""
+
+import itertools
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from sklearn.base import clone
+from sklearn.linear_model import Ridge
+from sklearn.metrics import log_loss
+from sklearn.utils.estimator_checks import check_estimator
+from tables import numeric_table, tune
+
+import optuna_zoo as oz
+from optuna_zoo.estimators.neural import (
+    LSTMClassifier,
+    LSTMRegressor,
+    NeuralNetClassifier,
+    NeuralNetRegressor,
+    RNNClassifier,
+    RNNRegressor,
+    _pace,
+)
+from optuna_zoo.estimators.neural._inputs import Ragged
+from optuna_zoo.estimators.neural._layers import Recurrent
+from optuna_zoo.families import family_of
+
+SMALL = {"random_state": 0, "n_threads": 1}
+
+
+def net(cls=NeuralNetClassifier, **params):
+    return cls(**{**SMALL, "width_1": 16, "width_2": 16, "epochs": 5, "learning_rate": 0.02, **params})
+
+
+@pytest.fixture
+def step_times(monkeypatch):
+    """A clock that moves only when a step is taken, by the next of the given times."""
+
+    def install(times):
+        now, advance = [0.0], _pace.Pace.advance
+
+        def timed(pace):
+            progress = advance(pace)
+            now[0] += next(times)
+            return progress
+
+        monkeypatch.setattr(_pace, "monotonic", lambda: now[0])
+        monkeypatch.setattr(_pace.Pace, "advance", timed)
+        return now
+
+    return install
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "model",
+    [
+        net(epochs=2),
+        net(NeuralNetRegressor, epochs=2),
+        RNNClassifier(**SMALL, epochs=1, hidden_size=8, learning_rate=0.1),
+        LSTMRegressor(**SMALL, epochs=1, hidden_size=8, learning_rate=0.1),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_common_checks(model):
+    reason = "A repeated row changes the random batches."
+    check_estimator(model, expected_failed_checks={"check_sample_weight_equivalence_on_dense_data": reason})
+
+
+def test_a_fit_short_of_time_ends_in_time_and_is_annealed(step_times):
+    X, y = numeric_table("regression")
+    options = {"early_stopping": False, "dropout": 0}
+    planned_short = net(NeuralNetRegressor, epochs=5, **options).fit(X, y)
+    now = step_times(itertools.repeat(0.01))
+    model = net(NeuralNetRegressor, epochs=500, **options).fit(X, y, seconds=1)
+    assert 0.97 < now[0] <= 1.001
+    assert model.cut_short_ and model.n_steps_ == round(now[0] / 0.01)
+    assert model.planned_seconds_ == pytest.approx(500 * 20 * 0.01)
+    assert model.score(X, y) == pytest.approx(planned_short.score(X, y), abs=0.01)
+
+
+def test_slow_first_steps_do_not_change_a_fit_that_has_time(step_times):
+    X, y = numeric_table()
+    unlimited = net().fit(X, y)
+    step_times(itertools.chain([0.5, 0.05, 0.05], itertools.repeat(0.01)))
+    model = net().fit(X, y, seconds=12.5)
+    assert not model.cut_short_
+    assert np.array_equal(model.predict_proba(X), unlimited.predict_proba(X))
+
+
+def test_reports_are_evenly_spaced_leave_the_fit_alone_and_can_stop_it():
+    X, y = numeric_table()
+    model, losses = net(), {}
+
+    def note(checkpoint):
+        losses[checkpoint] = log_loss(y, model.predict_proba(X))
+        return False
+
+    model.fit(X, y, report=note)
+    assert list(losses) == [0, 1, 2, 3] and losses[3] < losses[0]
+    assert np.array_equal(model.predict_proba(X), net().fit(X, y).predict_proba(X))
+    stopped = net().fit(X, y, report=lambda checkpoint: checkpoint == 1)
+    assert (stopped.n_steps_, model.n_steps_, stopped.cut_short_) == (40, 100, False)
+
+
+def test_early_stopping_keeps_a_network_from_learning_noise():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(900, 10)), rng.integers(0, 2, 900)
+    stopped, full = (
+        net(epochs=15, patience=2, early_stopping=on).fit(X[:300], y[:300]) for on in (True, False)
+    )
+    assert stopped.n_steps_ < full.n_steps_ / 2 and not stopped.cut_short_
+    assert (
+        log_loss(y[300:], stopped.predict_proba(X[300:]))
+        < 0.75
+        < log_loss(y[300:], full.predict_proba(X[300:]))
+    )
+
+
+def test_resume_learns_new_rows_and_never_keeps_a_worse_network():
+    X, y = numeric_table("regression", rows=1200)
+    model = net(NeuralNetRegressor, epochs=9).fit(X[:60], y[:60])
+    before = model.score(X[600:], y[600:])
+    assert model.resume(X[:600], y[:600]).score(X[600:], y[600:]) > before
+    assert model.n_steps_ == 180 + 60
+    good = model.predict(X)
+    assert np.array_equal(model.set_params(learning_rate=1e3).resume(X[:600], y[:600]).predict(X), good)
+    with pytest.raises(ValueError, match="not fitted on"):
+        net().fit(X, y > 0).resume(X, np.arange(1200) % 3)
+
+
+def test_the_l2_penalty_and_weights_give_the_ridge_solution():
+    """With its hidden layers taken out, the network is a linear model."""
+
+    class Linear(NeuralNetRegressor):
+        def _build(self):
+            return torch.nn.Linear(5, 1)
+
+    X, y = numeric_table("regression", rows=100)
+    X, weights = (X - X.mean(axis=0)) / X.std(axis=0), np.linspace(0.2, 3, 100)
+    exact = Ridge(0.5 / 2 * weights.sum()).fit(X, y, weights).predict(X)
+    for optimizer in ("adam", "sgd", "rmsprop"):
+        model = net(Linear, optimizer=optimizer, l2_penalty=0.5, early_stopping=False, epochs=12)
+        assert model.fit(X, y, weights).predict(X) == pytest.approx(exact, abs=0.01)
+
+
+def test_balanced_classes_have_even_odds_on_useless_columns():
+    X, y = np.ones((100, 2)), np.arange(100) < 10
+    for class_weight, odds in [(None, 0.1), ("balanced", 0.5), ({True: 3}, 0.25)]:
+        model = net(class_weight=class_weight, early_stopping=False, dropout=0).fit(X, y)
+        assert model.predict_proba(X)[0, 1] == pytest.approx(odds, abs=0.01)
+
+
+def test_raw_units_and_gaps():
+    X, y = numeric_table("regression")
+    raw = X * [1e9, 1e-9, 1, 1, 1] + 5e-8
+    raw[::7, 3], raw[:, 4] = np.nan, np.nan
+    assert net(NeuralNetRegressor).fit(raw, 1e12 + 1e6 * y).score(raw, 1e12 + 1e6 * y) > 0.9
+
+
+def test_global_state_is_left_alone():
+    X, y = numeric_table()
+    threads, state, numpy_state = (
+        torch.get_num_threads(),
+        torch.get_rng_state(),
+        np.random.get_state()[1].copy(),
+    )
+    seen = []
+    with torch.no_grad():
+        model = net(n_threads=threads + 1, random_state=None, epochs=1)
+        model.fit(X, y, report=lambda _: seen.append(torch.get_num_threads())).predict(X)
+    assert set(seen) == {threads + 1} and torch.get_num_threads() == threads
+    assert torch.equal(torch.get_rng_state(), state) and np.array_equal(np.random.get_state()[1], numpy_state)
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"n_layers": 5}, "n_layers .* from 1 to 4"),
+        ({"activation": "gelu"}, "'relu', 'leaky_relu'"),
+        ({"dropout": 1.0}, "under 1"),
+        ({"max_grad_norm": 0}, "None or a number above 0"),
+        ({"device": "abacus"}, "device='cpu'"),
+        ({"optimizer": "sgd", "learning_rate": 1e6}, "Lower learning_rate"),
+    ],
+)
+def test_bad_parameters(params, message):
+    with pytest.raises(ValueError, match=message):
+        net(NeuralNetRegressor, **params).fit(*numeric_table("regression"))
+
+
+@pytest.mark.parametrize("cell", [torch.nn.RNN, torch.nn.LSTM])
+def test_padded_layers_equal_pytorchs_own_on_each_sequence(cell):
+    ours, theirs = Recurrent(cell, 3, 4, 2, 2, 0.0, 1), cell(3, 4, 2, bidirectional=True)
+    for own, suffix in zip(ours.cells, ["l0", "l0_reverse", "l1", "l1_reverse"], strict=True):
+        own.load_state_dict({name: getattr(theirs, name.replace("l0", suffix)) for name in own.state_dict()})
+    values, lengths = torch.arange(30.0).sin().view(10, 3), torch.tensor([3, 6, 1])
+    answers = ours(Ragged(values, lengths.cumsum(0) - lengths, lengths))
+    for answer, sequence in zip(answers, values.split([3, 6, 1]), strict=True):
+        states = theirs(sequence)[0]
+        expected = ours.head(torch.cat([states[-1, :4], states[0, 4:], states.mean(dim=0)]))
+        assert answer.item() == pytest.approx(expected.item(), abs=1e-6)
+
+
+def two_spikes(rows=160):
+    """Sequences of unequal length, whose class is the order of a high and a low spike."""
+    rng = np.random.default_rng(0)
+    X, y = [], []
+    for length in rng.integers(4, 9, rows):
+        high, low = rng.choice(length, 2, replace=False)
+        X.append(
+            rng.normal(1000, 1, length) + 20 * (np.arange(length) == high) - 20 * (np.arange(length) == low)
+        )
+        y.append("up" if low < high else "down")
+    return X, np.array(y)
+
+
+def test_every_form_of_sequences_gives_the_same_network():
+    X, y = two_spikes()
+    padded = np.array([np.pad(steps, (0, 8 - len(steps)), constant_values=np.nan) for steps in X])
+    model = LSTMClassifier(**SMALL, epochs=4, hidden_size=8, learning_rate=0.05)
+    expected = clone(model).fit(X[:100], y[:100]).predict_proba(X)
+    assert np.mean((expected[100:, 1] > 0.5) == (y[100:] == "up")) > 0.9
+    for form in (padded, padded[..., None], pd.DataFrame(padded), pd.Series(X)):
+        fitted = pickle.loads(pickle.dumps(model.fit(form[:100], y[:100])))
+        assert fitted.predict_proba(form) == pytest.approx(expected)
+        assert fitted.predict_proba([X[3].tolist()])[0] == pytest.approx(expected[3])
+    assert model.predict_proba([[1000, np.nan, 1020]]) == pytest.approx(
+        model.predict_proba([[1000, 1000, 1020]])
+    )
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        ([[1, 2], []], "at least one step"),
+        ([np.ones((3, 2)), np.ones((3, 4))], "Sequence 1 has 4 channels"),
+        ([[1, 2], [np.inf]], "infinite"),
+        (["abc", "de"], "only numbers"),
+        (pd.DataFrame({"t0": [1, 2], "town": ["a", "b"]}), "'town'"),
+        (np.ones((2, 3, 3, 3)), r"\(steps, channels\)"),
+    ],
+)
+def test_bad_sequences(X, message):
+    with pytest.raises(ValueError, match=message):
+        RNNRegressor().fit(X, [0.5, 1.5])
+
+
+def test_tuning_sequences_of_unequal_length():
+    X, y = two_spikes()
+    search = tune("lstm", X[:120], y[:120], n_trials=2, cv=0.25, space={"epochs": 4, "hidden_size": 8})
+    assert search.score(X[120:], y[120:]) > 0.85
+
+
+def test_a_depth_has_its_own_widths():
+    X, y = numeric_table()
+    space = oz.get_space(NeuralNetClassifier(n_layers=3, optimizer="sgd"), X, y)
+    names = {name for name, _ in space.walk()}
+    assert {"width_3", "momentum"} <= names and not {"width_4", "beta_1"} & names
+    assert [family_of(cls).name for cls in (RNNRegressor, LSTMClassifier)] == ["rnn", "lstm"]
+
+
+def test_without_pytorch_the_error_says_what_to_install():
+    code = """
+import sys
+class NoTorch:
+    def find_spec(self, name, path, target=None):
+        if name == "torch":
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, NoTorch())
+import optuna_zoo as oz
+oz.tune("vat", [[0], [1]] * 9, [0, 1] * 9)
+"""
+    error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert 'pip install ".[torch]"' in error.splitlines()[-1]

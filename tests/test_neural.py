@@ -62,7 +62,7 @@ def step_times(monkeypatch):
         net(epochs=2),
         net(NeuralNetRegressor, epochs=2),
         RNNClassifier(**SMALL, epochs=1, hidden_size=8, learning_rate=0.1),
-        LSTMRegressor(**SMALL, epochs=1, hidden_size=8, learning_rate=0.1),
+        LSTMRegressor(**SMALL, epochs=3, hidden_size=8, learning_rate=0.1),
     ],
     ids=lambda model: type(model).__name__,
 )

@@ -125,6 +125,8 @@ class Sequences(Tables):
             rows[place] = _steps(sequence, place)
         if reset:
             self.shape = rows[0].shape[1:]
+            if is_list and len({np.shape(sequence) for sequence in X}) == 1 and np.ndim(next(iter(X))) == 1:
+                model.n_features_in_ = len(next(iter(X)))  # It is also a table.
         for place, steps in enumerate(rows):
             if steps.shape[1:] != self.shape:
                 raise ValueError(

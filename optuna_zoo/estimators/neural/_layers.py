@@ -25,9 +25,25 @@ def perceptron(
             network.append(nn.BatchNorm1d(width))
         network.append(ACTIVATIONS[activation]())
         if dropout:
-            network.append(nn.Dropout(dropout))
+            network.append(Dropout(dropout))
         n_inputs = width
     return network.append(nn.Linear(n_inputs, n_outputs))
+
+
+class Pixels(nn.Module):
+    """Flattens images with the channels last, as they lie in memory."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.permute(0, 2, 3, 1).flatten(1)
+
+
+class Dropout(nn.Dropout):
+    """Draws its mask several times as fast as `nn.Dropout` does on a CPU."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training or not self.p:
+            return x
+        return x * torch.rand_like(x).ge_(self.p).div_(1 - self.p)
 
 
 def convolutional(shape: tuple[int, ...], channels: int, n_outputs: int, dropout: float) -> nn.Sequential:
@@ -42,7 +58,7 @@ def convolutional(shape: tuple[int, ...], channels: int, n_outputs: int, dropout
         network.append(nn.Conv2d(depth, wider, kernel, stride, kernel // 2, bias=False))
         network.extend([nn.BatchNorm2d(wider), nn.ReLU(inplace=True)])
         depth, height, width, level = wider, -(-height // stride), -(-width // stride), level + 1
-    network.extend([nn.Flatten(), nn.Dropout(dropout), nn.Linear(depth * height * width, n_outputs)])
+    network.extend([Pixels(), Dropout(dropout), nn.Linear(depth * height * width, n_outputs)])
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
@@ -66,7 +82,7 @@ class Recurrent(nn.Module):
         self.directions = directions
         inputs = [n_inputs, *[size * directions] * (n_layers - 1)]
         self.cells = nn.ModuleList(cell(n, size) for n in inputs for _ in range(directions))
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.head = nn.Linear(2 * size * directions, n_outputs)
         for name, values in self.cells.named_parameters():
             if "weight_ih" in name:

@@ -13,6 +13,9 @@ from optuna_zoo.estimators.neural._pace import Pace
 
 _REPORTS = 4
 
+# The first optimiser loads more of PyTorch, for about a second. That should be no part of a fit's time.
+torch.optim.SGD([torch.zeros(1)])
+
 
 class EarlyStopping:
     """Scores held-out rows a few times an epoch, and remembers the best weights.
@@ -60,7 +63,8 @@ def train(
         loss = method.loss(progress)
         if not math.isfinite(loss.item()):
             raise ValueError(
-                f"{type(model).__name__} diverged at step {pace.steps}. Lower learning_rate, or set max_grad_norm."
+                f"{type(model).__name__} diverged at step {pace.steps}. "
+                "Lower learning_rate, or set max_grad_norm."
             )
         loss.backward()
         if model.max_grad_norm is not None:

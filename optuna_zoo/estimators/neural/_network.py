@@ -97,7 +97,7 @@ class Network(BaseEstimator):
         estimator for predictions, and stops the fit by returning True.
         """
         pace = Pace(seconds)
-        vars(self).pop("network_", None)
+        self.__dict__.pop("network_", None)
         with self._training() as device:
             rows, held = self._hold_out(self._rows(X, y, sample_weight, device, reset=True))
             epoch_steps = max(len(rows.every) // self.batch_size, _EPOCH_STEPS)

@@ -18,5 +18,8 @@ def affine(x: Tensor, noise: float) -> Tensor:
     matrices[:, :, :2] += torch.stack([cos, -sin * height / width, sin * width / height, cos], 1).view(
         n, 2, 2
     )
-    grid = F.affine_grid(matrices, list(x.shape), align_corners=False)
+    # The grid of `F.affine_grid`, which takes several times as long on a CPU.
+    across, down = ((2 * torch.arange(size, device=x.device) + 1) / size - 1 for size in (width, height))
+    by_x, by_y, shift = matrices[..., None, None].unbind(dim=2)
+    grid = (by_x * across + (by_y * down[:, None] + shift)).permute(0, 2, 3, 1).contiguous()
     return F.grid_sample(x, grid, padding_mode="border", align_corners=False)

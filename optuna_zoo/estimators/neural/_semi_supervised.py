@@ -104,7 +104,8 @@ class SemiSupervised(Classifier):
         module: Your own network, from a standardised batch to one score a class: a module, which is copied,
             or a function of one row's shape and the number of classes that returns one.
         perturbation: Your own, in place of `noise`: a function from a standardised batch to a changed one.
-        unlabeled: The label that marks an unlabelled row. A missing label always does; NaN says that no other does.
+        unlabeled: The label that marks an unlabelled row. A missing label always does, and NaN says
+            that no other does.
     """
 
     _consistency: ClassVar[type[Consistency]]
@@ -154,8 +155,8 @@ class SemiSupervised(Classifier):
             )  # NumPy makes text of a marker among text.
         elif known.all() and flat.isin([-1, "-1"]).any():
             raise ValueError(
-                "y holds -1 and no missing label. Does -1 mark the unlabelled rows? If so, pass unlabeled=-1. "
-                "If it is a class, pass unlabeled=np.nan."
+                "y holds -1 and no missing label. Does -1 mark the unlabelled rows? If so, pass "
+                "unlabeled=-1. If it is a class, pass unlabeled=np.nan."
             )
         if not known.any():
             raise ValueError("No row of y has a label. Each class needs at least one labelled row.")

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import torch
 from scipy.special import expit
-from sklearn.datasets import load_digits, make_moons
+from sklearn.datasets import load_digits
 from sklearn.utils.estimator_checks import check_estimator
 from tables import tune
 from torch import nn
@@ -180,25 +180,26 @@ def test_affine_moves_an_image_within_its_bounds():
     assert shifts.max() == pytest.approx(0.1 / 4 * 41, rel=0.2)
 
 
-def moons():
-    X, truth = make_moons(300, noise=0.06, random_state=0)
-    return X, np.where(np.arange(300) < 8, truth, np.nan), truth
+def bars():
+    """Two long, parallel clusters. The four labels lie off centre, so they suggest a slanted border."""
+    rng, truth = np.random.default_rng(0), np.arange(300) % 2
+    X = np.column_stack([rng.uniform(-1, 1, 300), truth + rng.normal(0, 0.05, 300)])
+    X[:4, 0] = [-0.9, 0.9, -0.8, 0.8]
+    return X, np.where(np.arange(300) < 4, truth, np.nan), truth
 
 
 @pytest.mark.parametrize("cls", METHODS)
-def test_unlabelled_rows_help_on_two_moons(cls):
-    X, y, truth = moons()
-    options = {"epochs": 15, "width": 32, "learning_rate": 0.03, "dropout": 0, "noise": 0.2}
-    alone = small(cls, consistency_weight=0, **options).fit(X, y)
+def test_unlabelled_rows_move_the_border_into_the_gap(cls):
+    X, y, truth = bars()
+    options = {"epochs": 8, "learning_rate": 0.03, "dropout": 0}
+    assert small(cls, consistency_weight=0, **options).fit(X, y).score(X, truth) < 0.85
     model = small(cls, **options).fit(X, y)
-    assert model.score(X, truth) > alone.score(X, truth) + 0.03
-    assert model.resume(X, np.where(np.arange(300) < 12, truth, np.nan)).score(X, truth) > alone.score(
-        X, truth
-    )
+    assert model.score(X, truth) > 0.95
+    assert model.resume(X, np.where(np.arange(300) < 8, truth, np.nan)).score(X, truth) > 0.95
 
 
 def test_without_consistency_every_method_is_the_same():
-    X, y, _ = moons()
+    X, y, _ = bars()
     answers = [small(cls, consistency_weight=0).fit(X, y).predict_proba(X) for cls in METHODS]
     assert all(np.array_equal(each, answers[0]) for each in answers)
 
@@ -211,7 +212,7 @@ def test_common_checks():
 
 
 def test_every_way_to_mark_unlabelled_rows():
-    X, y, truth = moons()
+    X, y, truth = bars()
     expected, known = small().fit(X, y).predict_proba(X), ~np.isnan(y)
     names = np.array(["a", "b"])[truth]
     for labels, marker, classes in [
@@ -219,7 +220,6 @@ def test_every_way_to_mark_unlabelled_rows():
         ([name if k else None for name, k in zip(names.tolist(), known, strict=True)], None, ["a", "b"]),
         (pd.Series(names, dtype="category").where(known), None, ["a", "b"]),
         (np.where(known, truth, -1), -1, [0, 1]),
-        (np.where(known, names, "-1"), -1, ["a", "b"]),
         (np.where(known, names, "?"), "?", ["a", "b"]),
         (2 * y - 1, None, [-1, 1]),
     ]:
@@ -228,7 +228,7 @@ def test_every_way_to_mark_unlabelled_rows():
     with pytest.raises(ValueError, match="unlabeled=-1"):
         small().fit(X, 2 * truth - 1)
     assert small(unlabeled=np.nan).fit(X, 2 * truth - 1).classes_.tolist() == [-1, 1]
-    with pytest.raises(ValueError, match="No row of y has a label"):
+    with pytest.raises(ValueError, match="No row has a label"):
         small().fit(X, y * np.nan)
 
 

@@ -56,7 +56,7 @@ def outputs(network: nn.Module, X: Any) -> Tensor:
 
 
 def batches(places: Tensor, size: int) -> Iterator[Tensor]:
-    """Endless shuffled passes, in batches of one size in which no row comes twice."""
+    """Endless shuffled passes, in batches of one size."""
     size = min(int(size), len(places))
     while True:
         yield from places[torch.randperm(len(places))].split(size)[: len(places) // size]

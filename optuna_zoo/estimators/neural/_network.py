@@ -257,7 +257,7 @@ class Classifier(ClassifierMixin, Network):
         return len(self.classes_)
 
     def _labels(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The labels, and which of them count."""
+        """The known labels, and which rows have one."""
         labels = as_vector(y, "y", X)
         return labels, np.ones(len(labels), dtype=bool)
 
@@ -266,12 +266,13 @@ class Classifier(ClassifierMixin, Network):
     ) -> tuple[Tensor, np.ndarray, np.ndarray]:
         labels, known = self._labels(X, y)
         if reset:
-            check_classes(labels[known])
-            self.classes_ = distinct_labels(labels[known])
-        codes = label_codes(labels, self.classes_)
+            check_classes(labels)
+            self.classes_ = distinct_labels(labels)
+        codes = np.zeros(len(known), dtype=np.int64)
+        codes[known] = label_codes(labels, self.classes_)
         if (codes < 0).any():
             raise ValueError(
-                f"y holds {some(distinct_labels(labels[codes < 0]).tolist())}, which the network was not "
+                f"y holds {some(distinct_labels(labels[codes[known] < 0]).tolist())}, which the network was not "
                 "fitted on. Use fit to train one with the new classes."
             )
         by_class = np.ones(len(self.classes_))
@@ -280,7 +281,7 @@ class Classifier(ClassifierMixin, Network):
         elif self.class_weight == "balanced":
             totals = np.bincount(codes[known], weights[known], len(by_class))
             by_class = 1 / np.where(totals > 0, totals, 1.0)
-        return torch.tensor(codes, dtype=torch.int64), known, weights * np.where(known, by_class[codes], 1.0)
+        return torch.tensor(codes), known, weights * np.where(known, by_class[codes], 1.0)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._outputs(X).softmax(dim=1).numpy()

@@ -17,8 +17,6 @@ class Pace:
     """
 
     def __init__(self, seconds: float) -> None:
-        if not seconds >= 0:
-            raise ValueError(f"seconds must be a number of at least 0, not {seconds!r}.")
         self._began, self.seconds = monotonic(), seconds
         self._second_step = self._began
         self.planned, self.steps, self.position = 1, 0, 0.0

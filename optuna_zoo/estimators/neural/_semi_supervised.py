@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 import torch
 from sklearn.utils import Tags
 from torch import Tensor, nn
 
-from optuna_zoo.data.dataset import as_vector
+from optuna_zoo.data.dataset import as_vector, plainest
+from optuna_zoo.data.gaps import labelled, refuse_unclear_marker
 from optuna_zoo.estimators.neural._inputs import Images, Tables, forget_columns
 from optuna_zoo.estimators.neural._layers import convolutional, perceptron
 from optuna_zoo.estimators.neural._method import Method, batches, outputs
@@ -38,7 +38,9 @@ class LabelsAlone(Method):
     """Learns from perturbed labelled rows."""
 
     def start(self) -> None:
-        self.labelled_batches = batches(self.rows.labelled, max(self.model.batch_size // 2, 2))
+        size, places = max(self.model.batch_size // 2, 2), self.rows.labelled
+        # Very few labels fill a batch by coming several times, each with its own perturbation.
+        self.labelled_batches = batches(places.repeat(max(size // len(places), 1)), size)
 
     def perturb(self, x: Tensor) -> Tensor:
         if self.model.perturbation is None:
@@ -146,23 +148,12 @@ class SemiSupervised(Classifier):
         return convolutional(shape, self.channels, n_classes, self.dropout)
 
     def _labels(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        labels = np.asarray(y).astype(object) if hasattr(y, "__array__") else np.array(y, dtype=object)
-        flat = pd.Series(labels.ravel(), dtype=object)
-        known = flat.notna()
-        if self.unlabeled is not None:
-            known &= ~flat.isin(
-                [self.unlabeled, str(self.unlabeled)]
-            )  # NumPy makes text of a marker among text.
-        elif known.all() and flat.isin([-1, "-1"]).any():
-            raise ValueError(
-                "y holds -1 and no missing label. Does -1 mark the unlabelled rows? If so, pass "
-                "unlabeled=-1. If it is a class, pass unlabeled=np.nan."
-            )
+        labels = as_vector(y, "y", X, allow_gaps=True)
+        refuse_unclear_marker(labels, self.unlabeled)
+        known = labelled(labels, self.unlabeled)
         if not known.any():
-            raise ValueError("No row of y has a label. Each class needs at least one labelled row.")
-        filled = flat.where(known, flat[known].iloc[0]).to_numpy().reshape(labels.shape)
-        given = pd.Series(filled, y.index, dtype=object) if isinstance(y, pd.Series) else filled
-        return as_vector(given, "y", X), known.to_numpy()
+            raise ValueError("No row has a label. A semi-supervised model needs a few of each class.")
+        return plainest(labels[known]), known
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

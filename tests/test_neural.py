@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import optuna
 import pandas as pd
 import pytest
 import torch
@@ -13,7 +14,7 @@ from sklearn.base import clone
 from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import check_estimator
-from tables import numeric_table, tune
+from tables import messy_table, numeric_table, tune
 
 import optuna_zoo as oz
 from optuna_zoo.estimators.neural import (
@@ -27,7 +28,7 @@ from optuna_zoo.estimators.neural import (
 )
 from optuna_zoo.estimators.neural._inputs import Ragged
 from optuna_zoo.estimators.neural._layers import Recurrent
-from optuna_zoo.families import family_of
+from optuna_zoo.families import family_named, family_of
 
 SMALL = {"random_state": 0, "n_threads": 1}
 
@@ -62,7 +63,7 @@ def step_times(monkeypatch):
         net(epochs=2),
         net(NeuralNetRegressor, epochs=2),
         RNNClassifier(**SMALL, epochs=1, hidden_size=8, learning_rate=0.1),
-        LSTMRegressor(**SMALL, epochs=3, hidden_size=8, learning_rate=0.1),
+        LSTMRegressor(**SMALL, epochs=1, hidden_size=8),
     ],
     ids=lambda model: type(model).__name__,
 )
@@ -172,8 +173,8 @@ def test_global_state_is_left_alone():
     seen = []
     with torch.no_grad():
         model = net(n_threads=threads + 1, random_state=None, epochs=1)
-        model.fit(X, y, report=lambda _: seen.append(torch.get_num_threads())).predict(X)
-    assert set(seen) == {threads + 1} and torch.get_num_threads() == threads
+        model.fit(X, y, report=lambda _: seen.append(torch.get_num_threads()) or True)
+    assert seen == [threads + 1] and torch.get_num_threads() == threads
     assert torch.equal(torch.get_rng_state(), state) and np.array_equal(np.random.get_state()[1], numpy_state)
 
 
@@ -254,6 +255,42 @@ def test_tuning_sequences_of_unequal_length():
     X, y = two_spikes()
     search = tune("lstm", X[:120], y[:120], n_trials=2, cv=0.25, space={"epochs": 4, "hidden_size": 8})
     assert search.score(X[120:], y[120:]) > 0.85
+
+
+def variations(space, context):
+    """For each parameter of each branch: a setting on that branch, and the parameter's two ends or options."""
+    for name, node in space.items():
+        options = getattr(node, "options", [])
+        if options:
+            values = [getattr(option.value, "low", option.value) for option in options]
+        else:
+            values = [node.low, node.high] if node.size > 1 else []
+        yield context, name, values
+        for option, value in zip(options, values, strict=False):
+            yield from variations(option.branch, context | {name: value})
+
+
+@pytest.mark.parametrize("name", [name for name in oz.list_families() if family_named(name).anytime])
+def test_every_parameter_of_every_branch_changes_the_network(name):
+    X, y = numeric_table(rows=150, columns=3)
+    y[:50], family = 0, family_named(name)
+    space = oz.get_space(name, X, y, task="classification", scoring="balanced_accuracy")
+    model = family.estimator("classification").set_params(**SMALL, epochs=1)
+    cases = [case for case in variations(space, {}) if case[1] != "epochs"]
+    if family.semi_supervised and name != "pi_model":
+        cases = [case for case in cases if case[1] in family.own]
+    for context, parameter, values in cases:
+        fits = (clone(model).set_params(**context, **{parameter: value}).fit(X, y) for value in values)
+        answers = [fitted.predict_proba(X[:5]) for fitted in fits]
+        assert np.isfinite(answers).all() and len({each.tobytes() for each in answers}) == len(values), parameter
+
+
+def test_a_messy_table():
+    X, y = messy_table("regression")
+    objective = oz.Objective(NeuralNetRegressor(epochs=3), X, y, cv=2, n_jobs=1)
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.RandomSampler(0))
+    study.optimize(objective, n_trials=3)
+    assert objective.refit(study.best_trial).score(*messy_table("regression", seed=1)) > 0.6
 
 
 def test_a_depth_has_its_own_widths():

@@ -52,23 +52,9 @@ class RecurrentFamily(NetworkFamily):
         )
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        shared = {"bidirectional": True, "max_grad_norm": 1.0, "batch_size": 32, "dropout": 0.1}
+        shared = {"bidirectional": True, "max_grad_norm": 1.0, "batch_size": 32, "epochs": 25, "dropout": 0.1}
         rate = self.highest_rate / 3
         return [
-            {
-                **shared,
-                "hidden_size": 32,
-                "n_layers": 1,
-                "learning_rate": rate,
-                "l2_penalty": 1e-3,
-                "epochs": 25,
-            },
-            {
-                **shared,
-                "hidden_size": 48,
-                "n_layers": 2,
-                "learning_rate": rate / 2,
-                "l2_penalty": 1e-5,
-                "epochs": 40,
-            },
+            shared | {"hidden_size": 32, "n_layers": 1, "learning_rate": rate, "l2_penalty": 0.3 / data.n_rows},
+            shared | {"hidden_size": 48, "n_layers": 2, "learning_rate": rate / 2, "l2_penalty": 1e-5},
         ]

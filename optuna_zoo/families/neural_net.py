@@ -39,26 +39,14 @@ class NeuralNet(NetworkFamily):
         )
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        shared = {"optimizer": "adam", "beta_1": 0.9, "beta_2": 0.99, "batch_size": 128, "init_scale": 1.0}
-        deep = {"n_layers": 3, "width_1": 256, "width_2": 128, "width_3": 128, "dropout": 0.02, "epochs": 60}
-        plain = {"n_layers": 2, "width_1": 128, "width_2": 64, "dropout": 0.2, "epochs": 25}
+        shared = {"beta_1": 0.9, "beta_2": 0.99, "batch_size": 128, "init_scale": 1.0, "learning_rate": 7e-3}
+        deep = shared | {"n_layers": 3, "width_1": 256, "width_2": 128, "width_3": 128, "epochs": 60}
+        penalised = shared | {"n_layers": 2, "width_1": 128, "width_2": 64, "early_stopping": False}
         return [
-            {**shared, **deep, "learning_rate": 1e-2, "l2_penalty": 1e-6},
-            {
-                **shared,
-                **plain,
-                "learning_rate": 5e-3,
-                "l2_penalty": 5 / data.n_rows,
-                "early_stopping": False,
-            },
-            {
-                **shared,
-                **deep,
-                "learning_rate": 5e-3,
-                "l2_penalty": 1e-5,
-                "batch_norm": True,
-                "dropout": 0.15,
-            },
+            penalised | {"activation": "tanh", "dropout": 0.0, "l2_penalty": 2 / data.n_rows, "epochs": 40},
+            deep | {"batch_norm": True, "dropout": 0.15, "l2_penalty": 1e-5},
+            penalised | {"dropout": 0.2, "l2_penalty": 10 / data.n_rows, "epochs": 25},
+            deep | {"dropout": 0.02, "l2_penalty": 1e-6},
         ]
 
 

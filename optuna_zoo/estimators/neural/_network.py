@@ -67,7 +67,7 @@ class Network(BaseEstimator):
 
     epochs: int = whole(40)
     batch_size: int = whole(128, least=2)
-    learning_rate: float = positive(3e-3)
+    learning_rate: float = positive(1e-2)
     optimizer: str = one_of("adam", "sgd", "rmsprop")
     beta_1: float = share(0.9)
     beta_2: float = share(0.99)

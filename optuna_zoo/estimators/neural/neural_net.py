@@ -26,7 +26,7 @@ class NeuralNet(Network):
     width_3: int = whole(128)
     width_4: int = whole(128)
     activation: str = one_of(*ACTIVATIONS)
-    dropout: float = share(0.1)
+    dropout: float = share(0.05)
     batch_norm: bool = one_of(False, True)
     init_scale: float = positive(1.0)
 

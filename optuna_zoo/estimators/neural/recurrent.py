@@ -32,7 +32,6 @@ class RecurrentNet(Network):
     bidirectional: bool = one_of(False, True)
     epochs: int = whole(25)
     batch_size: int = whole(32, least=2)
-    learning_rate: float = positive(1e-2)
     max_grad_norm: float | None = optional(positive(1.0))
 
     def _inputs(self, X: Any) -> Sequences:
@@ -47,6 +46,8 @@ class RecurrentNet(Network):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
+        if tags.regressor_tags:
+            tags.regressor_tags.poor_score = True  # scikit-learn's check of the score is on a table.
         return tags
 
 

@@ -258,7 +258,7 @@ def test_tuning_sequences_of_unequal_length():
 
 
 def variations(space, context):
-    """For each parameter of each branch: a setting on that branch, and the parameter's two ends or options."""
+    """For each parameter of each branch: a setting on that branch, its name, and its ends or options."""
     for name, node in space.items():
         options = getattr(node, "options", [])
         if options:
@@ -275,14 +275,16 @@ def test_every_parameter_of_every_branch_changes_the_network(name):
     X, y = numeric_table(rows=150, columns=3)
     y[:50], family = 0, family_named(name)
     space = oz.get_space(name, X, y, task="classification", scoring="balanced_accuracy")
-    model = family.estimator("classification").set_params(**SMALL, epochs=1)
+    model = family.estimator("classification").set_params(**SMALL, epochs=4 if name == "fast_swa" else 1)
     cases = [case for case in variations(space, {}) if case[1] != "epochs"]
     if family.semi_supervised and name != "pi_model":
         cases = [case for case in cases if case[1] in family.own]
     for context, parameter, values in cases:
         fits = (clone(model).set_params(**context, **{parameter: value}).fit(X, y) for value in values)
         answers = [fitted.predict_proba(X[:5]) for fitted in fits]
-        assert np.isfinite(answers).all() and len({each.tobytes() for each in answers}) == len(values), parameter
+        assert np.isfinite(answers).all() and len({each.tobytes() for each in answers}) == len(values), (
+            parameter
+        )
 
 
 def test_a_messy_table():

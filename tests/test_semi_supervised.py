@@ -301,7 +301,9 @@ def test_the_space_has_no_idle_parameters():
 def test_images_with_marked_rows_are_validated_on_labels_alone():
     X, y, truth = digits()
     model = small(MeanTeacher, epochs=2, batch_size=32, learning_rate=0.03)
-    objective = oz.Objective(model, X, np.nan_to_num(y, nan=-1), unlabeled=-1, scoring="accuracy", cv=2, n_jobs=1)
+    objective = oz.Objective(
+        model, X, np.nan_to_num(y, nan=-1), unlabeled=-1, scoring="accuracy", cv=2, n_jobs=1
+    )
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.RandomSampler(0))
     study.optimize(objective, n_trials=1)
     assert study.best_value > 0.4 and objective.refit(study.best_trial).score(X, truth) > 0.4

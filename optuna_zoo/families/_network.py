@@ -55,6 +55,7 @@ class RecurrentFamily(NetworkFamily):
         shared = {"bidirectional": True, "max_grad_norm": 1.0, "batch_size": 32, "epochs": 25, "dropout": 0.1}
         rate = self.highest_rate / 3
         return [
-            shared | {"hidden_size": 32, "n_layers": 1, "learning_rate": rate, "l2_penalty": 0.3 / data.n_rows},
+            shared
+            | {"hidden_size": 32, "n_layers": 1, "learning_rate": rate, "l2_penalty": 0.3 / data.n_rows},
             shared | {"hidden_size": 48, "n_layers": 2, "learning_rate": rate / 2, "l2_penalty": 1e-5},
         ]

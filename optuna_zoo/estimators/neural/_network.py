@@ -272,8 +272,8 @@ class Classifier(ClassifierMixin, Network):
         codes[known] = label_codes(labels, self.classes_)
         if (codes < 0).any():
             raise ValueError(
-                f"y holds {some(distinct_labels(labels[codes[known] < 0]).tolist())}, which the network was not "
-                "fitted on. Use fit to train one with the new classes."
+                f"y holds {some(distinct_labels(labels[codes[known] < 0]).tolist())}, which the network "
+                "was not fitted on. Use fit to train one with the new classes."
             )
         by_class = np.ones(len(self.classes_))
         if isinstance(self.class_weight, dict):

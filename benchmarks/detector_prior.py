@@ -1,13 +1,13 @@
 """How to choose a detector without labels, and which settings to try first with them.
 
-python benchmarks/detector_prior.py --data path/to/data [--quick]
+python benchmarks/detector_prior.py --data path/to/data [--quick] [--seed 0]
 
 Each setting is fitted once a set, and its held-out ranks are kept. Whatever is learned from labels is
 learned without the scored set and its relatives in the catalogue.
 """
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -75,13 +75,13 @@ CANDIDATES = [label for label in SETTINGS if label not in (TAILS, SHIPPED)]
 
 
 @cache
-def split(data: Path, name: str, labelled: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def split(data: Path, seed: int, name: str, labelled: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Standardised training rows, without the anomalies if `labelled`; held-out rows; their labels."""
     table = pd.read_parquet(data / f"{name}.parquet")
     y, X = table.pop("target").to_numpy(bool), table.to_numpy(float)
     rows = min(len(X), ROWS, CELLS // X.shape[1])
     sizes = {"train_size": rows - rows // 3, "test_size": rows // 3}
-    train, held, known, y = train_test_split(X, y, **sizes, stratify=y, random_state=0)
+    train, held, known, y = train_test_split(X, y, **sizes, stratify=y, random_state=seed)
     train = train[~known] if labelled else train
     scaler = StandardScaler().fit(train)
     return scaler.transform(train), scaler.transform(held), y
@@ -93,19 +93,19 @@ def auc(scores: np.ndarray, anomalous: np.ndarray) -> np.ndarray:
     return (ranks[..., anomalous].sum(axis=-1) - n * (n + 1) / 2) / (n * (len(anomalous) - n))
 
 
-def measure(data: Path, name: str, labelled: bool, label: str) -> dict[str, Any]:
-    (train, held, y), (family, scaler, params) = split(data, name, labelled), SETTINGS[label]
+def measure(data: Path, seed: int, name: str, labelled: bool, label: str) -> dict[str, Any]:
+    (train, held, y), (family, scaler, params) = split(data, seed, name, labelled), SETTINGS[label]
     model = MODELS[family](**params)
     if "gamma" in params:
         model.set_params(gamma=params["gamma"] / train.var(axis=0).sum())
     if "random_state" in model.get_params():
-        model.set_params(random_state=0)
+        model.set_params(random_state=seed)
     model = make_pipeline(make_scaler(scaler), model).fit(train)
     scores = normality(model, held)
     result = {"auc": float(auc(scores, y))}
     if labelled:
         return result
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     uniform = rng.uniform(train.min(axis=0), train.max(axis=0), (SYNTHETIC, train.shape[1]))
     for kind, rows in {"uniform": uniform, "shuffled": rng.permuted(train, axis=0)[:SYNTHETIC]}.items():
         both = np.append(scores, normality(model, rows))
@@ -130,36 +130,40 @@ class Study:
         self.aucs = pd.DataFrame({name: table.auc for name, table in results.items()})
         self.blend_auc = cache(lambda name, members: float(auc(self.blend(name, members), labels[name])))
 
-    def blend(self, name: str, members: tuple[str, ...]) -> np.ndarray:
+    def blend(self, name: str, members: Sequence[str]) -> np.ndarray:
         return np.mean([self.ranks[name][label] for label in members], axis=0)
 
     def learn(self, names: list[str]) -> tuple[str, ...]:
         return greedy(lambda m: sum(self.blend_auc(n, m) for n in names), [*CANDIDATES, TAILS], MEMBERS)
 
-    def agreeing(self, name: str, reference: np.ndarray) -> str:
-        ranks = rankdata(reference)
-        return max(
-            CANDIDATES, key=lambda label: np.nan_to_num(np.corrcoef(self.ranks[name][label], ranks)[0, 1])
-        )
+    def agreement(self, name: str, members: Sequence[str]) -> pd.Series:
+        """Each setting's rank correlation with the ensemble of `members`."""
+        ranks = rankdata(self.blend(name, members))
+        return pd.Series({c: np.corrcoef(self.ranks[name][c], ranks)[0, 1] for c in CANDIDATES}).fillna(0)
 
     def compare(self, name: str, others: list[str]) -> dict[str, float]:
         table, aucs, members = self.results[name].loc[CANDIDATES], self.aucs[name], self.learn(others)
+        past, consensus = self.aucs.loc[CANDIDATES, others], self.agreement(name, [SHIPPED])
+        criteria = {
+            "uniform synthetic anomalies": table.uniform,
+            "column-shuffled synthetic anomalies": table.shuffled,
+            "held-out likelihood": table.likelihood,
+            "prior: best mean AUC": past.mean(axis=1),
+            "prior: best mean rank": past.rank().mean(axis=1),
+            "agreement with the average of all": self.agreement(name, CANDIDATES),
+            "agreement with the learned ensemble": self.agreement(name, members),
+            "agreement with Consensus": consensus,
+            "  among the prior's best ten": consensus[past.mean(axis=1).nlargest(10).index],
+            "  plus uniform anomalies, by rank": consensus.rank() + table.uniform.rank(),
+        }
         return {
             "default isolation forest": aucs[FOREST],
             "ECOD": aucs[TAILS],
             "a random setting": table.auc.mean(),
-            "uniform synthetic anomalies": aucs[table.uniform.idxmax()],
-            "column-shuffled synthetic anomalies": aucs[table.shuffled.idxmax()],
-            "held-out likelihood": aucs[table.likelihood.idxmax()],
-            "learned prior": aucs[self.aucs.loc[CANDIDATES, others].mean(axis=1).idxmax()],
-            "rank average of all settings": self.blend_auc(name, tuple(CANDIDATES)),
-            "agreement with that average": aucs[self.agreeing(name, self.blend(name, tuple(CANDIDATES)))],
-            "learned ensemble": self.blend_auc(name, members),
-            "agreement with the learned ensemble": aucs[self.agreeing(name, self.blend(name, members))],
-            "Consensus (chosen on all sets)": aucs[SHIPPED],
-            "agreement with Consensus (chosen on all sets)": aucs[
-                self.agreeing(name, self.ranks[name][SHIPPED])
-            ],
+            **{criterion: aucs[values.idxmax()] for criterion, values in criteria.items()},
+            "ensemble: average of all": self.blend_auc(name, tuple(CANDIDATES)),
+            "ensemble: learned": self.blend_auc(name, members),
+            "ensemble: Consensus": aucs[SHIPPED],
             "best setting in hindsight": table.auc.max(),
         }
 
@@ -179,22 +183,26 @@ def show_portfolios(aucs: pd.DataFrame) -> None:
 
 
 def main() -> None:
-    args = options(__doc__, quick="the eight smallest sets").parse_args()
+    parser = options(__doc__, quick="the eight smallest sets")
+    parser.add_argument("--seed", type=int, default=0, help="of the split and the models")
+    args = parser.parse_args()
     warnings.simplefilter("ignore")
     catalog = pd.read_csv(args.data / "catalog.csv", index_col="name").query("task == 'anomaly'")
     names = list(catalog.nsmallest(8, "rows").index if args.quick else catalog.index)
-    store = Store("detector_prior", args.minutes)
+    store = Store(f"detector_prior-{args.seed}", args.minutes)
 
     def results(labelled: bool) -> dict[str, pd.DataFrame]:
         def one(name: str, label: str) -> Any:
-            return store.get((name, labelled, label), partial(measure, args.data, name, labelled, label))
+            return store.get(
+                (name, labelled, label), partial(measure, args.data, args.seed, name, labelled, label)
+            )
 
         return {
             name: pd.DataFrame([one(name, label) for label in SETTINGS], list(SETTINGS)) for name in names
         }
 
-    study = Study(results(False), {name: split(args.data, name, False)[2] for name in names})
-    notes = catalog.iloc[:, -1].fillna("").str.split()
+    study = Study(results(False), {name: split(args.data, args.seed, name, False)[2] for name in names})
+    notes = catalog.notes.fillna("").str.split()
     table = pd.DataFrame(
         {name: study.compare(name, [n for n in names if n not in (name, *notes[name])]) for name in names}
     )

@@ -14,6 +14,7 @@ PRINTS = {
     "from_grid_search": "The same best score: True",
     "own_objective": "[0 0 1]",
     "own_family": "KernelRidge tuned for regression",
+    "semi_supervised": "Trained on 50 labels of 10 classes",
     "sampler_alone": "{'shape': 'can', 'radius': 5.9",  # The height of 9 binds at a radius of 5.95.
 }
 

@@ -67,8 +67,11 @@ class CatBoost(BoostingFamily):
                 }
             ),
             # Left open, this and max_ctr_complexity change with the number of rounds.
-            "leaf_estimation_iterations": Fixed(1),
+            "leaf_estimation_iterations": Fixed(3 if data.n_classes == 2 else 1),
+            "border_count": Int(32, 254, log=True),
         }
+        if data.given.get("task_type") != "GPU":
+            nodes["rsm"] = Float(0.1, 1.0, log=True)
         if data.categorical:
             nodes["one_hot_max_size"] = Int(2, 64, log=True)
             nodes["max_ctr_complexity"] = Int(1, 4)
@@ -83,6 +86,8 @@ class CatBoost(BoostingFamily):
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
         shared = {"l2_leaf_reg": 3.0, "subsample": 0.8, "max_ctr_complexity": 1, "ctr_target_border_count": 1}
         shared |= {"learning_rate": self.first_rate(data), "one_hot_max_size": 64}
+        # A round's time goes with the columns times the borders, and a third of each fits about as well.
+        shared |= {"rsm": max(0.3, 3 / data.n_columns), "border_count": 64 if data.n_rows < 4000 else 128}
         return [
             {**shared, "depth": 6},
             {**shared, "depth": 4},
@@ -112,6 +117,8 @@ class CatBoost(BoostingFamily):
             "subsample": 0.8,
             "bagging_temperature": 1.0,
             "boosting_type": "Plain",
+            "rsm": 1.0,
+            "border_count": 254,
             "one_hot_max_size": 2,
             "max_ctr_complexity": 4,
             "ctr_target_border_count": 1,

@@ -18,6 +18,10 @@ categories, and a target with a standard deviation of 1. `print(oz.get_space(mod
   searched too, where the model has them.
 - `xgboost`, `lightgbm` and `catboost` take their rounds from [early stopping](tune.md#boosting-rounds).
 - `NuSVC` and `NuSVR` belong to `svm`. They search `nu`, within what the class sizes allow.
+- `string_svm` is shown for strings of 20 letters, and `rnn` and `lstm` for sequences of 12 steps.
+- See also [detectors](detectors.md), [reduction](reduction.md), [kernels](kernels.md), [networks](neural.md) and
+  [semi-supervised learning](semi_supervised.md).
+
 """
 
 
@@ -26,13 +30,16 @@ def page() -> str:
     X = pd.DataFrame(rng.normal(size=(1000, 8))).assign(kind=list("abcd") * 250)
     amount = X[0] + rng.normal(size=1000)
     targets = {"classification": amount > amount.median(), "regression": amount / amount.std(ddof=0)}
-    parts = [INTRO]
+    targets |= {"anomaly": amount > amount.quantile(0.95), "reduction": None}
+    others = {"string_svm": ["".join(rng.choice(list("ACGT"), 20)) for _ in range(1000)]}
+    others |= dict.fromkeys(["rnn", "lstm"], rng.normal(size=(1000, 12)))
+    parts = [INTRO + " · ".join(f"[{name}](#{name})" for name in oz.list_families()) + "\n"]
     for name in oz.list_families():
         family = family_named(name)
         parts.append(f"## {name}\n")
         by_tree: dict[str, list[str]] = {}
         for task in family.estimators:
-            tree = str(oz.get_space(name, X, targets[task], task=task))
+            tree = str(oz.get_space(name, others.get(name, X), targets[task], task=task))
             by_tree.setdefault(tree, []).append(f"`{type(family.estimator(task)).__name__}`")
         parts += [f"{', '.join(models)}\n\n```text\n{tree}\n```\n" for tree, models in by_tree.items()]
     return "\n".join(parts)

@@ -170,10 +170,16 @@ def test_subsequence_kernel_of_cat_and_car():
     assert kernel.item() == pytest.approx(1 / (2 + 0.5**2))
 
 
+def test_anchoring_charges_for_shifts():
+    for anchoring, expected in [(0, [2 / 5, 2 / 5]), (0.5, [0.7, 2 / 5]), (1, [1, 2 / 5])]:
+        distances = string_svm.edit_distances(["abcde"], ["bcdef", "abc"], anchoring)
+        assert distances[0] == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("n", [200, 500])
 def test_the_levenshtein_kernel_is_made_definite_and_no_more(n):
     strings = random_strings(n, "ab", (1, 12))
-    kernel = np.exp(-string_svm.edit_distances(strings, strings).astype(float))
+    kernel = np.exp(-string_svm.edit_distances(strings, strings))
     before = kernel.copy()
     string_svm.make_definite(kernel)
     assert np.linalg.eigvalsh(before)[0] < -0.1

@@ -147,6 +147,12 @@ def test_mds_finds_the_fewest_dimensions_that_keep_the_distances(rank, noise):
     assert search.best_params_["n_components"] == rank
 
 
+def test_mds_is_not_tuned_on_a_matrix_of_distances():
+    X = planted(2, rows=40)
+    with pytest.raises(ValueError, match="Pass the table"):
+        tune(MDS(metric="precomputed"), cdist(X, X))
+
+
 @pytest.mark.parametrize("step", [PCA(), MDS()], ids=["pca", "mds"])
 def test_a_reducer_is_searched_as_a_step(step):
     X = planted(6, rows=120)

@@ -90,7 +90,7 @@ class MDS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._mean_squares = squares.mean(axis=0)
         products = (self._mean_squares + self._mean_squares[:, None] - squares - squares.mean()) / 2
         values, vectors = linalg.eigh(products, driver="evd")
-        count = min(self.n_components, np.count_nonzero(values > 1e-11 * np.abs(values).max()))
+        count = min(self.n_components, int(np.sum(values > 1e-11 * np.abs(values).max())))
         values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
         vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])
         padding = [(0, 0), (0, self.n_components - count)]

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from rapidfuzz import process
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Hamming, Levenshtein
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -39,9 +39,14 @@ def as_strings(X: Any) -> list[str]:
     return strings
 
 
-def edit_distances(first: Sequence[str], second: Sequence[str]) -> np.ndarray:
-    """Levenshtein distances, each over the length of the longer string."""
-    return process.cdist(first, second, scorer=Levenshtein.normalized_distance, dtype=np.float32)
+def edit_distances(first: Sequence[str], second: Sequence[str], anchoring: float = 0.0) -> np.ndarray:
+    """Levenshtein distances over the longer string's length; the share `anchoring` allows no shifts."""
+    distances = np.zeros((len(first), len(second)))
+    for metric, share in ((Levenshtein, 1 - anchoring), (Hamming, anchoring)):
+        if share:
+            part = process.cdist(first, second, scorer=metric.normalized_distance, dtype=np.float32)
+            distances += np.multiply(part, share, out=part)
+    return distances
 
 
 def make_definite(kernel: np.ndarray) -> None:
@@ -61,6 +66,7 @@ class _StringSVM(BaseEstimator):
     kernel: str
     C: float
     gamma: float
+    anchoring: float
     length: int
     decay: float
     max_chars: int
@@ -75,6 +81,7 @@ class _StringSVM(BaseEstimator):
         check_counts(self, length=1, max_chars=1, max_rows=1)
         check_amounts(self, "C", "gamma")
         check_amounts(self, "decay", most=1)
+        check_amounts(self, "anchoring", zero=True, most=1)
         strings = as_strings(X)
         check_consistent_length(strings, y, sample_weight)
         if len(strings) > self.max_rows:
@@ -102,8 +109,9 @@ class _StringSVM(BaseEstimator):
     def _kernel(self, first: list[str], second: list[str] | None = None) -> np.ndarray:
         if self.kernel == "subsequence":
             return subsequence_kernel(first, second, length=self.length, decay=self.decay)
-        distances = edit_distances(first, first if second is None else second)
-        return np.exp(scaled := np.multiply(distances, -self.gamma, dtype=np.float64), out=scaled)
+        distances = edit_distances(first, first if second is None else second, self.anchoring)
+        distances *= -self.gamma
+        return np.exp(distances, out=distances)
 
     def _ask(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self, "svm_")
@@ -132,6 +140,8 @@ class StringSVC(ClassifierMixin, _StringSVM):
         kernel: "levenshtein" is `exp(-gamma * edits / longer length)`, with the diagonal raised until no
             eigenvalue is negative. "subsequence" is the cosine between counts of the subsequences of
             `length` letters, each weighted by `decay` to the power of the letters that it skips.
+        anchoring: For "levenshtein", the share of `edits` that is counted with no shifts allowed (Hamming's
+            distance). It suits strings in which a letter's place has a meaning.
         C, class_weight, max_iter: As for `SVC`.
         max_chars: Only this many characters of a string are read; `fit` warns of longer ones.
         max_rows: More training rows raise a `MemoryError`, since their kernel is held in memory.
@@ -147,6 +157,7 @@ class StringSVC(ClassifierMixin, _StringSVM):
         *,
         C: float = 1.0,
         gamma: float = 2.0,
+        anchoring: float = 0.0,
         length: int = 3,
         decay: float = 0.5,
         class_weight: Any = None,
@@ -157,6 +168,7 @@ class StringSVC(ClassifierMixin, _StringSVM):
         self.kernel = kernel
         self.C = C
         self.gamma = gamma
+        self.anchoring = anchoring
         self.length = length
         self.decay = decay
         self.class_weight = class_weight
@@ -184,6 +196,7 @@ class StringSVR(RegressorMixin, _StringSVM):
         *,
         C: float = 1.0,
         gamma: float = 2.0,
+        anchoring: float = 0.0,
         length: int = 3,
         decay: float = 0.5,
         epsilon: float = 0.1,
@@ -195,6 +208,7 @@ class StringSVR(RegressorMixin, _StringSVM):
         self.kernel = kernel
         self.C = C
         self.gamma = gamma
+        self.anchoring = anchoring
         self.length = length
         self.decay = decay
         self.epsilon = epsilon

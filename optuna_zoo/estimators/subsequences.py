@@ -78,7 +78,7 @@ def _plan(strings: _Strings, left: np.ndarray, right: np.ndarray, length: int) -
     """The seconds of the cheapest way, and its `fixed` for `_by_features`; None for the dynamic programme."""
     sizes, letters, half = strings.sizes.astype(float), float(strings.n_letters), 0.5 if left is right else 1
     cells = half * sizes[left].sum() * sizes[right].sum() + sizes @ sizes
-    plans: list[tuple[float, int | None]] = [(4e-9 * length * cells + 3e-5 * sizes.max(initial=0), None)]
+    plans: list[tuple[float, int | None]] = [(2e-9 * length * cells + 3e-5 * sizes.max(initial=0), None)]
     shares, pairs = np.diff(strings.having.indptr) / max(len(sizes), 1), len(left) * len(right)
     for fixed in range(length):
         if (length - fixed) * math.log(letters or 1) + math.log(len(sizes) or 1) > math.log(_FEATURE_CELLS):

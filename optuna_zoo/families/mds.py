@@ -29,6 +29,10 @@ class MDSFamily(Family):
     cheap_work = 1e4
 
     def space(self, data: DataProfile) -> Space:
+        if data.given.get("metric") == "precomputed":
+            raise ValueError(
+                "Folds split the rows only, so mds cannot be tuned on distances. Pass the table."
+            )
         nodes = {
             "n_components": Int(1, _most_dimensions(data), log=True),
             "method": Choice(["classical", "stress"]),

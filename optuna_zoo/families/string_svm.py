@@ -43,7 +43,7 @@ class StringSVM(Family):
             **(data.class_weight() if data.classification else amounts),
             kernel=Choice(
                 {
-                    "levenshtein": Space(gamma=Float(0.1, 20.0, log=True)),
+                    "levenshtein": Space(gamma=Float(0.1, 20.0, log=True), anchoring=Float(0.0, 1.0)),
                     "subsequence": Space(length=Int(2, _longest_subsequence(data)), decay=Float(0.05, 1.0)),
                 }
             ),
@@ -53,8 +53,9 @@ class StringSVM(Family):
         shared = {"C": 10 * data.y_scale / data.row_weight, "epsilon": 0.1 * data.y_scale}
         return [
             {**shared, "kernel": "subsequence", "length": 3, "decay": 0.5},
-            {**shared, "kernel": "levenshtein", "gamma": 4.0},
+            {**shared, "kernel": "levenshtein", "gamma": 2.0, "anchoring": 0.8},
             {**shared, "kernel": "subsequence", "length": 5, "decay": 0.3},
+            {**shared, "kernel": "levenshtein", "gamma": 4.0, "anchoring": 0.0},
         ]
 
     def settings(self, data: DataProfile) -> dict[str, Any]:

@@ -117,8 +117,10 @@ def test_mds_of_other_distances_agrees_with_scikit_learn():
     peer = manifold.ClassicalMDS(3, metric="manhattan").fit_transform(X)
     assert pdist(MDS(3, metric="manhattan").fit_transform(X)) == pytest.approx(pdist(peer))
     peer = manifold.MDS(3, metric="precomputed", init="classical_mds").fit_transform(distances)
-    ours = MDS(3, method="stress", metric="precomputed", max_iter=300).fit_transform(distances)
-    assert pdist(ours) == pytest.approx(pdist(peer), abs=0.005 * distances.mean())
+    ours = MDS(3, method="stress", metric="precomputed").fit(distances)
+    assert pdist(ours.embedding_) == pytest.approx(pdist(peer))
+    errors = [np.linalg.norm(cdist(rows, rows) - distances) for rows in (ours.transform(distances), peer)]
+    assert errors[0] <= errors[1]
 
 
 def test_stress_places_new_rows_better_than_the_classical_map():

@@ -30,6 +30,7 @@ from optuna_zoo.estimators.normality import normality
 from optuna_zoo.estimators.scalers import SCALERS, make_scaler
 
 ROWS, CELLS, SYNTHETIC, MEMBERS = 3000, 1_800_000, 200, 4
+WEIGHTS = (0, 0.1, 0.2, 0.3, 0.5, 1)
 MODELS: dict[str, Callable[..., Any]] = {
     "isolation_forest": IsolationForest,
     "dbscan": partial(detectors.DBSCANDetector, border=False),
@@ -128,6 +129,7 @@ class Study:
         self.results, self.labels = results, labels
         self.ranks = {name: dict(table.ranks.map(np.array)) for name, table in results.items()}
         self.aucs = pd.DataFrame({name: table.auc for name, table in results.items()})
+        self.consensus = {name: self.agreement(name, [SHIPPED]) for name in results}
         self.blend_auc = cache(lambda name, members: float(auc(self.blend(name, members), labels[name])))
 
     def blend(self, name: str, members: Sequence[str]) -> np.ndarray:
@@ -141,9 +143,13 @@ class Study:
         ranks = rankdata(self.blend(name, members))
         return pd.Series({c: np.corrcoef(self.ranks[name][c], ranks)[0, 1] for c in CANDIDATES}).fillna(0)
 
+    def mixed(self, name: str, weight: float) -> pd.Series:
+        return self.consensus[name] + weight * self.results[name].shuffled[CANDIDATES]
+
     def compare(self, name: str, others: list[str]) -> dict[str, float]:
         table, aucs, members = self.results[name].loc[CANDIDATES], self.aucs[name], self.learn(others)
-        past, consensus = self.aucs.loc[CANDIDATES, others], self.agreement(name, [SHIPPED])
+        past, consensus = self.aucs.loc[CANDIDATES, others], self.consensus[name]
+        weight = max(WEIGHTS, key=lambda w: sum(self.aucs[n][self.mixed(n, w).idxmax()] for n in others))
         criteria = {
             "uniform synthetic anomalies": table.uniform,
             "column-shuffled synthetic anomalies": table.shuffled,
@@ -155,6 +161,7 @@ class Study:
             "agreement with Consensus": consensus,
             "  among the prior's best ten": consensus[past.mean(axis=1).nlargest(10).index],
             "  plus uniform anomalies, by rank": consensus.rank() + table.uniform.rank(),
+            "  plus shuffled anomalies, by a learned weight": self.mixed(name, weight),
         }
         return {
             "default isolation forest": aucs[FOREST],

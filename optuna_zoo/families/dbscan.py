@@ -17,7 +17,7 @@ from optuna_zoo.space import Choice, Float, Int, Space
 class Noise(Family):
     name = "dbscan"
     estimators = {"anomaly": (DBSCANDetector, DBSCAN)}
-    max_rows, fit_growth, cheap_work = 4000, 2.0, 1e5
+    max_rows, fit_growth, cheap_work = 4000, 2.0, 3e5
     takes_sparse = False
 
     def space(self, data: DataProfile) -> Space:

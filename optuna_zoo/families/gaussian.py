@@ -12,6 +12,10 @@ from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Space
 
 
+def _usual_shrinkage(data: DataProfile) -> float:
+    return data.n_columns / (data.n_columns + data.n_rows)
+
+
 class Gaussian(Family):
     name = "gaussian"
     estimators = {"anomaly": (GaussianDetector, EllipticEnvelope)}
@@ -22,13 +26,14 @@ class Gaussian(Family):
         shared = {"support_fraction": Float(0.5, 1.0), **flagged_share(data)}
         if isinstance(data.model, EllipticEnvelope):  # It has no shrinkage, so no scaler changes it.
             return Space(shared)
-        shrunk = Space(shrinkage=Float(1e-5, 0.9, log=True))
+        # Strong shrinkage pleases the label-free proxy, yet finds fewer anomalies.
+        most = 0.9 if data.labelled else max(0.05, _usual_shrinkage(data))
+        shrunk = Space(shrinkage=Float(1e-5, most, log=True))
         shapes = Choice({"full": shrunk, "diag": shrunk, "spherical": Space()})
         return Space(**shared, covariance_type=shapes, **scaler(data))
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        slight = self.default_position(data)["shrinkage"]
-        robust = {"support_fraction": 0.7, "shrinkage": slight}
+        robust = {"support_fraction": 0.7, "shrinkage": _usual_shrinkage(data)}
         return first(
             data,
             labelled=[{**robust, "scaler": "robust"}, {**robust, "covariance_type": "diag"}],
@@ -37,7 +42,7 @@ class Gaussian(Family):
 
     def default_position(self, data: DataProfile) -> dict[str, Any]:
         robust = {"support_fraction": 0.5} if isinstance(data.model, EllipticEnvelope) else {}
-        return {"shrinkage": data.n_columns / (data.n_columns + data.n_rows), **robust}
+        return {"shrinkage": _usual_shrinkage(data), **robust}
 
 
 register(Gaussian())

@@ -16,7 +16,7 @@ from optuna_zoo.space import Choice, Float, Int, Space
 class Mixture(Family):
     name = "gaussian_mixture"
     estimators = {"anomaly": (GaussianMixtureDetector, GaussianMixture)}
-    max_rows, fit_growth, cheap_work = 10_000, 1.0, 1e5
+    max_rows, fit_growth, cheap_work = 10_000, 1.0, 3e5
     takes_sparse = False
 
     def space(self, data: DataProfile) -> Space:

@@ -14,7 +14,7 @@ from optuna_zoo.space import Choice, Int, Space
 class LOF(Family):
     name = "lof"
     estimators = {"anomaly": LocalOutlierFactor}
-    max_rows, fit_growth, cheap_work = 4000, 2.0, 1e5
+    max_rows, fit_growth, cheap_work = 4000, 2.0, 3e5
 
     def space(self, data: DataProfile) -> Space:
         both_norms = "metric" not in data.given and data.n_columns <= LOOPED_COLUMNS

@@ -14,7 +14,7 @@ from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 class OneClass(Family):
     name = "one_class_svm"
     estimators = {"anomaly": OneClassSVM}
-    max_rows, fit_growth, cheap_work = 2000, 2.0, 1e5
+    max_rows, fit_growth, cheap_work = 2000, 2.0, 3e5
 
     def space(self, data: DataProfile) -> Space:
         gamma = 1 / data.spread

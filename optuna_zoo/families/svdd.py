@@ -13,7 +13,7 @@ from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 class Sphere(Family):
     name = "svdd"
     estimators = {"anomaly": SVDD}
-    max_rows, fit_growth, cheap_work = 3000, 2.0, 1e5
+    max_rows, fit_growth, cheap_work = 3000, 2.0, 3e5
     takes_sparse = False
 
     def space(self, data: DataProfile) -> Space:

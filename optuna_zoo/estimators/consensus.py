@@ -17,9 +17,11 @@ _ROWS = 1000
 
 
 class Consensus(BaseEstimator):
-    """Scores a row by its mean rank among the training rows, from 0 to 1, over several detectors.
+    """Scores a row by its mean rank among the training rows, from 0 to 1, over three detectors.
 
-    It takes prepared, dense rows, and learns from at most 1,000 of them.
+    They are an isolation forest, the distance to a far neighbour and a robust Gaussian: unlike each other,
+    and not fitted to any benchmark. In `benchmarks/detector_prior.py`, ensembles learned from labelled sets
+    do worse on other sets. It takes prepared, dense rows, and learns from at most 1,000 of them.
     """
 
     def __init__(self, random_state: Any = None) -> None:

@@ -57,7 +57,7 @@ class GaussianDetector(Detector):
             self.ellipsoid_ = self._ellipsoid(X)
             return
         # Starting around the median keeps a tight group of anomalies from masking itself.
-        remoteness, support = np.square(X - np.median(X, axis=0)).sum(axis=1), np.empty(0)
+        remoteness, support = np.square(X - np.median(X, axis=0)).sum(axis=1), np.arange(0)
         for _ in range(_CONCENTRATION_STEPS):
             before, support = support, np.sort(np.argsort(remoteness, kind="stable")[:size])
             if np.array_equal(before, support):

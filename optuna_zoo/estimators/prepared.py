@@ -89,6 +89,7 @@ class PreparedModel(BaseEstimator):
 
     def resume(self, X: Any, y: np.ndarray, weights: np.ndarray | None, seconds: float) -> "PreparedModel":
         """Train a fitted network further, on more rows, under the preparation that it has."""
+        y = as_amounts(y) if isinstance(self.target, TargetScaler) else y
         self.model_.resume(self.features_.transform(X), self.target_.transform(y), weights, seconds=seconds)
         return self
 

@@ -1,5 +1,6 @@
 """One progress bar."""
 
+import math
 import time
 
 from tqdm.auto import tqdm
@@ -12,7 +13,10 @@ class Progress:
 
     def __init__(self, n_trials: float, seconds: float, start: float, shown: bool) -> None:
         self._n_trials, self._seconds, self._start = n_trials, seconds, start
-        layout = "{percentage:3.0f}%|{bar:20}| {elapsed}<{remaining}{postfix}"
+        self._trials = 0
+        self._best: float | None = None
+        self._first: tuple[int, float] | None = None
+        layout = "{percentage:3.0f}%|{bar:20}| {desc}"
         self._bar = (
             tqdm(total=1.0, bar_format=layout, mininterval=0.5, miniters=0, smoothing=0) if shown else None
         )
@@ -20,11 +24,20 @@ class Progress:
     def show(self, trials: int, best: float | None) -> None:
         if self._bar is None:
             return
-        share = max(trials / self._n_trials, (time.monotonic() - self._start) / self._seconds)
-        self._bar.set_postfix_str(
-            f"trial {trials}" + ("" if best is None else f", best {number(best, 5)}"), refresh=False
-        )
+        self._trials, self._best = trials, best
+        now = time.monotonic()
+        self._first = self._first or (trials, now)  # A resumed study starts with some.
+        left = self._start + self._seconds - now
+        if done := trials - self._first[0]:
+            left = min(left, (self._n_trials - trials) * (now - self._first[1]) / done)
+        self._describe(f"{tqdm.format_interval(math.ceil(max(left, 0)))} left" if left < math.inf else "")
+        share = max(trials / self._n_trials, (now - self._start) / self._seconds)
         self._bar.update(min(share, 1.0) - self._bar.n)
+
+    def _describe(self, when: str) -> None:
+        parts = (when, f"trial {self._trials}", "" if self._best is None else f"best {number(self._best, 5)}")
+        assert self._bar is not None
+        self._bar.set_description_str(", ".join(filter(None, parts)), refresh=False)
 
     def __enter__(self) -> "Progress":
         return self
@@ -33,4 +46,5 @@ class Progress:
         if self._bar is not None:
             if error is None:
                 self._bar.n = 1.0
+                self._describe(f"took {tqdm.format_interval(time.monotonic() - self._start)}")
             self._bar.close()

@@ -19,8 +19,8 @@ categories, and a target with a standard deviation of 1. `print(oz.get_space(mod
 - `xgboost`, `lightgbm` and `catboost` take their rounds from [early stopping](tune.md#boosting-rounds).
 - `NuSVC` and `NuSVR` belong to `svm`. They search `nu`, within what the class sizes allow.
 - `string_svm` is shown for strings of 20 letters, and `rnn` and `lstm` for sequences of 12 steps.
-- See also [detectors](detectors.md), [reduction](reduction.md), [kernels](kernels.md), [networks](neural.md) and
-  [semi-supervised learning](semi_supervised.md).
+- See also [detectors](detectors.md), [reduction](reduction.md), [kernels](kernels.md),
+  [networks](neural.md) and [semi-supervised learning](semi_supervised.md).
 
 """
 

@@ -32,3 +32,8 @@ def count(n: int, noun: str) -> str:
 def number(value: float, digits: int) -> str:
     """At least `digits` significant digits, with no exponent for everyday large values."""
     return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
+
+
+def numbered(names: list[str]) -> list[str]:
+    """A name that comes again becomes "name #2"."""
+    return [f"{name} #{n}" if (n := names[: i + 1].count(name)) > 1 else name for i, name in enumerate(names)]

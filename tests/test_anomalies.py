@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import IsolationForest
-from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
+from sklearn.metrics import average_precision_score, f1_score, make_scorer, roc_auc_score
 from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_score
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.pipeline import make_pipeline
@@ -179,3 +180,28 @@ def test_detector_options_are_refused_elsewhere():
         tune("logistic", *planted(), contamination=0.1)
     with pytest.raises(ValueError, match="task='anomaly'"):
         tune("auto", planted()[0])
+
+
+def test_a_scorer_may_name_the_anomaly_as_positive():
+    X, truth = planted()
+    y = np.where(truth, -1, 1)
+    scorer = make_scorer(average_precision_score, response_method="decision_function", pos_label=-1)
+    assert scorer(tune("gaussian", X, y, n_trials=1), X, y) == 1
+
+
+def test_unknown_rows_keep_to_the_users_own_splits():
+    X, truth = planted()
+    y = np.where(np.arange(400) % 3 == 0, np.nan, truth)
+    (train, valid), *_ = oz.Objective("lof", X, y, cv=[(np.arange(150), np.arange(250, 400))]).splits
+    assert set(train) <= set(range(150)) and np.isnan(y[train]).sum() == 50
+    assert not np.isnan(y[valid]).any()
+    only_anomalies = np.where(truth, 1, np.nan)
+    assert tune("gaussian", X, only_anomalies, n_trials=1).score(X, only_anomalies) == 1
+
+
+def test_the_reference_sees_what_a_pipelines_detector_sees():
+    X, _ = planted()
+    wide = np.hstack([X, np.random.default_rng(1).normal(size=(400, 30))])
+    model = make_pipeline(make_column_transformer(("passthrough", [0, 1, 2, 3])), IsolationForest())
+    objective = oz.Objective(model, wide, cv=2)
+    assert objective.problem.fold(0).y == pytest.approx(oz.Objective("lof", X, cv=2).problem.fold(0).y)

@@ -171,3 +171,13 @@ def test_several_scores_and_a_cost_in_first_place():
 def test_goals_that_cannot_work_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         tune("logistic", X, y, **options)
+
+
+def test_a_score_that_asks_about_other_rows_is_not_bypassed_by_a_blend():
+    class Shifted(oz.Objective):
+        def score(self, estimator, X, y):
+            return super().score(estimator, X + 0.5, y)
+
+    search = tune(Shifted(["ridge", "knn"], X, amounts, cv=2), ensemble=True)
+    assert search.best_estimator_.model_ is search.best_model_
+    assert "Nothing was blended" in str(search)

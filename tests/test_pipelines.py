@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
-from sklearn.decomposition import PCA
-from sklearn.ensemble import IsolationForest, VotingClassifier
+from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.ensemble import IsolationForest, StackingClassifier, VotingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.model_selection import cross_val_score
@@ -16,9 +16,10 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC
 from tables import numeric_table, tune
+from xgboost import XGBClassifier
 
 import optuna_zoo as oz
 
@@ -136,3 +137,34 @@ def test_several_labels(labels):
 def test_a_model_for_one_target_says_how_to_take_several():
     with pytest.raises(ValueError, match="MultiOutputRegressor"):
         tune("svm", X, X[:, :2])
+
+
+def test_ranges_follow_the_users_space_for_earlier_steps():
+    words = pd.DataFrame({"word": np.where(y, "a", "b"), "other": list("uvwx") * 50})
+    model = Pipeline([("code", "passthrough"), ("svd", TruncatedSVD()), ("clf", "passthrough")])
+    space = {"code": [OneHotEncoder(), OneHotEncoder(drop="if_binary")], "clf": [LogisticRegression(), SVC()]}
+    objective, _, _ = explore(model, words, y, n_trials=4, space=space)
+    assert "svd__n_components" in objective.space
+    assert objective.problem.scoring.name == "neg_log_loss"
+    wide = make_pipeline(PolynomialFeatures(), SelectKBest(), GaussianNB())
+    assert oz.get_space(wide, X, y, space={"polynomialfeatures__degree": 3})["selectkbest__k"].high == 165
+    with pytest.raises(ValueError, match="Did you mean 'clf__C'"):
+        oz.get_space(model, words, y, space=space | {"clf__c": [1, 2]})
+
+
+def test_a_remainder_gets_the_columns_that_are_left():
+    table = pd.DataFrame(X[:, :3]).add_prefix("x").assign(town=list("abcd") * 50)
+    columns = make_column_transformer((OneHotEncoder(), ["town"]), remainder=PCA())
+    space = oz.get_space(make_pipeline(columns, GaussianNB()), table, y)
+    assert space["columntransformer__remainder__n_components"].high == 3
+
+
+def test_a_stack_with_its_default_last_model_takes_weights():
+    stack = StackingClassifier([("a", LogisticRegression()), ("b", SVC())], cv=2)
+    assert explore(stack, X, y, n_trials=2, sample_weight=1.0 + y)[1].best_value > np.log(0.5)
+
+
+def test_xgboost_in_a_pipeline_takes_text_labels():
+    labels = np.where(y, "yes", "no")
+    objective, study, _ = explore(make_pipeline(XGBClassifier(n_estimators=5)), X, labels, n_trials=1)
+    assert set(objective.refit(study.best_trial).predict(X)) == {"yes", "no"}

@@ -3,6 +3,7 @@
 import html
 import pickle
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -68,7 +69,7 @@ def test_column_names_stay_text():
 
 
 def test_the_dashboard_command_holds_no_password():
-    assert "secret" not in command_for("postgresql://me:secret@db/x?password=secret")
+    assert "secret" not in command_for("postgresql://me:a@secret@db/x?password=secret")
     assert command_for("my runs/a.log") == "optuna-dashboard 'my runs/a.log'"
     assert row(tune("ridge", X, amounts, storage="a.log"), "Dashboard") == "optuna-dashboard a.log"
 
@@ -85,7 +86,7 @@ def test_the_dashboard_command_holds_no_password():
         ),
         (make_pipeline(SelectKBest(f_regression), Ridge()), (X, amounts), {}),
         (["ridge", "decision_tree", "knn"], (X, amounts), {"ensemble": True}),
-        ("lof", (X, np.where(amounts > 4, -1, 1)), {"scoring": "f1"}),
+        ("lof", (X, np.where(amounts > 4, "odd", "ok")), {"scoring": "f1", "anomaly_label": "odd"}),
         ("pca", (X, None), {}),
     ],
 )
@@ -150,3 +151,12 @@ def test_scores_over_time_and_of_a_detector():
         "anomaly": (amounts > 4).sum(),
     }
     assert figure.layout.shapes[0].x0 == detector.best_estimator_.offset_
+
+
+def test_a_fitted_search_shows_and_pickles_no_password_and_no_rows():
+    search = tune(oz.Objective("ridge", X, amounts), storage="sqlite:///a.db?odbc_connect=PWD%3Dhunter2")
+    stored = pickle.dumps(search)
+    assert "hunter2" not in str(search) + repr(search)
+    assert b"hunter2" not in stored + Path("a.db").read_bytes()
+    assert X[7].tobytes() not in stored
+    assert pickle.loads(stored).predict(X) == pytest.approx(search.predict(X))

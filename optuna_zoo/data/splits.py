@@ -70,36 +70,43 @@ class Planner:
 
     def plan(self, cv: Any, test_size: Any, X: Any, y: np.ndarray, max_rows: int | None) -> Plan:
         """`max_rows` bounds each side of the default folds."""
-        plan = self._plan(cv, test_size, X, y)
+        if isinstance(cv, ms.PredefinedSplit):
+            cv = list(cv.split())
+        pairs = _from_pairs(cv, len(y)) if isinstance(cv, Iterable) and not isinstance(cv, str) else None
+        plan = self._plan(cv if pairs is None else pairs, test_size, X, y)
         if self.unscored is not None:
-            test_rows = plan.test_rows if plan.test_rows is not None else plan.rows[:0]
-            rows = self._with_unscored(plan.rows, test_rows, plan.ordered)
-            splits = [
-                (self._with_unscored(a, np.append(b, test_rows), plan.ordered), b) for a, b in plan.splits
-            ]
-            plan = replace(plan, rows=rows, splits=splits)
+            plan = self._with_unscored(plan, np.flatnonzero(self.unscored), pairs)
         if cv is None and max_rows is not None and plan.train_rows > max_rows:
             description = f"{plan.description}{_SAMPLED} {max_rows:,} training rows"
             plan = replace(plan, splits=self._sampled(plan.splits, max_rows), description=description)
         return plan
 
-    def _with_unscored(self, train: np.ndarray, held: np.ndarray, ordered: bool) -> np.ndarray:
-        """Adds those that neither share a group with the `held` rows nor come after them."""
-        assert self.unscored is not None
-        rows = np.flatnonzero(self.unscored)
-        if self.groups is not None:
-            rows = rows[~np.isin(self.groups[rows], self.groups[held])]
-        return np.sort(np.append(train, rows[rows < held.min()] if ordered and len(held) else rows))
+    def _with_unscored(self, plan: Plan, unscored: np.ndarray, pairs: list[Split] | None) -> Plan:
+        """They join each training side, unless the user's own pairs place them, or groups or time forbid."""
+        test_rows = plan.rows[:0] if plan.test_rows is None else plan.test_rows
+
+        def joined(train: np.ndarray, held: np.ndarray, rows: np.ndarray, in_order: bool) -> np.ndarray:
+            if self.groups is not None:
+                rows = rows[~np.isin(self.groups[rows], self.groups[held])]
+            return np.sort(np.append(train, rows[rows < train.max()] if in_order else rows))
+
+        allowed = [unscored] * len(plan.splits)
+        if pairs and np.isin(unscored, np.concatenate([side for pair in pairs for side in pair])).any():
+            allowed = [np.intersect1d(train, unscored) for train, _ in pairs]
+        splits = [
+            (joined(train, np.append(valid, test_rows), rows, plan.ordered), valid)
+            for (train, valid), rows in zip(plan.splits, allowed, strict=True)
+        ]
+        rows = joined(plan.rows, test_rows, unscored, plan.ordered and len(test_rows) > 0)
+        return replace(plan, rows=rows, splits=splits)
 
     def _plan(self, cv: Any, test_size: Any, X: Any, y: np.ndarray) -> Plan:
         rows = np.arange(len(y)) if self.unscored is None else np.flatnonzero(~self.unscored)
-        if isinstance(cv, ms.PredefinedSplit):
-            cv = list(cv.split())
         given = None
         if hasattr(cv, "split") and not isinstance(cv, str):
             given = self._from_splitter(cv, rows, X, y)
-        elif isinstance(cv, Iterable) and not isinstance(cv, str):
-            given = _from_pairs(cv, len(y))
+        elif isinstance(cv, list):
+            given = cv
         ordered = given is not None and all(train.max() < valid.min() for train, valid in given)
 
         test_rows = None

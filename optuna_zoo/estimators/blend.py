@@ -1,6 +1,6 @@
 """Weighted averages of prepared models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -57,11 +57,13 @@ class _Average(BaseEstimator):
         return get_tags(self.estimators[0])
 
 
-def _classifies(probabilities: bool) -> Callable[["Blend"], bool]:
-    return lambda blend: (
-        is_classifier(blend)
-        and all(hasattr(each, "predict_proba") for each in blend.estimators) == probabilities
-    )
+def _all_have_probabilities(blend: "Blend") -> bool:
+    return all(hasattr(each, "predict_proba") for each in blend.estimators)
+
+
+def _gives_margins(blend: "Blend") -> bool:
+    first = hasattr(blend.estimators[0], "decision_function")
+    return is_classifier(blend) and (first or not _all_have_probabilities(blend))
 
 
 class Blend(_Average):
@@ -75,11 +77,11 @@ class Blend(_Average):
         mean = self._mean(X)
         return self.classes_[mean.argmax(axis=1)] if is_classifier(self) else mean
 
-    @available_if(_classifies(probabilities=True))
+    @available_if(_all_have_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._mean(X)
 
-    @available_if(_classifies(probabilities=False))
+    @available_if(_gives_margins)
     def decision_function(self, X: Any) -> np.ndarray:
         return margins_of(self._mean(X))
 

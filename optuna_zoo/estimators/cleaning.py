@@ -14,8 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from optuna_zoo.data.table import indexable, n_rows, take
 from optuna_zoo.estimators.normality import normality, own_threshold
 from optuna_zoo.estimators.protocol import fresh, weight_arguments
-
-_CONTAMINATION = 0.1  # For a density model, which has no rule of its own.
+from optuna_zoo.estimators.threshold import USUAL_CONTAMINATION
 
 
 def _inner_has(method: str) -> Callable[["WithoutOutliers"], bool]:
@@ -124,4 +123,4 @@ def _flagged(detector: Any, X: Any) -> np.ndarray:
             )
         return np.asarray(detector.fit_predict(X)) == -1
     scores, threshold = normality(detector.fit(X), X), own_threshold(detector)
-    return scores < (np.quantile(scores, _CONTAMINATION) if threshold is None else threshold)
+    return scores < (np.quantile(scores, USUAL_CONTAMINATION) if threshold is None else threshold)

@@ -21,7 +21,15 @@ from optuna_zoo.data.chunks import Rows, lazily
 from optuna_zoo.data.dataset import as_target, as_weights, plainest
 from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.folds import Prepared
-from optuna_zoo.data.gaps import AnomalyCoder, PartialLabelCoder, labelled
+from optuna_zoo.data.gaps import (
+    ANOMALY,
+    FEWEST_NORMALS,
+    NORMAL,
+    UNKNOWN,
+    AnomalyCoder,
+    PartialLabelCoder,
+    labelled,
+)
 from optuna_zoo.data.table import copied, indexable, take
 from optuna_zoo.data.target import LabelCoder, TargetScaler, as_amounts, distinct_labels, label_codes
 from optuna_zoo.estimators.chunked import fit_in_chunks
@@ -221,14 +229,19 @@ def scored_rows(target: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, n
     X = indexable(X)
     gaps = isinstance(target, PartialLabelCoder | AnomalyCoder)
     y, weights = as_target(y, X, allow_gaps=gaps), as_weights(sample_weight, X)
+    if isinstance(target, AnomalyCoder):
+        codes = (coder := fresh(target)).fit_transform(y)
+        if UNKNOWN in codes and (codes == NORMAL).sum() < FEWEST_NORMALS:  # Unknown rows stand in for them.
+            return X, coder.inverse_transform(codes == ANOMALY), weights
     if gaps and not (known := labelled(y, getattr(target, "unlabeled", None))).all():
         rows = np.flatnonzero(known)
         return take(X, rows), plainest(y[rows]), take(weights, rows)
     return X, y, weights
 
 
-def plain_score(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float:
-    predicted = estimator.predict(X)
+def plain_score(estimator: Any, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
+    """R² or accuracy. With several targets, a row is right if every label is."""
+    predicted, weights = estimator.predict(X), sample_weight
     if not is_classifier(estimator):
         return float(r2_score(y.astype(np.float64), predicted, sample_weight=weights))
     if y.ndim == 2:
@@ -258,8 +271,12 @@ def _step_weights(model: Any, train: Prepared) -> dict[str, np.ndarray]:
 
 
 def _recode_class_weights(model: Any, coder: LabelCoder) -> None:
-    for name, weights in model.get_params(deep=False).items():
-        if coder.active_ and name in ("class_weight", "class_weights") and isinstance(weights, dict):
+    for name, weights in model.get_params().items():
+        if (
+            coder.active_
+            and name.rpartition("__")[2] in ("class_weight", "class_weights")
+            and isinstance(weights, dict)
+        ):
             model.set_params(**{name: {i: weights.get(label, 1.0) for i, label in enumerate(coder.classes_)}})
 
 

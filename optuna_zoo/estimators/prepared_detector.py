@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,10 +18,16 @@ from optuna_zoo.estimators.prepared import Fit, PreparedModel, scored_rows, with
 from optuna_zoo.estimators.protocol import fresh, weight_arguments
 from optuna_zoo.estimators.replay import Replay
 from optuna_zoo.estimators.scalers import make_scaler
-from optuna_zoo.estimators.threshold import Judge, best_cut, f1, precision_and_recall
+from optuna_zoo.estimators.threshold import (
+    USUAL_CONTAMINATION,
+    Judge,
+    best_cut,
+    f1,
+    precision_and_recall,
+    with_positive,
+)
 
 SCORED_ROWS = 3000  # Of each kind, to place a threshold.
-USUAL_CONTAMINATION = 0.1
 _HELD_SHARE = 0.25
 
 
@@ -62,7 +68,7 @@ class PreparedDetector(Verdicts, PreparedModel):
         scaler: The name of a scaler that follows `features`.
         contamination: The share of the training rows to flag. Otherwise known anomalies and held-out
             rows place the threshold; with none, the detector's own rule does.
-        scorer: What that threshold maximises, if not F1.
+        scoring: What that threshold maximises, if not F1.
         max_rows: The detector is fitted on a sample of at most this many rows.
         ranks_only: Place no threshold.
 
@@ -80,7 +86,7 @@ class PreparedDetector(Verdicts, PreparedModel):
         target: Any,
         scaler: str | None = None,
         contamination: float | None = None,
-        scorer: Any = None,
+        scoring: Any = None,
         max_rows: int | None = None,
         ranks_only: bool = False,
         random_state: int = 0,
@@ -90,7 +96,7 @@ class PreparedDetector(Verdicts, PreparedModel):
         self.target = target
         self.scaler = scaler
         self.contamination = contamination
-        self.scorer = scorer
+        self.scoring = scoring
         self.max_rows = max_rows
         self.ranks_only = ranks_only
         self.random_state = random_state
@@ -157,7 +163,7 @@ class PreparedDetector(Verdicts, PreparedModel):
         truth = train.y[rows] == ANOMALY
         weights = np.where(truth, len(anomalies) / len(flagged), len(normals) / len(held))
         weights *= 1 if train.weights is None else train.weights[rows]
-        judge = self._judge() if self.scorer else precision_and_recall if presumed else f1
+        judge = self._judge() if self.scoring else precision_and_recall if presumed else f1
         cut = best_cut(self._scores(take(train.X, rows), inner), truth, weights, judge, presumed)
         # Both detectors have seen `rest` and neither the anomalies, so their ranks on these correspond.
         common = take(train.X, np.append(rest[: SCORED_ROWS // 3], flagged))
@@ -165,9 +171,11 @@ class PreparedDetector(Verdicts, PreparedModel):
         return float(np.interp(cut, theirs, ours) + max(cut - theirs[-1], 0))
 
     def _judge(self) -> Judge:
+        scorer = get_scorer(with_positive(self.scoring, self.target_.anomaly_))
+
         def judge(truth: np.ndarray, flagged: np.ndarray, weights: np.ndarray) -> float:
             y, predicted = map(self.target_.inverse_transform, (truth, flagged))
-            return self.scorer(Replay({"predict": predicted}, self.classes_), None, y, sample_weight=weights)
+            return scorer(Replay({"predict": predicted}, self.classes_), None, y, sample_weight=weights)
 
         return judge
 

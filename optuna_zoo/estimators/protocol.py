@@ -4,8 +4,10 @@ import copy
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -19,6 +21,22 @@ def fresh(model: Any) -> Any:
     if isinstance(model, BaseEstimator):
         return clone(model)
     return type(model)(**copy.deepcopy(model.get_params(deep=False)))
+
+
+def seeded(model: Any) -> Any:
+    """A fresh copy that does not draw on NumPy's global state."""
+    names = [
+        name for name, value in model.get_params().items() if name.endswith("random_state") and value is None
+    ]
+    return fresh(model).set_params(**dict.fromkeys(names, 0))
+
+
+def with_final_estimators(model: Any) -> Any:
+    """Spell out a stack's default last model, without which it cannot say what methods it has."""
+    for part in [model, *model.get_params().values()]:
+        if isinstance(part, StackingClassifier | StackingRegressor) and part.final_estimator is None:
+            part.set_params(final_estimator=LogisticRegression() if is_classifier(part) else RidgeCV())
+    return model
 
 
 def fresh_with_parts(estimator: Any, shared: tuple[str, ...] = ()) -> Any:
@@ -44,6 +62,9 @@ def weight_argument(model: Any) -> str | None:
         name, last = model.steps[-1]
         inner = weight_argument(last)
         return inner and f"{name}__{inner}"
+    if isinstance(model, StackingClassifier | StackingRegressor | VotingClassifier | VotingRegressor):
+        members = [member for _, member in model.estimators if is_estimator(member)]
+        return "sample_weight" if all(weight_argument(m) == "sample_weight" for m in members) else None
     if isinstance(model, TransformedTargetRegressor):  # It passes any keyword on.
         return "sample_weight" if model.regressor is None else weight_argument(model.regressor)
     return "sample_weight" if has_fit_parameter(model, "sample_weight") else None

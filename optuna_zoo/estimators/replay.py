@@ -11,12 +11,15 @@ from optuna_zoo.estimators.prepared import with_task
 
 
 class Replay(BaseEstimator):
-    """`outputs` holds the answer for each method's name. A regressor has no `classes`."""
+    """`outputs` holds the answer for each method's name. A regressor has no `classes`.
 
-    def __init__(self, outputs: dict[str, np.ndarray], classes: Any) -> None:
-        self.outputs, self.classes, self.classes_ = outputs, classes, classes
+    If the answers are for certain `rows`, a question about any others is an error.
+    """
+
+    def __init__(self, outputs: dict[str, np.ndarray], classes: Any, rows: Any = None) -> None:
+        self.outputs, self.classes, self.classes_, self.rows = outputs, classes, classes, rows
         for method, output in outputs.items():
-            setattr(self, method, _answering(method, output))
+            setattr(self, method, _answering(method, output, rows))
 
     def __sklearn_tags__(self) -> Tags:
         return with_task(
@@ -24,8 +27,10 @@ class Replay(BaseEstimator):
         )
 
 
-def _answering(method: str, output: np.ndarray) -> Callable[[Any], np.ndarray]:
+def _answering(method: str, output: np.ndarray, rows: Any) -> Callable[[Any], np.ndarray]:
     def answer(X: Any) -> np.ndarray:
+        if rows is not None and X is not rows:
+            raise ValueError("it asks about other rows than the fold's")
         return output
 
     answer.__name__ = method

@@ -1,11 +1,24 @@
 """Where to cut a detector's scores, given some that are labelled. Higher scores are more normal."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from sklearn import metrics
 
 Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], float]  # Of the truth, the flags and the weights.
+USUAL_CONTAMINATION = 0.1  # For a density model, which has no rule of its own.
 _CUTS = 50
+
+
+def with_positive(scoring: Any, anomaly: Any) -> Any:
+    """`scoring`, but where it names a metric of one class, that class is the anomalies."""
+    if scoring not in ("f1", "precision", "recall", "jaccard", "average_precision"):
+        return scoring
+    method = "decision_function" if scoring == "average_precision" else "predict"
+    return metrics.make_scorer(
+        getattr(metrics, f"{scoring}_score"), response_method=method, pos_label=anomaly
+    )
 
 
 def f1(truth: np.ndarray, flagged: np.ndarray, weights: np.ndarray) -> float:

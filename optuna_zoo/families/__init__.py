@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 
 from optuna_zoo.families._auto import AUTO, WITHOUT_LABELS, Entrant
-from optuna_zoo.families._base import Family
+from optuna_zoo.families._base import SCALER, Family
 from optuna_zoo.families._boosting import BoostingFamily
 from optuna_zoo.families._composite import Composite, family_for
 from optuna_zoo.families._profile import DataProfile
@@ -16,6 +16,7 @@ for _module in pkgutil.iter_modules(__path__):
 
 __all__ = [
     "AUTO",
+    "SCALER",
     "WITHOUT_LABELS",
     "BoostingFamily",
     "Composite",

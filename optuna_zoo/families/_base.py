@@ -13,6 +13,8 @@ from optuna_zoo.space import Space
 from optuna_zoo.space.edit import without
 from optuna_zoo.space.labels import same
 
+SCALER = "scaler"  # A parameter of the preparation, which a detector's space may hold.
+
 
 @dataclass(frozen=True)
 class Shortcut:
@@ -80,8 +82,7 @@ class Family:
         space = self.space(data)
         if self.claims(type(data.model)):
             return space
-        outer = {"scaler"} if self.scales else set()
-        return without(space, {name for name, _ in space.walk()} - self.parameter_names(data.model) - outer)
+        return without(space, {name for name, _ in space.walk()} - self.settable(data.model))
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
         """Promising settings to try after the untuned model. Each moves to the nearest point of the space."""
@@ -147,6 +148,10 @@ class Family:
         """Every name that `model.set_params` really acts on."""
         return set(model.get_params(deep=True))
 
+    def settable(self, model: Any) -> set[str]:
+        """Every name that a space may hold."""
+        return self.parameter_names(model) | ({SCALER} if self.scales else set())
+
     def fitted_params(self, model: Any) -> dict[str, Any]:
         """The parameters that a fitted model really used."""
         return dict(model.get_params(deep=True))
@@ -160,7 +165,7 @@ class Family:
 
     @property
     def scales(self) -> bool:
-        """Whether the space may hold "scaler", which is the preparation's parameter and not the model's."""
+        """Whether the space may hold `SCALER`."""
         return "anomaly" in self.estimators
 
     @property

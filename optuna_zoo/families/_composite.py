@@ -10,12 +10,13 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from optuna_zoo.data.features import Preparation
 from optuna_zoo.estimators.protocol import fresh, is_estimator
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._flow import reaching
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import family_of
-from optuna_zoo.families._steps import STEPS
+from optuna_zoo.families._steps import step_of
 from optuna_zoo.space import Choice, Fixed, Space
 from optuna_zoo.space.edit import around, renamed
 from optuna_zoo.space.labels import same
@@ -24,7 +25,7 @@ from optuna_zoo.space.tree import Node, Option
 
 def family_for(model: Any, entries: Mapping[str, Node]) -> Family:
     """`entries` are the user's, in case they make some part a choice."""
-    return family_of(type(model)) or STEPS.get(type(model)) or Composite(model, entries)
+    return family_of(type(model)) or step_of(type(model)) or Composite(model, entries)
 
 
 def _inside(name: str, params: Mapping[str, Any]) -> dict[str, Any]:
@@ -96,6 +97,7 @@ class Composite(Family):
         self.max_rows = min(filter(None, (family.max_rows for family in families)), default=None)
         self.fit_growth = max((family.fit_growth for family in families), default=self.fit_growth)
         self.name = type(model).__name__
+        self.preparation = Preparation(encode_labels=any(f.preparation.encode_labels for f in families))
         if isinstance(model, Pipeline) and (last := self._last(model)):
             self.name, self.score_name = last.name, last.score_name
             self.semi_supervised = last.semi_supervised
@@ -115,13 +117,14 @@ class Composite(Family):
     def _profiles(self, data: DataProfile) -> list[tuple[_Part, DataProfile]]:
         """Kept with `data`, since each may have to fit the steps before it."""
         if self not in data.parts:
-            names, profiles, varies = [], [], data.width_varies
+            model, profiles = self.assign(fresh(data.model), _one_setting(data.given, data.model)), []
+            steps = [name for name, _ in model.steps] if isinstance(model, Pipeline) else []
+            searched = {
+                name.partition("__")[0] for name, value in data.given.items() if isinstance(value, Node)
+            }
+            searched |= {part.name for part in self._parts}
             for part in (part for part in self._parts if part.suits(data)):
-                if isinstance(data.model, Pipeline):
-                    names = [name for name, _ in data.model.steps]
-                    names = names[: names.index(part.name)]
-                searched = [*self._choices, *(other.name for other in self._parts)]
-                searched += [name.partition("__")[0] for name in data.given]
+                earlier = steps[: steps.index(part.name)] if steps else []
                 own = replace(
                     data,
                     model=part.family.complete(fresh(part.model)),
@@ -129,8 +132,8 @@ class Composite(Family):
                     | _inside(part.name, data.given),
                     nested=True,
                     scalable=False,
-                    width_varies=varies or bool(set(names) & set(searched)),
-                    prepare=functools.cache(lambda name=part.name: reaching(data.model, name, data.prepared)),
+                    width_varies=data.width_varies or not searched.isdisjoint(earlier),
+                    prepare=functools.cache(lambda name=part.name: reaching(model, name, data.prepared)),
                 )
                 profiles.append((part, own))
             data.parts[self] = profiles
@@ -201,6 +204,11 @@ class Composite(Family):
         return ((p, children[p.name]) for p in self._parts if type(children.get(p.name)) is type(p.model))
 
     def complete(self, model: Any) -> Any:
+        """A placeholder that is not among its step's options gives way to the first of them."""
+        for name, values in self._choices.items():
+            current = _children(model)[name]
+            if not is_estimator(current) and not any(same(current, value) for value in values):
+                model.set_params(**{name: fresh(values[0]) if is_estimator(values[0]) else values[0]})
         for part, child in self._present(model):
             part.family.complete(child)
         return model
@@ -221,8 +229,10 @@ class Composite(Family):
         return model
 
     def parameter_names(self, model: Any) -> set[str]:
-        names = (f"{p.name}__{name}" for p in self._parts for name in p.family.parameter_names(p.model))
-        return super().parameter_names(model) | set(names)
+        names = {f"{p.name}__{name}" for p in self._parts for name in p.family.parameter_names(p.model)}
+        for step, values in self._choices.items():
+            names |= {f"{step}__{name}" for v in values if is_estimator(v) for name in v.get_params()}
+        return super().parameter_names(model) | names
 
     def moved(self, model: Any) -> dict[str, Any]:
         """Of the known parts, or of a lone estimator."""
@@ -234,6 +244,17 @@ class Composite(Family):
         if not isinstance(model, Pipeline) or (last := self._last(model)) is None:
             return super().held_out_score(model, X)
         return last.held_out_score(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+
+
+def _one_setting(given: Mapping[str, Any], model: Any) -> dict[str, Any]:
+    """The user's fixed values, and the first option of each choice that lacks the model's own value."""
+    current, setting = model.get_params(), {}
+    for name, value in given.items():
+        if isinstance(value, Choice) and name in current and not value.contains(current[name]):
+            value = value.options[0].value
+        if not isinstance(value, Node):
+            setting[name] = fresh(value) if is_estimator(value) else value
+    return setting
 
 
 def _key(part: _Part) -> str:

@@ -11,8 +11,8 @@ from sklearn.utils import _safe_indexing
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo.data.folds import Prepared
-from optuna_zoo.data.table import copied, take
-from optuna_zoo.estimators.protocol import fresh, is_estimator
+from optuna_zoo.data.table import copied, is_frame, take
+from optuna_zoo.estimators.protocol import fresh, is_estimator, seeded
 
 _ROWS = 2000  # Earlier steps are fitted on this many rows, only to learn the shape of their output.
 
@@ -23,9 +23,14 @@ def reaching(model: Any, part: str, rows: Prepared) -> Prepared:
         earlier = model.steps[: [name for name, _ in model.steps].index(part)]
         return _through([step for _, step in earlier if is_estimator(step)], rows)
     if isinstance(model, ColumnTransformer):
-        columns = next(columns for name, _, columns in [*model.transformers, (part, 0, None)] if name == part)
-        columns = columns(rows.X) if callable(columns) else columns
-        return rows if columns is None else replace(rows, X=_safe_indexing(rows.X, columns, axis=1))
+        picks = {name: c(rows.X) if callable(c) else c for name, _, c in model.transformers}
+        if part == "remainder":
+            others = ColumnTransformer([(n, "drop", c) for n, c in picks.items()], remainder="passthrough")
+            return replace(
+                rows,
+                X=others.set_output(transform="pandas" if is_frame(rows.X) else None).fit_transform(rows.X),
+            )
+        return replace(rows, X=_safe_indexing(rows.X, picks[part], axis=1))
     if isinstance(model, TransformedTargetRegressor):
         fitted = fresh(model).set_params(regressor=DummyRegressor(), check_inverse=False).fit(rows.X, rows.y)
         y = fitted.transformer_.transform(rows.y.reshape(len(rows.y), -1))
@@ -39,11 +44,7 @@ def _through(steps: list[Any], rows: Prepared) -> Prepared:
     sample = np.sort(np.random.default_rng(0).permutation(len(rows.y))[:_ROWS])
     X, y = copied(take(rows.X, sample)), rows.y[sample]
     weights = take(rows.weights, sample)
-    for step in map(fresh, steps):
-        unseeded = [
-            name for name, v in step.get_params().items() if name.endswith("random_state") and v is None
-        ]
-        step.set_params(**dict.fromkeys(unseeded, 0))
+    for step in map(seeded, steps):
         with no_warnings():
             if hasattr(step, "fit_resample"):  # imbalanced-learn's pipelines take these.
                 (X, y), weights = step.fit_resample(X, y), None

@@ -22,15 +22,19 @@ class Step(Family):
         if self._kept == "k":
             return Space(k=Int(1, data.n_columns, log=data.n_columns > 50))
         # Too many components are an error, and beyond a few hundred only slow.
-        most = min(data.n_columns - 1, data.n_rows - 1, 300)
-        return Space() if data.width_varies else Space(n_components=Int(1, max(most, 1), log=most > 50))
+        most = min(data.n_columns // (1 + data.width_varies) - 1, data.n_rows - 1, 300)
+        return Space(n_components=Int(1, max(most, 1), log=most > 50))
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
         most = 100 if self._kept == "percentile" else data.n_columns
         return [{self._kept: most // parts} for parts in (2, 1, 5)]
 
 
-STEPS = {
+_STEPS = {
     cls: Step(cls, kept)
     for cls, kept in [(SelectKBest, "k"), (SelectPercentile, "percentile"), (TruncatedSVD, "n_components")]
 }
+
+
+def step_of(cls: type) -> Step | None:
+    return next((_STEPS[base] for base in cls.__mro__ if base in _STEPS), None)

@@ -1,6 +1,5 @@
 """How detectors are judged: by known anomalies, or else by agreement with a reference ensemble."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
@@ -9,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
-from sklearn import metrics
 from sklearn.decomposition import TruncatedSVD
+from sklearn.pipeline import Pipeline
 
 from optuna_zoo._text import count
 from optuna_zoo.data.dataset import as_vector
@@ -21,14 +20,16 @@ from optuna_zoo.data.table import n_rows, take
 from optuna_zoo.estimators.consensus import Consensus
 from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.estimators.prepared_detector import PreparedDetector
+from optuna_zoo.estimators.protocol import is_estimator, seeded
+from optuna_zoo.estimators.threshold import with_positive
+from optuna_zoo.families import SCALER
 from optuna_zoo.objectives.exam import Exam
 from optuna_zoo.objectives.goals import scores_in
-from optuna_zoo.objectives.request import SCALER, Request
+from optuna_zoo.objectives.request import Request
 from optuna_zoo.objectives.scoring import Scoring
 
 _FEW_ANOMALIES = 100
 _FOLD_ROWS = 5000
-_ONE_SIDED = re.compile("f1|precision|recall|jaccard|average_precision")
 
 
 class AnomalyExam(Exam):
@@ -85,13 +86,8 @@ class AnomalyExam(Exam):
         if self.is_proxy and scoring is None:
             return Scoring.own("agreement", agreement)
         name = "roc_auc" if scoring is None else scoring
-        if isinstance(name, str) and _ONE_SIDED.fullmatch(name):  # Anomalies are the positive class.
-            method = "decision_function" if name == "average_precision" else "predict"
-            metric, positive = getattr(metrics, f"{name}_score"), self.coder.anomaly_
-            scorer = metrics.make_scorer(metric, response_method=method, pos_label=positive)
-            made = Scoring(scorer, "classification", self.classes, name)
-        else:
-            made = Scoring(name, "classification", self.classes)
+        scorer = with_positive(name, self.coder.anomaly_)
+        made = Scoring(scorer, "classification", self.classes, name if isinstance(name, str) else "")
         if self.is_proxy and made.is_stock:
             raise ValueError(
                 f"scoring={made.name!r} needs known anomalies in y. With none, leave scoring out."
@@ -115,12 +111,13 @@ class AnomalyExam(Exam):
         )
 
     def wrap(self, model: Any, request: Request, params: Mapping[str, Any], **parts: Any) -> PreparedModel:
+        by_flags = self.scoring.is_stock and not self.scoring.ranks
         return PreparedDetector(
             model,
             **parts,
             scaler=params.get(SCALER) if request.family.scales else None,
             contamination=self.options["contamination"],
-            scorer=self.scoring.scorer if self.scoring.is_stock and not self.scoring.ranks else None,
+            scoring=scores_in(self.options["scoring"])[0] if by_flags else None,
             max_rows=request.family.max_rows,
             random_state=self.seed,
         )
@@ -133,10 +130,17 @@ class AnomalyExam(Exam):
         if not self.is_proxy:
             return super().truth(split)
         if (key := split[1].tobytes()) not in self._references:
-            train = self.planner.at_most(split[0], _FOLD_ROWS)
-            features = TablePreparer(Preparation(), "anomaly", next(iter(self._schemas.values()), None))
-            X = features.fit_transform(take(self.data.X, train), self.codes[train])
-            new = features.transform(take(self.data.X, split[1]))
+            X, new = (
+                take(self.data.X, self.planner.at_most(split[0], _FOLD_ROWS)),
+                take(self.data.X, split[1]),
+            )
+            model = self.lineup.lead.untuned
+            if isinstance(model, Pipeline):  # The reference should see what the user's detector sees.
+                for step in (seeded(step) for _, step in model.steps[:-1] if is_estimator(step)):
+                    X, new = step.fit_transform(X), step.transform(new)
+            schema = None if isinstance(model, Pipeline) else next(iter(self._schemas.values()), None)
+            features = TablePreparer(Preparation(), "anomaly", schema)
+            X, new = features.fit_transform(X, np.zeros(n_rows(X))), features.transform(new)
             if sparse.issparse(X) and X.shape[1] > 100:
                 svd = TruncatedSVD(min(100, X.shape[0]), random_state=self.seed).fit(X)
                 X, new = svd.transform(X), svd.transform(new)

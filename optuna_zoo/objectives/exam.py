@@ -25,7 +25,7 @@ from optuna_zoo.data.target import (
     label_codes,
     ordinary_labels,
 )
-from optuna_zoo.estimators.prepared import PreparedModel
+from optuna_zoo.estimators.prepared import PreparedModel, plain_score
 from optuna_zoo.estimators.prepared_reducer import PreparedReducer
 from optuna_zoo.estimators.protocol import last_step
 from optuna_zoo.objectives.goals import Goals
@@ -226,11 +226,13 @@ class MultiOutputExam(Exam):
                 )
         if self.task == "regression":
             self.data = replace(self.data, y=as_amounts(self.labels))
+        elif len({isinstance(label, str) for label in self.labels[0]}) > 1:
+            raise ValueError("Some columns of y hold text and some numbers. Pass y.astype(str).")
         return Planner(np.zeros(len(self.labels), dtype=int), self.data.groups, self.seed)
 
     def _scoring(self, scoring: Any) -> Scoring:
         if scoring is None and self.task == "classification" and not set(self.labels.ravel()) <= {0, 1}:
-            return Scoring.own("accuracy", _all_right)
+            return Scoring.own("accuracy", plain_score)  # scikit-learn's takes only 0 and 1 here.
         return super()._scoring(scoring)
 
     def _rehearse(self, scoring: Scoring) -> None:
@@ -239,11 +241,6 @@ class MultiOutputExam(Exam):
 
     def target(self, request: Request) -> Any:
         return NoTarget() if self.task == "classification" else super().target(request)
-
-
-def _all_right(estimator: Any, X: Any, y: np.ndarray, sample_weight: Any = None) -> float:
-    """scikit-learn's accuracy refuses several targets unless all are 0 or 1."""
-    return float(np.average((estimator.predict(X) == y).all(axis=1), weights=sample_weight))
 
 
 class ReductionExam(Exam):

@@ -1,12 +1,13 @@
 """What a study optimises: one score, or several scores and costs at once."""
 
-import pickle
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
+from optuna_zoo._text import numbered
 from optuna_zoo.data.folds import Fold
 from optuna_zoo.objectives.scoring import Scoring
 
@@ -37,10 +38,7 @@ class Goals:
         self.scorings: list[Scoring] = [goal for goal in self.each if not is_cost(goal)]
         if not self.scorings:
             raise ValueError(f"scoring={scoring!r} holds no score. Write, say, ['accuracy', 'predict_time'].")
-        names = [goal if is_cost(goal) else goal.name for goal in self.each]
-        self.names = [
-            f"{name} #{n}" if (n := names[: i + 1].count(name)) > 1 else name for i, name in enumerate(names)
-        ]
+        self.names = numbered([goal if is_cost(goal) else goal.name for goal in self.each])
         self.directions: list[Any] = ["minimize" if is_cost(goal) else "maximize" for goal in self.each]
         self.signs = np.array([-1 if is_cost(goal) else 1 for goal in self.each])
 
@@ -66,7 +64,7 @@ def measure(goal: Any, estimator: Any, fold: Fold, fit_seconds: float) -> Any:
     if goal == "fit_time":
         return fit_seconds
     if goal == "model_size":
-        return len(pickle.dumps(estimator.predictor_))
+        return len(cloudpickle.dumps(estimator.predictor_))
     if goal == "predict_time":
         return _seconds(
             lambda: (estimator.predict if hasattr(estimator, "predict") else estimator.transform)(fold.X)

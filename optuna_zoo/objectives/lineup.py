@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
 from scipy import sparse
 from sklearn.utils import get_tags
 
-from optuna_zoo._text import did_you_mean, some
+from optuna_zoo._text import did_you_mean, numbered, some
 from optuna_zoo.data.dataset import Dataset
+from optuna_zoo.data.gaps import labelled
 from optuna_zoo.data.table import n_rows
 from optuna_zoo.data.target import Task
 from optuna_zoo.estimators.protocol import weight_argument
@@ -46,19 +48,16 @@ class Lineup:
         if isinstance(model, str):
             if task not in AUTO:
                 raise ValueError(f"'auto' has no families for {task}. Name one, such as 'pca'.")
-            every = WITHOUT_LABELS if data.y is None else AUTO[task]
+            every = WITHOUT_LABELS if task == "anomaly" and not _has_two_kinds(data.y) else AUTO[task]
             left_out = {e.name: why for e in every if (why := _unsuited(e.name, task, data))}
             entrants = {e.name: e for e in every if e.name not in left_out}
             if not (model := list(entrants)):
                 raise ValueError(f"No family of 'auto' suits this data: {left_out}.")
         requests = [Request.read(each, task, reason, {}, preprocess, needs_space=False) for each in model]
-        names = [request.family.name for request in requests]
-        labels = [
-            f"{name} #{n}" if (n := names[: i + 1].count(name)) > 1 else name for i, name in enumerate(names)
-        ]
+        labels = numbered([request.family.name for request in requests])
         spaces = _spaces(space or {}, dict(zip(labels, requests, strict=True)), left_out)
         requests = [
-            Request.read(each, task, reason, spaces[label], preprocess)
+            Request.read(each, task, reason, spaces[label], preprocess, label=label)
             for label, each in zip(labels, model, strict=True)
         ]
         return cls(dict(zip(labels, requests, strict=True)), True, entrants, left_out)
@@ -94,6 +93,11 @@ def stated_model(model: Any, task: Any) -> Any:
     return family.estimator(task if task in family.estimators else next(iter(family.estimators)))
 
 
+def _has_two_kinds(y: Any) -> bool:
+    """One label throughout marks no anomaly; nor does 0 among gaps."""
+    return y is not None and len(pd.unique(y.ravel())) > 1 and bool(labelled(y.ravel(), 0).any())
+
+
 def _unsuited(name: str, task: Task, data: Dataset) -> str | None:
     family = family_named(name)
     if sparse.issparse(data.X) and not family.takes_sparse:
@@ -123,7 +127,7 @@ def _spaces(
             f"With several models, give each its own: space={{{next(iter(requests))!r}: oz.Space(...)}}."
         )
     spaces: dict[str, Any] = {label: {} for label in requests}
-    known = {label: request.family.parameter_names(request.model) for label, request in requests.items()}
+    known = {label: request.family.settable(request.model) for label, request in requests.items()}
     own = {
         key: entry
         for key, entry in space.items()

@@ -26,7 +26,7 @@ from optuna_zoo.objectives.anomaly import AnomalyExam
 from optuna_zoo.objectives.evaluation import Evaluation
 from optuna_zoo.objectives.exam import Exam, MultiOutputExam, ReductionExam, SemiSupervisedExam
 from optuna_zoo.objectives.jobs import Fit, Score
-from optuna_zoo.objectives.lineup import Lineup
+from optuna_zoo.objectives.lineup import Lineup, is_choice
 from optuna_zoo.objectives.problem import Problem
 from optuna_zoo.objectives.reasons import reason_for
 from optuna_zoo.objectives.records import FAMILY
@@ -70,6 +70,8 @@ class Objective:
         unlabeled: Any = None,
     ) -> None:
         self._data = Dataset.check(X, y, groups, sample_weight)
+        if task is None and is_choice(model) and (anomaly_label is not None or contamination is not None):
+            task = "anomaly"
         self.lineup = Lineup.read(model, self._data, task, scoring, space, preprocess)
         self.options = {
             "scoring": scoring,

@@ -12,8 +12,8 @@ from sklearn.utils.validation import has_fit_parameter
 from optuna_zoo._text import some
 from optuna_zoo.estimators.prepared import Fit
 from optuna_zoo.estimators.protocol import fresh, is_estimator
-from optuna_zoo.families import BoostingFamily, DataProfile, family_of
-from optuna_zoo.objectives.request import SCALER, Request
+from optuna_zoo.families import SCALER, BoostingFamily, DataProfile, family_of
+from optuna_zoo.objectives.request import Request
 from optuna_zoo.space import Space
 from optuna_zoo.space.edit import around, fixed_values, renamed, searched_names
 from optuna_zoo.space.labels import describe

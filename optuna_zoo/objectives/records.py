@@ -83,11 +83,6 @@ def failed(trial: FrozenTrial) -> bool:
     return trial.state == TrialState.FAIL and counts(trial)
 
 
-def first_value(trial: FrozenTrial) -> float | None:
-    """Unlike `trial.value`, it also serves a multi-objective study."""
-    return trial.values[0] if trial.values else None
-
-
 def is_untuned(trial: FrozenTrial) -> bool:
     return bool(trial.user_attrs.get(UNTUNED))
 

@@ -12,8 +12,8 @@ from sklearn.utils import get_tags
 from optuna_zoo._text import did_you_mean, nearest
 from optuna_zoo.data.dataset import Dataset, as_vector
 from optuna_zoo.data.target import TASKS, Task, infer_task
-from optuna_zoo.estimators.protocol import fresh, is_estimator, last_step
-from optuna_zoo.families import Composite, Family, family_named, family_of
+from optuna_zoo.estimators.protocol import fresh, is_estimator, last_step, with_final_estimators
+from optuna_zoo.families import SCALER, Composite, Family, family_named, family_of
 from optuna_zoo.objectives.goals import scores_in
 from optuna_zoo.objectives.scoring import task_of_scoring
 from optuna_zoo.space import Choice, Space
@@ -31,7 +31,6 @@ _TASK_OF_TYPE: dict[Any, Task] = {
     "regressor": "regression",
     "outlier_detector": "anomaly",
 }
-SCALER = "scaler"  # A parameter of the preparation, which a detector's space may hold.
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,7 @@ class Request:
         space: Any,
         preprocess: bool,
         needs_space: bool = True,
+        label: str | None = None,
     ) -> "Request":
         family, estimator = family_and_estimator(model)
         if estimator is None and task not in family.estimators:
@@ -73,7 +73,7 @@ class Request:
         if isinstance(family, Composite):
             family = Composite(estimator, entries)
             if needs_space and not space and not family.has_parts:
-                raise ValueError(_how_to_give_a_space(estimator))
+                raise ValueError(_how_to_give_a_space(estimator, label))
         replaced = tuple(f"{name}__" for name in entries)
         moved = {name: v for name, v in family.moved(estimator).items() if not name.startswith(replaced)}
         estimator = family.complete(estimator)
@@ -113,7 +113,7 @@ class Request:
 
     def is_prepared(self, X: Any) -> bool:
         """A pipeline prepares its own input, also from inside a meta-estimator."""
-        parts = self.model.get_params().values() if isinstance(self.family, Composite) else ()
+        parts = self.model.get_params().values()
         return not (
             any(isinstance(part, Pipeline) for part in (self.model, *parts)) or self.family.takes_as_given(X)
         )
@@ -201,7 +201,7 @@ def family_and_estimator(model: Any) -> tuple[Family, Any]:
         raise TypeError(
             f"model must be a family name, an estimator or its class, a list or 'auto', not {model!r}."
         )
-    model = fresh(model)
+    model = with_final_estimators(fresh(model))
     return family_of(type(model)) or Composite(model, {}), model
 
 
@@ -215,13 +215,14 @@ def _own_task(family: Family, estimator: Any) -> Task | None:
     return _TASK_OF_TYPE.get(get_tags(last).estimator_type)
 
 
-def _how_to_give_a_space(estimator: Any) -> str:
+def _how_to_give_a_space(estimator: Any, label: str | None) -> str:
     params = estimator.get_params(deep=True)
     numbers = [name for name, value in params.items() if isinstance(value, float) and value > 0]
     example = "'parameter': [1, 2, 3]"
     if numbers:
         value = params[numbers[0]]
         example = f"{numbers[0]!r}: oz.Float({value / 10:g}, {value * 10:g}, log=True)"
+    example = example if label is None else f"{label!r}: {{{example}}}"
     return (
         f"{type(estimator).__name__} belongs to no known family, so it needs a search space, such as "
         f"tune(model, X, y, space={{{example}}}). Its parameters are: {', '.join(params)}."
@@ -229,13 +230,13 @@ def _how_to_give_a_space(estimator: Any) -> str:
 
 
 def _check_names(family: Family, estimator: Any, moved: Mapping[str, Any], entries: Space) -> None:
-    known, current = family.parameter_names(estimator), estimator.get_params(deep=True)
-    known |= {SCALER} if family.scales else set()
+    known, current = family.settable(estimator), estimator.get_params(deep=True)
     model = type(estimator).__name__
     nodes = dict(entries.walk())
     for name, node in entries.walk():
         # The parameters of a step that the space itself replaces cannot be known yet.
-        if name not in known and not any(name.startswith(f"{parent}__") for parent in nodes):
+        unknowable = not isinstance(family, Composite) and any(name.startswith(f"{p}__") for p in nodes)
+        if name not in known and not unknowable:
             raise ValueError(f"{model} has no parameter {name!r}. {did_you_mean(name, known)}")
         takes_sequence = _SEQUENCES.fullmatch(name.rpartition("__")[2]) or isinstance(
             current.get(name), list | tuple | np.ndarray

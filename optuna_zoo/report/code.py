@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.frozen import FrozenEstimator
 
 import optuna_zoo.estimators
 from optuna_zoo.data.features import AsGiven
@@ -81,14 +82,12 @@ class _Writer:
             return f"{self.name(np.array)}({listed})" if isinstance(value, np.ndarray) else listed
         if callable(value) and hasattr(value, "__name__"):
             return self.name(value)
-        if made := re.match(r"make_scorer\((\w+)", repr(value)):
-            self.imports.setdefault("sklearn.metrics", set()).update(("make_scorer", made[1]))
-            return repr(value)
         return self._built(value)
 
     def _built(self, value: Any) -> str:
-        if not (is_estimator(value) or hasattr(value, "__dict__")):
-            self.own.add(name := f"my_{type(value).__name__.lower()}")
+        opaque = isinstance(value, FrozenEstimator) or type(value).__name__.startswith("_")
+        if opaque or not (is_estimator(value) or hasattr(value, "__dict__")):
+            self.own.add(name := f"my_{type(value).__name__.lower().strip('_')}")
             return name
         defaults = declared_defaults(type(value))
         given = value.get_params(deep=False) if is_estimator(value) else vars(value)
@@ -99,7 +98,9 @@ class _Writer:
         }
         if isinstance(params.get("schema"), Schema) and not params["schema"].declared:
             del params["schema"]  # It is read from the table again.
-        return _call(self.name(type(value)), [f"{k}={self.write(v)}" for k, v in params.items()], "()")
+        call = _call(self.name(type(value)), [f"{k}={self.write(v)}" for k, v in params.items()], "()")
+        output = getattr(value, "_sklearn_output_config", {}).get("transform")  # `set_output` has no getter.
+        return f"{call}.set_output(transform={output!r})" if output else call
 
     def name(self, thing: Any) -> str:
         """Imports it from the shortest path that has it."""

@@ -3,10 +3,10 @@
 import importlib.util
 import math
 import os
+import re
 import shlex
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import optuna
@@ -16,23 +16,25 @@ from optuna_zoo.report.figures import score_against_time
 from optuna_zoo.report.page import Page
 
 _OWN_NOTE = "<!-- What follows is yours; the summary above is rewritten by each search. -->"
+_SECRET = re.compile("pass|pwd|token|secret|key", re.IGNORECASE)
 _DRAWING = 0.8  # Seconds, mostly for imports.
 
 
-def command_for(storage: Any) -> str | None:
-    """The shell command that opens a storage, with any password masked. None if it has no address."""
-    place = storage.url if isinstance(storage, optuna.storages.RDBStorage) else storage
-    if isinstance(place, str) and "://" in place:
-        from sqlalchemy import make_url
+def masked(storage: Any) -> Any:
+    """A URL with any password or token as ***; anything else as it is."""
+    if not isinstance(storage, str) or "://" not in storage:
+        return storage
+    address, mark, query = re.sub(r"(://[^:/@?]*):[^@]*@", r"\1:***@", storage).partition("?")
+    hidden = (f"{item.partition('=')[0]}=***" if _SECRET.search(item) else item for item in query.split("&"))
+    return re.sub(r"\*\*\*@.*@", "***@", address) + mark + "&".join(hidden)
 
-        url = make_url(place)
-        secret = {key: "***" for key in url.query if "pass" in key.lower() or "pwd" in key.lower()}
-        place = url.update_query_dict(secret).render_as_string(hide_password=True)
-    elif isinstance(place, str | os.PathLike):
-        place = str(Path(place).expanduser())
-    else:
+
+def command_for(storage: Any) -> str | None:
+    """The shell command that opens a storage. None if it has no address."""
+    place = storage.url if isinstance(storage, optuna.storages.RDBStorage) else storage
+    if not isinstance(place, str | os.PathLike):
         return None
-    return f"optuna-dashboard {shlex.quote(place)}"
+    return f"optuna-dashboard {shlex.quote(os.path.expanduser(masked(place)))}"
 
 
 def publish(study: optuna.Study, page: Page, figures: Sequence[Any] = (), until: float = math.inf) -> None:

@@ -66,8 +66,8 @@ class Blender:
                     counts = self._select(best.number, votes, {n: fit.seconds for n, fit in fits.items()})
         except KeyboardInterrupt:
             self._crew.cancel()
-        except AttributeError as error:
-            self.notes.append(f"Nothing was blended, since the scorer needs more than predictions: {error}.")
+        except Exception as error:  # A score of the user's own; the search should not be lost to it.
+            self.notes.append(f"Nothing was blended, since stored predictions could not be scored: {error}.")
         if len(counts) == 1:
             self.notes = self.notes or ["No blend that the time allowed beat the best trial alone."]
             return fits[best.number].run(self._crew, interrupted=False), None
@@ -129,21 +129,21 @@ class Blender:
 
     def _score(self, means: list[np.ndarray]) -> float:
         objective, scoring = self._objective, self._objective.exam.scoring
-        folds = [(self._replay(mean), *rows) for mean, rows in zip(means, self._rows, strict=True)]
+        folds = [(self._replay(mean, rows[0]), *rows) for mean, rows in zip(means, self._rows, strict=True)]
         if scoring.mode == "pooled":
             return scoring.pool([scoring.ask(*fold) for fold in folds])
         return float(np.mean([objective._score(*fold) for fold in folds]))
 
-    def _replay(self, mean: np.ndarray) -> Replay:
+    def _replay(self, mean: np.ndarray, X: Any) -> Replay:
         exam, classes = self._objective.exam, self._objective.exam.classes
         if isinstance(exam, AnomalyExam):
             coder, (scores, cuts) = exam.coder, mean.T
             answers = {"score_samples": scores, "decision_function": coder.sign * (cuts - scores)}
-            return Replay(answers | {"predict": coder.inverse_transform(scores < cuts)}, coder.classes_)
+            return Replay(answers | {"predict": coder.inverse_transform(scores < cuts)}, coder.classes_, X)
         if classes is None:
-            return Replay({"predict": mean}, None)
+            return Replay({"predict": mean}, None, X)
         answers = {"predict_proba": mean, "decision_function": margins_of(mean)}
-        return Replay(answers | {"predict": classes[mean.argmax(axis=1)]}, classes)
+        return Replay(answers | {"predict": classes[mean.argmax(axis=1)]}, classes, X)
 
     def _fit_members(self, fits: dict[int, FinalFit]) -> dict[int, Final]:
         """The first is always fitted; the others, as far as the time goes."""

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import optuna
 import pandas as pd
+from optuna.storages import BaseStorage
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -210,6 +211,10 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
             )
         return self.model
 
+    def _single(self) -> Any:
+        self._fitted()
+        return self._findings.single
+
     def _fitted(self) -> Any:
         check_is_fitted(self, "best_estimator_")
         return self.best_estimator_
@@ -256,15 +261,15 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
     @property
     def coef_(self) -> pd.Series | pd.DataFrame:
         """By the user's column names and in their units; a row for each class if there are several."""
-        return self._fitted().coef_
+        return self._single().coef_
 
     @property
     def intercept_(self) -> float | pd.Series:
-        return self._fitted().intercept_
+        return self._single().intercept_
 
     @property
     def feature_importances_(self) -> pd.Series:
-        return self._fitted().feature_importances_
+        return self._single().feature_importances_
 
     def save_study(self, path: str | os.PathLike[str], figures: Sequence[Any] = ()) -> None:
         """Add the study to a journal file, or to the database at a URL, for optuna-dashboard to open.
@@ -309,6 +314,10 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         except (TypeError, ValueError):
             return method == "predict"  # `fit` says what is wrong.
 
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        params = self.get_params(deep=False) | {"storage": dashboard.masked(self.storage)}
+        return BaseEstimator.__repr__(type(self)(**params), N_CHAR_MAX)
+
     def __str__(self) -> str:
         return self._findings.page(self.study_).text() if "_findings" in vars(self) else repr(self)
 
@@ -325,12 +334,18 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         state = dict(super().__getstate__(), client=None)
         if "study_" in state:  # A deployed model must load where the storage cannot be reached.
             state["study_"] = copy_study(self.study_, open_storage(None))
+            if isinstance(self.storage, BaseStorage) or dashboard.masked(self.storage) != self.storage:
+                state["storage"] = None  # Nor should it carry a password,
+            if isinstance(self.model, Objective):
+                state["model"] = self._findings.single.model  # or the user's rows.
         return state
 
     def __sklearn_clone__(self) -> "ZooSearchCV":
         return fresh_with_parts(self, shared=("storage", "callbacks", "client"))
 
     def __sklearn_tags__(self) -> Tags:
+        if "_findings" in vars(self):  # A scorer turns a detector's sign round only if it is a classifier.
+            return get_tags(self.best_estimator_)
         try:
             task = stated_task(members_of(self.model), self.task)
         except (TypeError, ValueError):

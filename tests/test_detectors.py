@@ -300,6 +300,12 @@ def test_normality_is_finite_and_higher_for_normal_rows(detector):
     assert roc_auc_score(y, -scores) > 0.98
 
 
+def test_normality_of_many_rows_is_the_local_outlier_factor():
+    X, new = cloud(), cloud(11_000, seed=1)
+    expected = LocalOutlierFactor(novelty=True).fit(X).score_samples(new)
+    assert np.array_equal(normality(LocalOutlierFactor().fit(X), new), expected)
+
+
 def test_own_threshold_is_the_detectors_rule():
     X, _ = with_anomalies()
     rules = [(d, -1) for d in [*WITH_RULES, DBSCAN(0.8), DBSCAN(1e-9), make_pipeline(PCA(), SVDD())]]

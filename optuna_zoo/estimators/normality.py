@@ -8,6 +8,9 @@ from sklearn.cluster import DBSCAN
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.pipeline import Pipeline
 
+from optuna_zoo.data.table import indexable, n_rows, take
+
+_CHUNK_ROWS = 5000
 _FAR = 1e100  # Stands for infinity, yet its square is finite.
 
 
@@ -19,8 +22,8 @@ def normality(model: Any, X: Any) -> np.ndarray:
         scores = -np.asarray(model.decision_function(X))
     elif isinstance(model, DBSCAN):
         scores = -_distance_to_core(model, X)
-    elif isinstance(model, LocalOutlierFactor):  # `novelty` hides methods, and leaves the fit as it is.
-        scores = copy.copy(model).set_params(novelty=True).score_samples(X)
+    elif isinstance(model, LocalOutlierFactor):
+        scores = _local_scores(model, indexable(X))
     elif hasattr(model, "score_samples"):
         scores = model.score_samples(X)
     elif hasattr(model, "decision_function"):
@@ -50,6 +53,13 @@ def own_threshold(model: Any) -> float | None:
 def _follows_pyod(model: Any) -> bool:
     """Whether `decision_function` rises with anomaly."""
     return hasattr(model, "decision_scores_") and hasattr(model, "threshold_")
+
+
+def _local_scores(model: LocalOutlierFactor, X: Any) -> np.ndarray:
+    """In chunks, since it holds every row's neighbours at once."""
+    model = copy.copy(model).set_params(novelty=True)  # This shows methods, and leaves the fit as it is.
+    chunks = np.array_split(np.arange(n_rows(X)), 1 + n_rows(X) // _CHUNK_ROWS)
+    return np.concatenate([model.score_samples(take(X, rows)) for rows in chunks])
 
 
 def _distance_to_core(model: DBSCAN, X: Any) -> np.ndarray:

@@ -154,6 +154,8 @@ def test_balanced_classes_have_even_odds_on_useless_columns():
     for class_weight, odds in [(None, 0.1), ("balanced", 0.5), ({True: 3}, 0.25)]:
         model = net(class_weight=class_weight, early_stopping=False, dropout=0).fit(X, y)
         assert model.predict_proba(X)[0, 1] == pytest.approx(odds, abs=0.01)
+    with pytest.raises(ValueError, match="must map the classes"):
+        net(class_weight={"yes": 3}).fit(X, y)
 
 
 def test_raw_units_and_gaps():

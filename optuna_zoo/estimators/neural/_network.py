@@ -275,13 +275,18 @@ class Classifier(ClassifierMixin, Network):
                 f"y holds {some(distinct_labels(labels[codes[known] < 0]).tolist())}, which the network "
                 "was not fitted on. Use fit to train one with the new classes."
             )
-        by_class = np.ones(len(self.classes_))
-        if isinstance(self.class_weight, dict):
-            by_class = np.array([self.class_weight.get(label, 1.0) for label in self.classes_], dtype=float)
-        elif self.class_weight == "balanced":
-            totals = np.bincount(codes[known], weights[known], len(by_class))
-            by_class = 1 / np.where(totals > 0, totals, 1.0)
+        by_class = self._class_weights(np.bincount(codes[known], weights[known], len(self.classes_)))
         return torch.tensor(codes), known, weights * np.where(known, by_class[codes], 1.0)
+
+    def _class_weights(self, totals: np.ndarray) -> np.ndarray:
+        if self.class_weight == "balanced":
+            return 1 / np.where(totals > 0, totals, 1.0)
+        given, classes = self.class_weight or {}, self.classes_.tolist()
+        weights = np.array([given.get(label, 1.0) for label in classes], dtype=float)
+        # A fold may lack a class, so a spare key is taken for a slip only where a class has none.
+        if (set(given) - set(classes) and set(classes) - set(given)) or not weights.min() >= 0:
+            raise ValueError(f"class_weight must map the classes, {some(classes)}, to weights of at least 0.")
+        return weights
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._outputs(X).softmax(dim=1).numpy()

@@ -125,7 +125,7 @@ def table(store: Store, data: Path, seeds: range, quick: bool) -> None:
     results = store.map(run, [("table", name, seed) for seed in seeds for name in (*peers, ALONE, *METHODS)])
     seconds = 10 if quick else 30
     for seed in seeds:
-        key, fit = ("table", f"vat, tuned for {seconds} s", seed), tuner("vat", seconds, seed)
+        key, fit = ("table", f"mean_teacher, {seconds} s", seed), tuner("mean_teacher", seconds, seed)
         results[key] = store.get(key, lambda f=fit, s=seed: accuracy(f, *few_labels(data, TABLE, 0.02, s)))
     show(f"{TABLE}, 2% of the labels", results)
 

@@ -41,12 +41,12 @@ class NeuralNet(NetworkFamily):
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
         shared = {"beta_1": 0.9, "beta_2": 0.99, "batch_size": 128, "init_scale": 1.0, "learning_rate": 7e-3}
         deep = shared | {"n_layers": 3, "width_1": 256, "width_2": 128, "width_3": 128, "epochs": 60}
-        penalised = shared | {"n_layers": 2, "width_1": 128, "width_2": 64, "early_stopping": False}
+        whole = shared | {"n_layers": 2, "width_1": 128, "width_2": 128, "early_stopping": False}
         return [
-            penalised | {"activation": "tanh", "dropout": 0.0, "l2_penalty": 2 / data.n_rows, "epochs": 40},
+            whole | {"dropout": 0.05, "l2_penalty": 0.1 / data.n_rows, "epochs": 100},
+            whole | {"activation": "tanh", "dropout": 0.0, "l2_penalty": 2 / data.n_rows, "epochs": 40},
+            whole | {"dropout": 0.2, "l2_penalty": 10 / data.n_rows, "epochs": 25},
             deep | {"batch_norm": True, "dropout": 0.15, "l2_penalty": 1e-5},
-            penalised | {"dropout": 0.2, "l2_penalty": 10 / data.n_rows, "epochs": 25},
-            deep | {"dropout": 0.02, "l2_penalty": 1e-6},
         ]
 
 

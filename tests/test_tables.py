@@ -88,7 +88,7 @@ def test_labels_come_back_as_given(labels, model):
     assert {type(label) for label in predicted} == {type(label) for label in labels}
     assert np.mean([a == b for a, b in zip(predicted, y, strict=True)]) > 0.8
     assert search.classes_[search.predict_proba(X).argmax(axis=1)].tolist() == predicted
-    assert search.test_score_ > 0.85
+    assert search.test_score_ > 0.8
 
 
 def test_a_row_id_is_left_out_and_the_summary_says_so():

@@ -108,7 +108,7 @@ class PreparedModel(BaseEstimator):
         model = fresh(self.model)
         if self._classifies:
             self.classes_ = self.target_.classes_
-            _recode_class_weights(model, self.target_)
+            _recode_labels(model, self.target_)
             train = _with_class_rows(train, _CALIBRATION_FOLDS if self.calibrate else self.min_class_rows)
         train = replace(train, X=copied(train.X) if copy else train.X, y=train.y.copy())
         self.model_ = self.predictor_ = model
@@ -270,8 +270,11 @@ def _step_weights(model: Any, train: Prepared) -> dict[str, np.ndarray]:
     return {k: v for k, v in weight_arguments(model, train.weights).items() if k != "sample_weight"}
 
 
-def _recode_class_weights(model: Any, coder: LabelCoder) -> None:
+def _recode_labels(model: Any, coder: LabelCoder) -> None:
+    """Parameters that speak of the user's labels must speak of the codes."""
     for name, weights in model.get_params().items():
+        if isinstance(coder, PartialLabelCoder) and name.rpartition("__")[2] == "unlabeled":
+            model.set_params(**{name: None})
         if (
             coder.active_
             and name.rpartition("__")[2] in ("class_weight", "class_weights")

@@ -100,6 +100,10 @@ class Family:
         """A fast path for one of the family's own estimators, if it has one for these settings."""
         return None
 
+    def is_cheap(self, model: Any, work: float) -> bool:
+        """Whether any setting of `model` fits in about a second."""
+        return work <= self.cheap_work
+
     def is_instant(self, data: DataProfile) -> bool:
         """Whether `shortcut` makes a trial all but free."""
         return False

@@ -11,26 +11,31 @@ from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Space
 
 
+def strength(data: DataProfile, c: float) -> dict[str, float]:
+    """`c` in the data's unit, as `C`, or as its inverse `alpha`, which replaces it from scikit-learn 1.10."""
+    c *= data.n_columns / data.spread / data.row_weight
+    return {"alpha": 1 / c} if "alpha" in data.model.get_params() and "C" not in data.given else {"C": c}
+
+
 class Logistic(Family):
     name = "logistic"
     estimators = {"classification": LogisticRegression}
     cheap_work = 3e5
 
     def space(self, data: DataProfile) -> Space:
-        unit = data.n_columns / data.spread / data.row_weight
+        (name,) = strength(data, 1.0)
         # The older `penalty` parameter overrules l1_ratio.
         mixed = data.given.get("penalty", "elasticnet") == "elasticnet"
         lbfgs = Space(max_iter=Fixed(1000), **({"l1_ratio": Fixed(0.0)} if mixed else {}))
         saga = Space(max_iter=Fixed(200), **({"l1_ratio": Float(0.05, 1.0)} if mixed else {}))
         return Space(
-            C=Float(1e-4 * unit, 1e4 * unit, log=True),
+            **{name: Float(*sorted(strength(data, c)[name] for c in (1e-4, 1e4)), log=True)},
             solver=Choice({"lbfgs": lbfgs, "saga": saga}),
             **data.class_weight(),
         )
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        unit = data.n_columns / data.spread / data.row_weight
-        return [{"C": 0.05 * unit}, {"C": 20 * unit}]
+        return [strength(data, 0.05), strength(data, 20.0)]
 
     def allows(self, params: Mapping[str, Any]) -> bool:
         has_l1 = params.get("l1_ratio") not in (0, None) or params.get("penalty") in ("l1", "elasticnet")

@@ -183,7 +183,11 @@ class Crew:
 def _needs_worker(objective: Objective, budget: Budget) -> bool:
     problem = objective.problem
     recipe, given = problem.recipe, problem.request.given
-    if problem.work > recipe.family.cheap_work or not recipe.is_plain(recipe.model) or recipe.on_gpu:
+    # A detector's final fit samples its rows as the folds do.
+    work = problem.work * (
+        problem.plan.train_rows / len(problem.plan.rows) if objective.exam.task == "anomaly" else 1
+    )
+    if not recipe.family.is_cheap(recipe.model, work) or not recipe.is_plain(recipe.model) or recipe.on_gpu:
         return True
     if any(map(_holds_code, given.values())):
         return True

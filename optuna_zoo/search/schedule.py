@@ -73,13 +73,8 @@ class Schedule:
         self._study.enqueue_trial(next(points, own.placed({})) if early else own.placed({}), own.named({}))
 
     def _choose(self, arms: list[_Arm], seconds_left: float) -> _Arm:
-        auto = bool(self._objective.lineup.entrants)
-        if (
-            auto
-            and self._timed
-            and len(arms[0].trials) < _LEAD_TRIALS
-            and self._objective.exam.task != "anomaly"
-        ):
+        auto, detects = bool(self._objective.lineup.entrants), self._objective.exam.task == "anomaly"
+        if auto and self._timed and len(arms[0].trials) < _LEAD_TRIALS and not detects:
             return arms[0]
         if not (auto and self._timed) and (untried := [arm for arm in arms if not arm.trials]):
             return untried[0]
@@ -87,10 +82,17 @@ class Schedule:
         if self._objective.exam.goals.several:  # A model that is behind on one goal may lead on another.
             floor = 0.5
 
-        def claim(arm: _Arm) -> tuple[bool, bool, float]:
+        def claim(arm: _Arm) -> tuple[bool, bool, bool, float]:
             has_more = len(arm.trials) < arm.objective.problem.recipe.space.size
             fits = arm.next_cost < seconds_left * (1 if arm.trials else 0.4)
-            return has_more, fits, arm.promise(top, floor) / (arm.spent + arm.next_cost)
+            # Detectors differ far more from each other than from their own tuned selves.
+            opens = detects and len(arm.trials) <= min(len(arm.objective.problem.recipe.first_points), 2)
+            return (
+                has_more,
+                fits,
+                opens and arm.entrant.prior >= 0.5,
+                arm.promise(top, floor) / (arm.spent + arm.next_cost),
+            )
 
         return max(arms, key=claim)
 

@@ -22,6 +22,7 @@ FEWEST_ROWS = 500
 _TRIAL_SHARE = 0.12  # Of the time, for a trial that runs on all folds. Beyond it, folds are dropped.
 _PROBE_SHARE = 0.04
 _ENOUGH_VALIDATION = 1500  # Rows with which one split alone is hard to overfit.
+_FEW_LABELS = 100  # On fewer, one split cannot tell trials apart, so more folds come before more trials.
 _USUAL_ROUNDS = 130
 _PREPARE_SHARE = 0.4  # Folds are prepared once, so a trial is charged only this much of that.
 
@@ -111,6 +112,8 @@ class _Sizer:
             return Sizing(self._problem.size)
         if not (self._own_cv or self._pooled):
             share = self._part * max(_TRIAL_SHARE, 0.6 / budget.n_trials)
+            if len(self._problem.plan.splits[0][1]) < _FEW_LABELS:
+                share = max(share, 0.45 * self._part)
             n_splits = min(max(int(budget.share(share) / seconds), 1), n_splits)
         return Sizing(Size(n_splits), n_splits * seconds)
 

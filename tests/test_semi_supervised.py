@@ -307,3 +307,11 @@ def test_images_with_marked_rows_are_validated_on_labels_alone():
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.RandomSampler(0))
     study.optimize(objective, n_trials=1)
     assert study.best_value > 0.4 and objective.refit(study.best_trial).score(X, truth) > 0.4
+
+
+def test_an_estimators_marker_is_not_taken_for_a_class_code():
+    X, y, truth = clusters()
+    y = np.where(np.arange(300) < 40, truth + 1, 0)
+    objective = oz.Objective(small(unlabeled=0, epochs=2), X, y, cv=2, n_jobs=1)
+    fitted = objective.problem.wrap(objective.build({})).fit(X, y)
+    assert fitted.classes_.tolist() == [1, 2] and fitted.score(X, truth + 1) > 0.8

@@ -13,6 +13,7 @@ from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_score
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import OneClassSVM
 from tables import messy_table, tune
 
 import optuna_zoo as oz
@@ -205,3 +206,9 @@ def test_the_reference_sees_what_a_pipelines_detector_sees():
     model = make_pipeline(make_column_transformer(("passthrough", [0, 1, 2, 3])), IsolationForest())
     objective = oz.Objective(model, wide, cv=2)
     assert objective.problem.fold(0).y == pytest.approx(oz.Objective("lof", X, cv=2).problem.fold(0).y)
+
+
+def test_a_searched_nu_is_no_threshold_but_the_users_own_is():
+    X, _ = planted()
+    assert (tune("one_class_svm", X, n_trials=1).predict(X) == -1).mean() == pytest.approx(0.1, abs=0.01)
+    assert (tune(OneClassSVM(nu=0.3), X, n_trials=1).predict(X) == -1).mean() == pytest.approx(0.3, abs=0.02)

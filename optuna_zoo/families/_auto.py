@@ -7,7 +7,7 @@ class Entrant(NamedTuple):
     """Attributes:
     prior: Its claim on the time beside the leader's, at an equal score. It is low for a family that
         seldom wins, or wins where an earlier one does nearly as well.
-    speed: The work (rows times columns) that a usual fit gets through in a second.
+    speed: The values that a usual fit gets through in a second, on rows of 20.
     """
 
     name: str
@@ -16,11 +16,11 @@ class Entrant(NamedTuple):
 
 
 _LATER = [
-    Entrant("extra_trees", 0.8, 1.2e5),
-    Entrant("svm", 0.8, 8e4),
-    Entrant("catboost", 0.3, 1e5),
-    Entrant("mlp", 0.4, 3e4),
-    Entrant("random_forest", 0.2, 6e4),
+    Entrant("extra_trees", 0.8, 1.4e5),
+    Entrant("svm", 0.8, 1.2e5),
+    Entrant("catboost", 0.5, 2.5e5),
+    Entrant("mlp", 0.5, 4e4),
+    Entrant("random_forest", 0.2, 8e4),
     Entrant("xgboost", 0.15, 4e5),
     Entrant("knn", 0.1, 5e5),
 ]

@@ -4,11 +4,22 @@ from collections.abc import Sequence
 from typing import Any
 
 from optuna_zoo.estimators.scalers import SCALERS
+from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Choice, Float
 
 # Euclidean distances come from one matrix product. The others take a loop, too slow on longer rows.
 LOOPED_COLUMNS = 100
+
+
+class MatrixDetector(Family):
+    """Ours takes one matrix product. The scikit-learn class that the family also serves is far slower."""
+
+    cheap_work = 2e6
+    takes_sparse = False
+
+    def is_cheap(self, model: Any, work: float) -> bool:
+        return work <= self.cheap_work / (1 if isinstance(model, self.classes("anomaly")[0]) else 20)
 
 
 def cleans(data: DataProfile) -> bool:

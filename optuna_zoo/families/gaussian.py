@@ -5,8 +5,7 @@ from typing import Any
 from sklearn.covariance import EllipticEnvelope
 
 from optuna_zoo.estimators.detectors import GaussianDetector
-from optuna_zoo.families._base import Family
-from optuna_zoo.families._detector import first, flagged_share, scaler
+from optuna_zoo.families._detector import MatrixDetector, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Space
@@ -16,11 +15,10 @@ def _usual_shrinkage(data: DataProfile) -> float:
     return data.n_columns / (data.n_columns + data.n_rows)
 
 
-class Gaussian(Family):
+class Gaussian(MatrixDetector):
     name = "gaussian"
     estimators = {"anomaly": (GaussianDetector, EllipticEnvelope)}
-    max_rows, fit_growth, cheap_work = 20_000, 1.0, 1e5
-    takes_sparse = False
+    max_rows, fit_growth = 20_000, 1.0
 
     def space(self, data: DataProfile) -> Space:
         shared = {"support_fraction": Float(0.5, 1.0), **flagged_share(data)}

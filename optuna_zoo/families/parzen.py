@@ -6,18 +6,16 @@ from sklearn.neighbors import KernelDensity
 
 from optuna_zoo.estimators.detectors import ParzenDetector
 from optuna_zoo.estimators.detectors.parzen import KERNELS
-from optuna_zoo.families._base import Family
-from optuna_zoo.families._detector import first, flagged_share, scaler
+from optuna_zoo.families._detector import MatrixDetector, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Space
 
 
-class Parzen(Family):
+class Parzen(MatrixDetector):
     name = "parzen"
     estimators = {"anomaly": (ParzenDetector, KernelDensity)}
-    max_rows, fit_growth, cheap_work = 2000, 2.0, 1e5
-    takes_sparse = False
+    max_rows, fit_growth = 2000, 2.0
 
     def space(self, data: DataProfile) -> Space:
         if isinstance(data.model, KernelDensity):

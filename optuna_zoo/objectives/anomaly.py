@@ -21,7 +21,7 @@ from optuna_zoo.estimators.consensus import Consensus
 from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.estimators.prepared_detector import PreparedDetector
 from optuna_zoo.estimators.protocol import is_estimator, seeded
-from optuna_zoo.estimators.threshold import with_positive
+from optuna_zoo.estimators.threshold import USUAL_CONTAMINATION, with_positive
 from optuna_zoo.families import SCALER
 from optuna_zoo.objectives.exam import Exam
 from optuna_zoo.objectives.goals import scores_in
@@ -116,11 +116,16 @@ class AnomalyExam(Exam):
             model,
             **parts,
             scaler=params.get(SCALER) if request.family.scales else None,
-            contamination=self.options["contamination"],
+            contamination=self._contamination(request, params),
             scoring=scores_in(self.options["scoring"])[0] if by_flags else None,
             max_rows=request.family.max_rows,
             random_state=self.seed,
         )
+
+    def _contamination(self, request: Request, params: Mapping[str, Any]) -> float | None:
+        """A searched `nu` suits the order of the scores; as a threshold it may flag half the rows."""
+        searched = any(name.rpartition("__")[2] == "nu" and name not in request.given for name in params)
+        return self.options["contamination"] or (USUAL_CONTAMINATION if searched and self.is_proxy else None)
 
     def learned_rows(self, rows: np.ndarray) -> np.ndarray:
         return rows[self.codes[rows] != ANOMALY]
@@ -153,14 +158,14 @@ class AnomalyExam(Exam):
         assert self.plan.test_rows is not None
         return X, self.truth((self.plan.rows, self.plan.test_rows)), weights
 
-    def notes(self) -> Sequence[str]:
-        share = self.options["contamination"]
-        threshold = "is the detector's own; pass contamination= to set it"
+    def notes(self, estimator: Any) -> Sequence[str]:
+        share = estimator.contamination
+        threshold = "is the detector's own"
         if share is not None:
             threshold = f"flags {100 * share:g}% of the training rows"
         elif not self.is_proxy:
             threshold = "comes from the known anomalies and held-out rows"
-        notes = [f"The threshold {threshold}."]
+        notes = [f"The threshold {threshold}{'; contamination= sets it' * self.is_proxy}."]
         if not self.is_proxy:
             known = count(int((self.codes == ANOMALY).sum()), "row")
             others = "; rows with no label are scored as normal" * bool(self._presumes)

@@ -167,7 +167,7 @@ class Exam:
         X, y, weights = self.rows(self.plan.test_rows)
         return X, self.truth((self.plan.rows, self.plan.test_rows)) if y is None else plainest(y), weights
 
-    def notes(self) -> Sequence[str]:
+    def notes(self, estimator: Any) -> Sequence[str]:
         return ()
 
 
@@ -205,7 +205,7 @@ class SemiSupervisedExam(Exam):
     def target(self, request: Request) -> Any:
         return PartialLabelCoder(None if pd.isna(self.unlabeled) else self.unlabeled)
 
-    def notes(self) -> Sequence[str]:
+    def notes(self, estimator: Any) -> Sequence[str]:
         assert self.data.known is not None
         known = self.data.known
         return [

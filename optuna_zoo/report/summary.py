@@ -200,7 +200,7 @@ def _notes(
     objective: Objective, outcome: Outcome, trials: list[FrozenTrial], board: pd.DataFrame
 ) -> Iterator[str]:
     problem, lineup = objective.problem, objective.lineup
-    yield from objective.exam.notes()
+    yield from objective.exam.notes(outcome.fitted.estimator)
     for why in dict.fromkeys(lineup.left_out.values()):
         yield f"Left out: {some((name for name, own in lineup.left_out.items() if own == why), 9)}, as {why}."
     if untried := [label for label in objective.problems if label not in set(board.family)]:

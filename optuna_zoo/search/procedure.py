@@ -80,7 +80,9 @@ class Procedure:
             long = self.budget.seconds < math.inf or self.budget.n_trials >= _RACES_FROM
             races = self.pruner is None and long and not objective.exam.goals.several
             runner = Runner(objective, study, self.budget, crew, sizing, owner, self.callbacks, races)
-            runner.schedule = Schedule(objective, study, self.budget) if self._schedules(objective) else None
+            runner.schedule = (
+                Schedule(objective, study, self.budget, self.ensemble) if self._schedules(objective) else None
+            )
             runner.votes = {} if self.ensemble else None
             if self.verbose:
                 print(announcement(objective, len(runner.tally.done), shelf.command), flush=True)

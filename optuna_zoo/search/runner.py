@@ -31,6 +31,7 @@ from optuna_zoo.workers.jobs import Limit, OutOfTime, Report, TooSlow, Unsendabl
 
 Callback = Callable[[optuna.Study, FrozenTrial], None]
 CTRL_C = "Ctrl-C"
+_VARIED = 4
 
 
 class StoppableStudy(optuna.Study):
@@ -180,7 +181,9 @@ class Runner:
         )
         if self.races and not job.untuned and not problem.recipe.is_instant:
             complete = tally.complete_of(problem.label)
-            job = replace(job, rival=Rival.among(complete), floors=floors(complete))
+            # The first trials are the most varied, and a blend can use them though they are behind.
+            if self.votes is None or len(complete) > _VARIED:
+                job = replace(job, rival=Rival.among(complete), floors=floors(complete))
         if (
             tally.best
             and budget.covers_final_fit

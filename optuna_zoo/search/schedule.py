@@ -17,6 +17,7 @@ from optuna_zoo.search.budget import Budget
 
 _REACH = 0.2  # The share of its loss that tuning may yet remove after a model's first trial.
 _UNTRIED = 0.5  # The promise of a model that has no score yet.
+_VARIETY = 4
 _LEAD_TRIALS = 2  # In "auto", before any other family: a sound model comes first.
 
 
@@ -44,7 +45,7 @@ class _Arm:
         loss = 1 - top if 0 < top <= 1 else abs(top)  # Scores are best at 0 or at 1.
         hope = math.exp(-(top - self.best) / max(loss, 1e-12) * math.sqrt(len(self.trials)) / _REACH)
         stalled = len(self.merits) - 1 - self.merits.index(self.best)
-        patience = 4 * max(len(self.objective.problem.recipe.searched), 1)
+        patience = 4 + len(self.objective.problem.recipe.searched)
         return (
             max(hope, floor)
             * (1 if self.best == top else self.entrant.prior)
@@ -53,7 +54,8 @@ class _Arm:
 
 
 class Schedule:
-    def __init__(self, objective: Objective, study: optuna.Study, budget: Budget) -> None:
+    def __init__(self, objective: Objective, study: optuna.Study, budget: Budget, blends: bool) -> None:
+        self._blends = blends
         self._objective, self._study, self._timed = objective, study, budget.seconds < math.inf
 
     def enqueue_next(self, seconds_left: float) -> None:
@@ -81,6 +83,7 @@ class Schedule:
         top, floor = max(arm.best for arm in arms), 0.01 if auto else 0.1
         if self._objective.exam.goals.several:  # A model that is behind on one goal may lead on another.
             floor = 0.5
+        variety = _VARIETY if self._blends else 1  # A blend gains most from a new family's first trials.
 
         def claim(arm: _Arm) -> tuple[bool, bool, bool, float]:
             has_more = len(arm.trials) < arm.objective.problem.recipe.space.size
@@ -91,7 +94,9 @@ class Schedule:
                 has_more,
                 fits,
                 opens and arm.entrant.prior >= 0.5,
-                arm.promise(top, floor) / (arm.spent + arm.next_cost),
+                arm.promise(top, floor)
+                * (variety if len(arm.trials) < 3 else 1)
+                / (arm.spent + arm.next_cost),
             )
 
         return max(arms, key=claim)
@@ -105,7 +110,8 @@ class Schedule:
         if not self._timed:
             return _Arm(own, entrant, trials, merits, len(trials), 1.0)
         seconds = [_seconds(trial) for trial in mine if trial.duration is not None]
-        work = problem.work * problem.plan.train_rows / len(problem.plan.rows)
+        # Most models cost far less than twice as much on twice the columns.
+        work = problem.plan.train_rows * math.sqrt(20 * problem.work / len(problem.plan.rows))
         guess = len(problem.splits) * (0.02 + (work / entrant.speed) ** problem.recipe.family.fit_growth)
         usual = statistics.median(seconds[-5:]) if seconds else guess
         return _Arm(

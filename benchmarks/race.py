@@ -69,7 +69,7 @@ def contest(data: Path, name: str, family: str, who: str, seconds: int, seed: in
     return {"seconds": time.monotonic() - start, "loss": peers.loss(model, test_X, test_y, classes)}
 
 
-def entries(part: str, sets: list[str], quick: bool) -> list[Key]:
+def entries(part: str, sets: list[str], quick: bool, others: list[str]) -> list[Key]:
     if part == "lightgbm":
         field = [("default", 0), ("ours", 10), ("by hand", 10), ("FLAML", 10)]
         return [(name, "lightgbm", *entry, 0) for name in sets for entry in field]
@@ -79,7 +79,7 @@ def entries(part: str, sets: list[str], quick: bool) -> list[Key]:
         return [(name, "lightgbm", *entry, 0) for name in sets for entry in field]
     if part == "families":
         field = [("default", 0), ("ours", 10), ("by hand", 10 if quick else 30)]
-        return [(name, f, *entry, 0) for f in OTHERS for name in TEN if name in sets for entry in field]
+        return [(name, f, *entry, 0) for f in others for name in TEN if name in sets for entry in field]
     if part == "repeats":
         field = [("default", 0), ("ours", 10)]
         return [(name, "lightgbm", *entry, seed) for seed in range(3) for name in sets for entry in field]
@@ -132,6 +132,7 @@ def main() -> None:
     parser = options(__doc__, quick="three small tables, and less time for the peers")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--half", action="store_true", help="every second table, by size")
+    parser.add_argument("--families", nargs="+", choices=OTHERS, default=OTHERS)
     parser.add_argument("--again", action="store_true", help="run our entries again, and keep the peers'")
     args = parser.parse_args()
     name = "race-quick" if args.quick else "race"
@@ -144,7 +145,8 @@ def main() -> None:
     sets = sets[1::2] if args.half else sets
     for part in args.parts:
         means = report(
-            part, table_of(store.map(partial(contest, args.data), entries(part, sets, args.quick)))
+            part,
+            table_of(store.map(partial(contest, args.data), entries(part, sets, args.quick, args.families))),
         )
         if part == "long":
             chart(means, RUNS / f"{name}.png")

@@ -61,7 +61,7 @@ def verdict(training: float, validation: float, constant: float) -> str:
     if validation <= constant or constant == perfect:
         return "on new rows it is no better than a constant"
     seen, unseen = ((perfect - score) / (perfect - constant) for score in (training, validation))
-    if unseen - seen > _WIDE_GAP:
+    if unseen - seen > _WIDE_GAP or (unseen - seen > _WIDE_GAP / 3 and unseen > 1.5 * seen):
         return "it overfits: that is far above its validation score, so more rows would help"
     if seen > _LITTLE_LEARNED:
         return "it underfits, or the target is noisy: richer columns or a more flexible model may help"

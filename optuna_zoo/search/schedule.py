@@ -55,7 +55,8 @@ class _Arm:
 
 class Schedule:
     def __init__(self, objective: Objective, study: optuna.Study, budget: Budget, blends: bool) -> None:
-        self._blends = blends
+        # Trials are scarce too, and a model whose trials are all but free must not use them up.
+        self._blends, self._least = blends, max(0.1, 0.5 * budget.seconds / budget.n_trials)
         self._objective, self._study, self._timed = objective, study, budget.seconds < math.inf
 
     def enqueue_next(self, seconds_left: float) -> None:
@@ -109,14 +110,12 @@ class Schedule:
         entrant = own.lineup.entrants.get(problem.label, Entrant(problem.label))
         if not self._timed:
             return _Arm(own, entrant, trials, merits, len(trials), 1.0)
-        seconds = [_seconds(trial) for trial in mine if trial.duration is not None]
+        seconds = [max(_seconds(trial), self._least) for trial in mine if trial.duration is not None]
         # Most models cost far less than twice as much on twice the columns.
         work = problem.plan.train_rows * math.sqrt(20 * problem.work / len(problem.plan.rows))
         guess = len(problem.splits) * (0.02 + (work / entrant.speed) ** problem.recipe.family.fit_growth)
         usual = statistics.median(seconds[-5:]) if seconds else guess
-        return _Arm(
-            own, entrant, trials, merits, sum(seconds) + usual * (len(mine) - len(seconds)), usual + 1e-3
-        )
+        return _Arm(own, entrant, trials, merits, sum(seconds) + usual * (len(mine) - len(seconds)), usual)
 
 
 def _seconds(trial: FrozenTrial) -> float:

@@ -21,11 +21,14 @@ PRINTS = {
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
 def test_example(script, capsys, monkeypatch):
+    if script.stem == "semi_supervised":
+        pytest.importorskip("torch")
     monkeypatch.setattr(_registry, "_FAMILIES", dict(_registry._FAMILIES))
     runpy.run_path(str(script))
     assert PRINTS[script.stem] in capsys.readouterr().out
 
 
 def test_the_families_page_matches_the_spaces():
+    pytest.importorskip("torch")
     page = runpy.run_path(str(ROOT / "docs/make_families.py"))["page"]()
     assert page == (ROOT / "docs/families.md").read_text(encoding="utf-8"), "Run python docs/make_families.py"

@@ -37,9 +37,13 @@ def command_for(storage: Any) -> str | None:
     return f"optuna-dashboard {shlex.quote(os.path.expanduser(masked(place)))}"
 
 
+def is_installed() -> bool:
+    return importlib.util.find_spec("optuna_dashboard") is not None
+
+
 def publish(study: optuna.Study, page: Page, figures: Sequence[Any] = (), until: float = math.inf) -> None:
     """Needs the extra `dashboard`, and does nothing without it or when the time is up at `until`."""
-    if importlib.util.find_spec("optuna_dashboard") is None:
+    if not is_installed():
         if figures:
             raise ImportError("Storing figures needs optuna-dashboard: pip install optuna-dashboard")
         return

@@ -146,7 +146,7 @@ class Blender:
         return Replay(answers | {"predict": classes[mean.argmax(axis=1)]}, classes, X)
 
     def _fit_members(self, fits: dict[int, FinalFit]) -> dict[int, Final]:
-        """The first is always fitted; the others, as far as the time goes."""
+        """The first is always fitted; the others, as far as the time goes or until Ctrl-C."""
         finals: dict[int, Final] = {}
         for place, (number, fit) in enumerate(fits.items()):
             ahead = sum(each.seconds for each in list(fits.values())[place:]) if self._left < math.inf else 0
@@ -158,4 +158,6 @@ class Blender:
                     finals[number] = fit.run(self._crew, interrupted=False)
                 except RuntimeError as error:
                     self.notes.append(f"Trial {number} was left out of the blend. {error}")
+            if fit.interrupted:
+                break
         return finals

@@ -286,7 +286,8 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         page = self._findings.page(self.study_).filled("Dashboard", command or "")
         dashboard.publish(copy_study(self.study_, storage), page, figures)
         if self.verbose:
-            print(f"Open it with: {command}")
+            install = "" if dashboard.is_installed() else "pip install optuna-dashboard && "
+            print(f"Open it with: {install}{command}")
 
     def to_code(self) -> str:
         """Print a script that builds the winner anew and fits it on `X` and `y`, and return it."""

@@ -53,6 +53,7 @@ class FinalFit:
         plan, family = objective.problem.plan, objective.problem.recipe.family
         self._rows, self._part, self._tests = len(plan.rows), 1.0, True
         self._final: Final | None = None
+        self.interrupted = False
         fit, score = (trial.user_attrs.get(name, 0.0) for name in (records.FIT_TIME, records.SCORE_TIME))
         saved = trial.user_attrs.get(records.SAVED_TIME, 0.0)
         fit, score = fit + saved, score + 0.1 * saved
@@ -122,6 +123,7 @@ class FinalFit:
             if interrupted:
                 raise
         crew.cancel()
+        self.interrupted = True
         final = self._final or self._fit_in(crew, self._budget.end, ambitious=False, hurry=_AFTER_CTRL_C)
         return replace(final, shortfall=final.shortfall and "Ctrl-C stopped a larger fit")
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.cluster import DBSCAN
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score, f1_score, make_scorer, roc_auc_score
@@ -212,3 +213,8 @@ def test_a_searched_nu_is_no_threshold_but_the_users_own_is():
     X, _ = planted()
     assert (tune("one_class_svm", X, n_trials=1).predict(X) == -1).mean() == pytest.approx(0.1, abs=0.01)
     assert (tune(OneClassSVM(nu=0.3), X, n_trials=1).predict(X) == -1).mean() == pytest.approx(0.3, abs=0.02)
+
+
+def test_a_searched_eps_is_no_threshold():
+    X, _ = planted()
+    assert (tune(DBSCAN(), X, n_trials=6).predict(X) == -1).mean() == pytest.approx(0.1, abs=0.02)

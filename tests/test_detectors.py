@@ -118,8 +118,8 @@ def test_quadratic_detectors_sample_and_score_in_chunks(detector):
 @pytest.mark.parametrize(
     ("detector", "message"),
     [
-        (GaussianDetector(covariance_type="tied"), "covariance_type of GaussianDetector must be one of"),
-        (GaussianMixtureDetector(0), "n_components .* whole number from 1"),
+        (GaussianDetector(covariance_type="tied"), "covariance_type must be one of"),
+        (GaussianMixtureDetector(0), "n_components .* whole number, 1 or more"),
         (ParzenDetector(width=0), r"width .* \(0, inf\)"),
         (ParzenDetector(contamination="auto"), "contamination .* not 'auto'"),
         (SVDD(nu=1), r"nu .* \(0, 1\)"),

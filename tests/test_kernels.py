@@ -122,11 +122,11 @@ def test_tuning_learns_a_ring(family):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (LandmarkSVC(gamma="auto"), "gamma must be a number above 0"),
-        (LandmarkSVR(epsilon=-1), "epsilon must be a number of 0 or more"),
+        (LandmarkSVC(gamma="auto"), r"gamma must be a number in \(0, inf\)"),
+        (LandmarkSVR(epsilon=-1), r"epsilon must be a number in \[0, inf\)"),
         (PolynomialClassifier(degree=1.5), "degree must be a whole number"),
         (PolynomialRegressor(linear_model="tree"), "one of 'ridge', 'lasso', 'svm'"),
-        (StringSVC(decay=2), "decay must be a number above 0, up to 1"),
+        (StringSVC(decay=2), r"decay must be a number in \(0, 1\]"),
     ],
 )
 def test_bad_parameters_are_named(model, message):

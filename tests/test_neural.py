@@ -29,6 +29,7 @@ from optuna_zoo.estimators.neural import (
 from optuna_zoo.estimators.neural._inputs import Ragged
 from optuna_zoo.estimators.neural._layers import Recurrent
 from optuna_zoo.families import family_named, family_of
+from optuna_zoo.objectives.jobs import Score
 
 SMALL = {"random_state": 0, "n_threads": 1}
 
@@ -318,3 +319,16 @@ oz.tune("vat", [[0], [1]] * 9, [0, 1] * 9)
 """
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert 'pip install ".[torch]"' in error.splitlines()[-1]
+
+
+def test_a_network_is_kept_for_resuming_unless_its_columns_hold_target_means():
+    table, target = numeric_table("regression")
+    table = pd.DataFrame(table).assign(town=[f"town {i % 50}" for i in range(200)])
+
+    def kept(X):
+        objective = oz.Objective("neural_net", X, target, cv=0.25, space={"epochs": 1})
+        job = Score(objective.untuned, True, objective.problem.size, keeps_network=True)
+        return job(objective, np.inf, None).network
+
+    assert kept(table) is None
+    assert kept(table.drop(columns="town")).model_.n_steps_ > 0

@@ -5,6 +5,7 @@ import optuna
 import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
+from sklearn.cluster import DBSCAN
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.ensemble import IsolationForest, StackingClassifier, VotingClassifier
@@ -168,3 +169,13 @@ def test_xgboost_in_a_pipeline_takes_text_labels():
     labels = np.where(y, "yes", "no")
     objective, study, _ = explore(make_pipeline(XGBClassifier(n_estimators=5)), X, labels, n_trials=1)
     assert set(objective.refit(study.best_trial).predict(X)) == {"yes", "no"}
+
+
+def test_a_cleaning_detector_samples_and_its_estimator_keeps_every_row():
+    big, target = numeric_table("regression", rows=6000)
+    big[:3] += 50
+    objective = oz.Objective(oz.estimators.WithoutOutliers(DBSCAN(eps=3.0), Ridge()), big, target)
+    assert objective.problem.plan.train_rows == 4800
+    fitted = objective.build({}).fit(big, target)
+    assert len(fitted.detector_.labels_) == 4000
+    assert np.flatnonzero(fitted.dropped_).tolist() == [0, 1, 2]

@@ -238,3 +238,11 @@ def test_results_table_and_pickle(messy):
     assert table.loc[search.best_index_, ["rank_test_score", "params"]].tolist() == [1, search.best_params_]
     assert str(pickle.loads(pickle.dumps(search))) == str(search)
     assert str(clone(search)).startswith("ZooSearchCV(")
+
+
+@pytest.mark.parametrize("model", ["svm", "polynomial", "mds", "svdd", "one_class_svm"])
+def test_numpys_global_generator_is_left_alone(model):
+    table, target = numeric_table("regression", rows=60)
+    before = np.random.get_state()[1:3]
+    tune(model, table, target if model in ("svm", "polynomial") else None, cv=2, n_trials=4)
+    np.testing.assert_equal(np.random.get_state()[1:3], before)

@@ -90,11 +90,12 @@ class Planner:
                 rows = rows[~np.isin(self.groups[rows], self.groups[held])]
             return np.sort(np.append(train, rows[rows < train.max()] if in_order else rows))
 
+        in_order = plan.ordered and len(pairs or ()) != 1  # One pair's order may be chance.
         allowed = [unscored] * len(plan.splits)
         if pairs and np.isin(unscored, np.concatenate([side for pair in pairs for side in pair])).any():
             allowed = [np.intersect1d(train, unscored) for train, _ in pairs]
         splits = [
-            (joined(train, np.append(valid, test_rows), rows, plan.ordered), valid)
+            (joined(train, np.append(valid, test_rows), rows, in_order), valid)
             for (train, valid), rows in zip(plan.splits, allowed, strict=True)
         ]
         rows = joined(plan.rows, test_rows, unscored, plan.ordered and len(test_rows) > 0)

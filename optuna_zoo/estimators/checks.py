@@ -15,20 +15,23 @@ def check_counts(model: Any, **least: int) -> None:
             raise ValueError(f"{name} must be a whole number, {low} or more, not {value!r}.")
 
 
+def check_interval(model: Any, name: str, interval: str) -> None:
+    """`interval` is written as in "(0, 1]"."""
+    value: Any = getattr(model, name)
+    low, high = map(float, interval[1:-1].split(","))
+    ends = [end for end, bracket in ((low, interval[0]), (high, interval[-1])) if bracket in "[]"]
+    if not (isinstance(value, Real) and (low < float(value) < high or value in ends)):
+        raise ValueError(f"{name} must be a number in {interval}, not {value!r}.")
+
+
 def check_amounts(model: Any, *names: str, zero: bool = False, most: float = math.inf) -> None:
     """Each parameter is a finite number above zero, or from `zero`, up to `most`."""
     for name in names:
-        value = getattr(model, name)
-        number = float(value) if isinstance(value, Real) else math.nan
-        if not (math.isfinite(number) and 0 <= number <= most and (zero or number > 0)):
-            bounds = ("of 0 or more" if zero else "above 0") + (
-                f", up to {most:g}" if most < math.inf else ""
-            )
-            raise ValueError(f"{name} must be a number {bounds}, not {value!r}.")
+        check_interval(model, name, f"{'[' if zero else '('}0, {most:g}{']' if most < math.inf else ')'}")
 
 
-def check_option(model: Any, name: str, options: Collection[str]) -> None:
-    if not isinstance(value := getattr(model, name), str) or value not in options:
+def check_option(model: Any, name: str, options: Collection[Any]) -> None:
+    if (value := getattr(model, name)) not in list(options):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
 
 

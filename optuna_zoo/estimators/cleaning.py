@@ -2,7 +2,6 @@
 
 import copy
 import warnings
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -13,27 +12,25 @@ from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo.data.table import indexable, n_rows, take
 from optuna_zoo.estimators.normality import normality, own_threshold
-from optuna_zoo.estimators.protocol import fresh, weight_arguments
+from optuna_zoo.estimators.protocol import fresh, inner_has, weight_arguments
 from optuna_zoo.estimators.threshold import USUAL_CONTAMINATION
-
-
-def _inner_has(method: str) -> Callable[["WithoutOutliers"], bool]:
-    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
 
 class WithoutOutliers(MetaEstimatorMixin, BaseEstimator):
     """Fits `estimator` on the training rows that `detector` does not flag. Every new row gets an answer.
 
     The detector sees neither `y` nor rows of weight zero. A class whose rows are all flagged keeps them.
+    With `max_rows`, it learns from a sample of that many, and then judges every row.
 
     Attributes:
         detector_, estimator_: The fitted parts.
         dropped_: For each training row, whether it was left out.
     """
 
-    def __init__(self, detector: Any, estimator: Any) -> None:
+    def __init__(self, detector: Any, estimator: Any, *, max_rows: int | None = None) -> None:
         self.detector = detector
         self.estimator = estimator
+        self.max_rows = max_rows
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         X, y = indexable(X), y if y is None or hasattr(y, "iloc") else np.asarray(y)
@@ -44,7 +41,7 @@ class WithoutOutliers(MetaEstimatorMixin, BaseEstimator):
         counted = np.arange(n_rows(X)) if weights is None else np.flatnonzero(weights)
         if weights is not None and (weights.ndim != 1 or not len(counted)):
             raise ValueError("sample_weight needs one number for each row, and they cannot all be zero.")
-        flagged = _flagged(self.detector_, take(X, counted))
+        flagged = _flagged(self.detector_, take(X, counted), self.max_rows)
         if flagged.all():
             warnings.warn(
                 f"{type(self.detector).__name__} flagged every row, so all are kept. Loosen its threshold.",
@@ -64,35 +61,35 @@ class WithoutOutliers(MetaEstimatorMixin, BaseEstimator):
         check_is_fitted(self, "estimator_")
         return getattr(self.estimator_, method)(*args, **kwargs)
 
-    @available_if(_inner_has("predict"))
+    @available_if(inner_has("predict"))
     def predict(self, X: Any) -> Any:
         return self._ask("predict", X)
 
-    @available_if(_inner_has("predict_proba"))
+    @available_if(inner_has("predict_proba"))
     def predict_proba(self, X: Any) -> Any:
         return self._ask("predict_proba", X)
 
-    @available_if(_inner_has("predict_log_proba"))
+    @available_if(inner_has("predict_log_proba"))
     def predict_log_proba(self, X: Any) -> Any:
         return self._ask("predict_log_proba", X)
 
-    @available_if(_inner_has("decision_function"))
+    @available_if(inner_has("decision_function"))
     def decision_function(self, X: Any) -> Any:
         return self._ask("decision_function", X)
 
-    @available_if(_inner_has("score_samples"))
+    @available_if(inner_has("score_samples"))
     def score_samples(self, X: Any) -> Any:
         return self._ask("score_samples", X)
 
-    @available_if(_inner_has("transform"))
+    @available_if(inner_has("transform"))
     def transform(self, X: Any) -> Any:
         return self._ask("transform", X)
 
-    @available_if(_inner_has("transform"))
+    @available_if(inner_has("transform"))
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         return self.fit(X, y, sample_weight).transform(X)
 
-    @available_if(_inner_has("score"))
+    @available_if(inner_has("score"))
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         return self._ask("score", X, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))
 
@@ -103,7 +100,7 @@ class WithoutOutliers(MetaEstimatorMixin, BaseEstimator):
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __sklearn_clone__(self) -> Self:
-        return type(self)(fresh(self.detector), fresh(self.estimator))
+        return type(self)(fresh(self.detector), fresh(self.estimator), max_rows=self.max_rows)
 
     def __sklearn_tags__(self) -> Tags:
         tags, detector = copy.deepcopy(get_tags(self.estimator)), get_tags(self.detector).input_tags
@@ -113,14 +110,17 @@ class WithoutOutliers(MetaEstimatorMixin, BaseEstimator):
         return tags
 
 
-def _flagged(detector: Any, X: Any) -> np.ndarray:
+def _flagged(detector: Any, X: Any, most: int | None) -> np.ndarray:
     """Fit `detector`, and tell which of those rows it takes for anomalies."""
-    if not hasattr(detector, "score_samples") and not hasattr(detector, "decision_function"):
+    sample = X
+    if most is not None and n_rows(X) > most:
+        sample = take(X, np.sort(np.random.default_rng(0).permutation(n_rows(X))[:most]))
+    elif not hasattr(detector, "score_samples") and not hasattr(detector, "decision_function"):
         if not hasattr(detector, "fit_predict"):
             raise TypeError(
                 f"{type(detector).__name__} is no detector: it has no score_samples, decision_function or "
                 "fit_predict. The order is WithoutOutliers(detector, estimator)."
             )
         return np.asarray(detector.fit_predict(X)) == -1
-    scores, threshold = normality(detector.fit(X), X), own_threshold(detector)
+    scores, threshold = normality(detector.fit(sample), X), own_threshold(detector)
     return scores < (np.quantile(scores, USUAL_CONTAMINATION) if threshold is None else threshold)

@@ -1,6 +1,5 @@
 """Feature selection by a genetic algorithm."""
 
-from collections.abc import Callable
 from numbers import Integral
 from typing import Any, Self
 
@@ -17,14 +16,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from optuna_zoo.data.splits import Split
 from optuna_zoo.estimators.checks import check_amounts, check_counts, checked_weights
 from optuna_zoo.estimators.mask_scores import MaskScores
-from optuna_zoo.estimators.protocol import fresh, is_estimator, weight_arguments
+from optuna_zoo.estimators.protocol import inner_has, is_estimator, seeded, weight_arguments
 from optuna_zoo.samplers import Axis, Operators
 
 _BIT = Axis(CategoricalDistribution([False, True]))
-
-
-def _estimator_has(method: str) -> Callable[["GeneticFeatureSelector"], bool]:
-    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
 
 class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
@@ -92,9 +87,7 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
         seed = check_random_state(self.random_state).randint(2**31)
         # Every mask meets the same model, so that luck does not tell them apart.
-        model = fresh(self.estimator)
-        unseeded = [k for k, v in model.get_params().items() if k.endswith("random_state") and v is None]
-        model.set_params(**dict.fromkeys(unseeded, seed))
+        model = seeded(self.estimator, seed)
 
         judge = MaskScores(model, self.scoring, X, y, weights, self._splits(X, y, groups, seed))
         self.support_ = self._evolve(judge, np.random.default_rng(seed))
@@ -182,12 +175,12 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         X = self._kept(X)
         return self.estimator_.predict(X)
 
-    @available_if(_estimator_has("predict_proba"))
+    @available_if(inner_has("predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
         X = self._kept(X)
         return self.estimator_.predict_proba(X)
 
-    @available_if(_estimator_has("decision_function"))
+    @available_if(inner_has("decision_function"))
     def decision_function(self, X: Any) -> np.ndarray:
         X = self._kept(X)
         return self.estimator_.decision_function(X)

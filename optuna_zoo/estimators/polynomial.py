@@ -50,7 +50,7 @@ class _Polynomial(ExpandedModel):
             return fit_squared_hinge(X, *self._intervals(targets), weights / (2 * self.alpha))
         model = Ridge(self.alpha, copy_X=False)
         if self.linear_model == "lasso":
-            model = Lasso(self.alpha, copy_X=False, precompute=len(X) > X.shape[1])
+            model = Lasso(self.alpha, copy_X=False, precompute=len(X) > X.shape[1], random_state=0)
         model.fit(X, targets, sample_weight=weights)
         return np.atleast_2d(model.coef_).T, model.intercept_
 

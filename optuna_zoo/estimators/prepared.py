@@ -1,5 +1,6 @@
 """A model together with its preparation: the thing to deploy."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -95,11 +96,14 @@ class PreparedModel(BaseEstimator):
             self.classes_ = distinct_labels(y)  # With any whose rows all have weight zero.
         return self
 
-    def resume(self, X: Any, y: np.ndarray, weights: np.ndarray | None, seconds: float) -> "PreparedModel":
-        """Train a fitted network further, on more rows, under the preparation that it has."""
-        y = as_amounts(y) if isinstance(self.target, TargetScaler) else y
-        self.model_.resume(self.features_.transform(X), self.target_.transform(y), weights, seconds=seconds)
-        return self
+    def resume(self, X: Any, y: np.ndarray, weights: np.ndarray | None, until: float) -> bool:
+        """Train a fitted network further under the preparation that it has. Says whether it changed.
+
+        `until` is on the clock of `time.monotonic`.
+        """
+        y, steps = as_amounts(y) if isinstance(self.target, TargetScaler) else y, self.model_.n_steps_
+        X, y = self.features_.transform(X), self.target_.transform(y)
+        return self.model_.resume(X, y, weights, seconds=max(until - time.monotonic(), 0.05)).n_steps_ > steps
 
     @config_context(enable_metadata_routing=False)  # Weights always go to the model.
     def fit_prepared(self, train: Prepared, fit: Fit | None = None, *, copy: bool = True) -> "PreparedModel":

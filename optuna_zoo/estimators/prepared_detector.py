@@ -28,7 +28,7 @@ from optuna_zoo.estimators.threshold import (
 )
 
 SCORED_ROWS = 3000  # Of each kind, to place a threshold.
-_HELD_SHARE = 0.25
+_HELD_SHARE = 0.2
 
 
 class Verdicts(BaseEstimator):
@@ -155,7 +155,7 @@ class PreparedDetector(Verdicts, PreparedModel):
         anomalies, usable, normals = order[codes == ANOMALY], order[codes != ANOMALY], order[codes == NORMAL]
         presumed = len(normals) < FEWEST_NORMALS
         normals = usable if presumed else normals
-        held = normals[: min(SCORED_ROWS, int(_HELD_SHARE * len(usable)))]
+        held = normals[::-1][: min(SCORED_ROWS, int(_HELD_SHARE * len(usable)))]
         rest, flagged = usable[~np.isin(usable, held)], anomalies[: SCORED_ROWS // 3]
         inner = self._fit_on(train, rest)
 
@@ -165,7 +165,7 @@ class PreparedDetector(Verdicts, PreparedModel):
         weights *= 1 if train.weights is None else train.weights[rows]
         judge = self._judge() if self.scoring else precision_and_recall if presumed else f1
         cut = best_cut(self._scores(take(train.X, rows), inner), truth, weights, judge, presumed)
-        # Both detectors have seen `rest` and neither the anomalies, so their ranks on these correspond.
+        # Both detectors have seen the first of `rest` and neither the anomalies, so these ranks correspond.
         common = take(train.X, np.append(rest[: SCORED_ROWS // 3], flagged))
         theirs, ours = np.sort(self._scores(common, inner)), np.sort(self._scores(common))
         return float(np.interp(cut, theirs, ours) + max(cut - theirs[-1], 0))

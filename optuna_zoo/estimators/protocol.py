@@ -1,6 +1,7 @@
 """Copying and fitting estimators that follow scikit-learn's protocol more or less closely."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.pipeline import Pipeline
+from sklearn.svm import SVR, NuSVR, OneClassSVM
 from sklearn.utils.validation import has_fit_parameter
 
 
@@ -19,16 +21,28 @@ def is_estimator(value: Any) -> bool:
 def fresh(model: Any) -> Any:
     """An unfitted copy. `clone` refuses CatBoost models that have a list among their parameters."""
     if isinstance(model, BaseEstimator):
-        return clone(model)
+        model = clone(model)
+        if isinstance(model, SVR | NuSVR | OneClassSVM):
+            model.random_state = 0  # They take no seed and need none, yet draw one from NumPy's global state.
+        return model
     return type(model)(**copy.deepcopy(model.get_params(deep=False)))
 
 
-def seeded(model: Any) -> Any:
-    """A fresh copy that does not draw on NumPy's global state."""
-    names = [
-        name for name, value in model.get_params().items() if name.endswith("random_state") and value is None
-    ]
-    return fresh(model).set_params(**dict.fromkeys(names, 0))
+def seeds(model: Any, seed: int) -> dict[str, int]:
+    """What to set so that no part of `model` draws on NumPy's global state."""
+    params = model.get_params()
+    return {
+        name: seed for name in params if name.rpartition("__")[2] == "random_state" and params[name] is None
+    }
+
+
+def seeded(model: Any, seed: int = 0) -> Any:
+    return fresh(model).set_params(**seeds(model, seed))
+
+
+def inner_has(method: str) -> Callable[[Any], bool]:
+    """For `available_if`, in a meta-estimator whose methods are those of its `estimator`."""
+    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
 
 def with_final_estimators(model: Any) -> Any:

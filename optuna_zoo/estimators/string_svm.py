@@ -16,6 +16,7 @@ from sklearn.utils import Tags, check_consistent_length, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo.estimators.checks import check_amounts, check_counts, check_option, checked_weights
+from optuna_zoo.estimators.protocol import fresh
 from optuna_zoo.estimators.subsequences import subsequence_kernel
 
 _BLOCK_CELLS = 2**24
@@ -177,7 +178,13 @@ class StringSVC(ClassifierMixin, _StringSVM):
         self.max_iter = max_iter
 
     def _machine(self) -> SVC:
-        return SVC(kernel="precomputed", C=self.C, class_weight=self.class_weight, max_iter=self.max_iter)
+        return SVC(
+            kernel="precomputed",
+            C=self.C,
+            class_weight=self.class_weight,
+            max_iter=self.max_iter,
+            random_state=0,
+        )
 
     @property
     def classes_(self) -> np.ndarray:
@@ -218,4 +225,6 @@ class StringSVR(RegressorMixin, _StringSVM):
         self.max_iter = max_iter
 
     def _machine(self) -> SVR:
-        return SVR(kernel="precomputed", C=self.C, epsilon=self.epsilon, tol=self.tol, max_iter=self.max_iter)
+        return fresh(
+            SVR(kernel="precomputed", C=self.C, epsilon=self.epsilon, tol=self.tol, max_iter=self.max_iter)
+        )

@@ -11,6 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from optuna_zoo.data.features import Preparation
+from optuna_zoo.estimators.cleaning import WithoutOutliers
 from optuna_zoo.estimators.protocol import fresh, is_estimator
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._flow import reaching
@@ -94,9 +95,17 @@ class Composite(Family):
             if not part.optional
             for alias, own in part.family.aliases.items()
         }
-        self.max_rows = min(filter(None, (family.max_rows for family in families)), default=None)
-        self.fit_growth = max((family.fit_growth for family in families), default=self.fit_growth)
         self.name = type(model).__name__
+        self._own_settings: dict[str, Any] = {}
+        costly = families
+        if isinstance(
+            model, WithoutOutliers
+        ):  # Its detector can sample, and need not hold back its estimator.
+            costly = [part.family for part in self._parts if part.name != "detector"]
+            bounds = (part.family.max_rows for part in self._parts if part.name == "detector")
+            self._own_settings["max_rows"] = model.max_rows or min(filter(None, bounds), default=None)
+        self.max_rows = min(filter(None, (family.max_rows for family in costly)), default=None)
+        self.fit_growth = max((family.fit_growth for family in costly), default=self.fit_growth)
         self.preparation = Preparation(encode_labels=any(f.preparation.encode_labels for f in families))
         if isinstance(model, Pipeline) and (last := self._last(model)):
             self.name, self.score_name = last.name, last.score_name
@@ -194,7 +203,7 @@ class Composite(Family):
         return {_key(part): part.family.settings(own) for part, own in self._profiles(data)}
 
     def settings_for(self, model: Any, settings: Mapping[str, Any], seed: int) -> dict[str, Any]:
-        return _merged(
+        return self._own_settings | _merged(
             _under(part.name, part.family.settings_for(child, settings.get(_key(part), {}), seed))
             for part, child in self._present(model)
         )

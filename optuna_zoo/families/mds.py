@@ -46,7 +46,7 @@ class MDSFamily(Family):
         most = _most_dimensions(data)
         if data.task != "reduction":
             return [{"n_components": count} for count in (most, most // 3)]
-        places = MDS(most).fit_transform(sample_rows(data.matrix, 200))
+        places = MDS(most, random_state=0).fit_transform(sample_rows(data.matrix, 200))
         maps = np.sqrt(np.cumsum([pdist(column[:, None], "sqeuclidean") for column in places.T], axis=0))
         maps /= np.linalg.norm(maps, axis=1, keepdims=True).clip(min=1e-300)
         stress = np.sqrt(np.maximum(1 - (maps @ maps[-1]) ** 2, 0))

@@ -6,25 +6,20 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.stats import rankdata
-from sklearn.decomposition import TruncatedSVD
-from sklearn.pipeline import Pipeline
 
 from optuna_zoo._text import count
 from optuna_zoo.data.dataset import as_vector
-from optuna_zoo.data.features import Preparation, TablePreparer
 from optuna_zoo.data.gaps import ANOMALY, FEWEST_NORMALS, NORMAL, UNKNOWN, AnomalyCoder
 from optuna_zoo.data.splits import Planner, Split
 from optuna_zoo.data.table import n_rows, take
-from optuna_zoo.estimators.consensus import Consensus
+from optuna_zoo.estimators.normality import own_threshold
 from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.estimators.prepared_detector import PreparedDetector
-from optuna_zoo.estimators.protocol import is_estimator, seeded
 from optuna_zoo.estimators.threshold import USUAL_CONTAMINATION, with_positive
 from optuna_zoo.families import SCALER
 from optuna_zoo.objectives.exam import Exam
 from optuna_zoo.objectives.goals import scores_in
+from optuna_zoo.objectives.proxy import agreement, reference_scores
 from optuna_zoo.objectives.request import Request
 from optuna_zoo.objectives.scoring import Scoring
 
@@ -123,9 +118,10 @@ class AnomalyExam(Exam):
         )
 
     def _contamination(self, request: Request, params: Mapping[str, Any]) -> float | None:
-        """A searched `nu` suits the order of the scores; as a threshold it may flag half the rows."""
-        searched = any(name.rpartition("__")[2] == "nu" and name not in request.given for name in params)
-        return self.options["contamination"] or (USUAL_CONTAMINATION if searched and self.is_proxy else None)
+        """A searched `nu` or `eps` suits the scores' order; as a threshold it may flag half the rows."""
+        searched = {name.rpartition("__")[2] for name in params if name not in request.given}
+        blind = self.is_proxy and not searched.isdisjoint(("nu", "eps"))
+        return self.options["contamination"] or (USUAL_CONTAMINATION if blind else None)
 
     def learned_rows(self, rows: np.ndarray) -> np.ndarray:
         return rows[self.codes[rows] != ANOMALY]
@@ -135,22 +131,13 @@ class AnomalyExam(Exam):
         if not self.is_proxy:
             return super().truth(split)
         if (key := split[1].tobytes()) not in self._references:
-            X, new = (
-                take(self.data.X, self.planner.at_most(split[0], _FOLD_ROWS)),
+            train, model = self.planner.at_most(split[0], _FOLD_ROWS), self.lineup.lead.untuned
+            X, new, schema = (
+                take(self.data.X, train),
                 take(self.data.X, split[1]),
+                next(iter(self._schemas.values()), None),
             )
-            model = self.lineup.lead.untuned
-            if isinstance(model, Pipeline):  # The reference should see what the user's detector sees.
-                for step in (seeded(step) for _, step in model.steps[:-1] if is_estimator(step)):
-                    X, new = step.fit_transform(X), step.transform(new)
-            schema = None if isinstance(model, Pipeline) else next(iter(self._schemas.values()), None)
-            features = TablePreparer(Preparation(), "anomaly", schema)
-            X, new = features.fit_transform(X, np.zeros(n_rows(X))), features.transform(new)
-            if sparse.issparse(X) and X.shape[1] > 100:
-                svd = TruncatedSVD(min(100, X.shape[0]), random_state=self.seed).fit(X)
-                X, new = svd.transform(X), svd.transform(new)
-            X, new = (each.toarray() if sparse.issparse(each) else each for each in (X, new))
-            self._references[key] = Consensus(random_state=self.seed).fit(X).score_samples(new)
+            self._references[key] = reference_scores(model, X, new, schema, self.seed)
         return self._references[key]
 
     def test_rows(self) -> tuple[Any, np.ndarray, np.ndarray | None]:
@@ -160,6 +147,8 @@ class AnomalyExam(Exam):
 
     def notes(self, estimator: Any) -> Sequence[str]:
         share = estimator.contamination
+        if share is None and self.is_proxy and own_threshold(estimator.model_) is None:
+            share = USUAL_CONTAMINATION
         threshold = "is the detector's own"
         if share is not None:
             threshold = f"flags {100 * share:g}% of the training rows"
@@ -176,11 +165,3 @@ class AnomalyExam(Exam):
                 "ensemble on held-out rows. It does not say how many anomalies are found."
             )
         return notes
-
-
-def agreement(estimator: Any, X: Any, y: np.ndarray, sample_weight: Any = None) -> float:
-    """Spearman's correlation of a detector's scores with the reference's, `y`; 0 if either is constant."""
-    (ours, both), (_, theirs) = np.cov(
-        rankdata(estimator.score_samples(X)), rankdata(y), aweights=sample_weight
-    )
-    return float(both / np.sqrt(ours * theirs)) if ours * theirs > 0 else 0.0

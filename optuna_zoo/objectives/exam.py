@@ -208,9 +208,7 @@ class SemiSupervisedExam(Exam):
     def notes(self, estimator: Any) -> Sequence[str]:
         assert self.data.known is not None
         known = self.data.known
-        return [
-            f"{known.sum():,} rows have a label. The other {(~known).sum():,} train, and are never scored."
-        ]
+        return [f"{known.sum():,} rows have a label. The other {(~known).sum():,} are never scored."]
 
 
 class MultiOutputExam(Exam):

@@ -106,10 +106,15 @@ class Score(Job):
 
 
 def _network(evaluation: Evaluation) -> PreparedModel | None:
-    """The last fold's, if it knows every class by the user's own label."""
+    """The last fold's, if it knows every class by the user's own label.
+
+    Not one with target means: on the fold's own rows, they would now hold each row's own target.
+    """
     assert evaluation.last is not None
     (estimator, fold), problem = evaluation.last, evaluation.problem
     estimator.features_ = fold.train.features
+    if hasattr(fold.train.features, "encoder_"):
+        return None
     if problem.classes is not None:
         rows = problem.plan.rows if problem.data.known is None else np.flatnonzero(problem.data.known)
         if set(problem.exam.labels[rows]) != set(fold.train.target.classes_):
@@ -155,18 +160,16 @@ class Fit(Job):
             if deadline < math.inf and recipe.can_stop(model):
                 watch = RoundWatch(Clock(deadline - _HANDING_OVER), recipe.rounds_of(model), 1)
                 fit = recipe.watched(watch)
-            seconds = min(self.seconds, Clock(deadline - _HANDING_OVER).training_share(1))
+            until = start + min(self.seconds, Clock(deadline - _HANDING_OVER).training_share(1))
             if recipe.keeps_time(model):
-                fit = partial(_train, seconds=seconds)
+                fit = partial(_train, until=until)
             with (
                 warnings.catch_warnings(record=True, action="always") as caught,
                 joblib_threads(self.threads),
             ):
                 if (estimator := self.network) is None:
                     estimator = problem.wrap(model, params).fit_rows(*problem.exam.rows(rows), fit)
-                elif self.seconds:
-                    estimator.resume(*problem.exam.rows(rows), seconds)
-                else:
+                elif not (self.seconds and estimator.resume(*problem.exam.rows(rows), until)):
                     rows = problem.plan.splits[0][0]
             tests = self.tests and problem.plan.test_rows is not None
             test_score = objective.test_score(estimator) if tests else None
@@ -182,7 +185,8 @@ class Fit(Job):
         return Fitted(estimator, rows, test_score, train_score, messages, cut_at, time.monotonic() - start)
 
 
-def _train(model: Any, train: Prepared, seconds: float) -> None:
+def _train(model: Any, train: Prepared, until: float, least: float = 0.05) -> None:
+    seconds = max(until - time.monotonic(), least)
     model.fit(train.X, train.y, **weight_arguments(model, train.weights), seconds=seconds)
 
 
@@ -220,7 +224,9 @@ class Pace(Job):
         rounds = {recipe.rounds_name: family.default_rounds} if isinstance(family, BoostingFamily) else {}
         estimator = problem.wrap(objective._model(rounds | self.params, self.untuned, self.threads))
         with native_threads(self.threads), no_warnings():
-            estimator.fit_rows(*rows, recipe.watched(watch) if rounds else partial(_train, seconds=0.3))
+            estimator.fit_rows(
+                *rows, recipe.watched(watch) if rounds else partial(_train, until=0.0, least=0.3)
+            )
         if not rounds:
             return 0.0, estimator.model_.planned_seconds_
         if len(times) < 3:

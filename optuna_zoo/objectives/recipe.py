@@ -11,7 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from optuna_zoo._text import some
 from optuna_zoo.estimators.prepared import Fit
-from optuna_zoo.estimators.protocol import fresh, is_estimator
+from optuna_zoo.estimators.protocol import fresh, is_estimator, seeds
 from optuna_zoo.families import SCALER, BoostingFamily, DataProfile, family_of
 from optuna_zoo.objectives.request import Request
 from optuna_zoo.space import Space
@@ -129,10 +129,7 @@ class Recipe:
     def configure(self, model: Any, threads: int | None = None) -> Any:
         """Seed `model` and apply the family's housekeeping, wherever it still has the default."""
         family, params = self.family, model.get_params()
-        unseeded = [
-            name for name in params if name.rpartition("__")[2] == "random_state" and params[name] is None
-        ]
-        settings: dict[str, Any] = dict.fromkeys(unseeded, self._seed)
+        settings: dict[str, Any] = seeds(model, self._seed)
         if self.belongs(model):
             own_threads = {family.threads: threads} if threads and family.threads else {}
             settings |= family.settings_for(model, self._settings | own_threads, self._seed)

@@ -185,6 +185,8 @@ def _final_fit(problem: Problem, outcome: Outcome) -> str:
     parts.append(f"a trial's folds trained on up to {problem.plan.train_rows:,}")
     if outcome.resumed:
         parts.append("the trial's network was trained further, not anew")
+    if getattr(outcome.fitted.estimator.model_, "cut_short_", False):
+        parts.append("its training was shortened to fit the time")
     if (fitted_rows := getattr(outcome.fitted.estimator, "n_fitted_rows_", None)) is not None:
         parts.append(f"the detector learned from {fitted_rows:,} of them")
     if outcome.changes:

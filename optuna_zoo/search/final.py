@@ -141,17 +141,15 @@ class FinalFit:
         seconds = min(hurry, max(self._spare, 0.3) if timed else math.inf)
         job = Fit(objective.params_of(trial), records.is_untuned(trial), objective.problem.size)
         job = replace(job, tests=self._tests, diagnoses=True, seconds=seconds, network=self._network)
-        try:
-            if seconds:
-                return Final(
-                    crew.start(job, Limit(deadline=end)).result(), {}, None, self._network is not None
-                )
-        except OutOfTime:
-            if self._network is None:
-                raise self._too_late from None
-        return Final(
-            replace(job, seconds=0.0)(objective, math.inf, None), {}, "it is the trial's own network"
-        )
+        fitted = None
+        with contextlib.suppress(OutOfTime):
+            fitted = crew.start(job, Limit(deadline=end)).result() if seconds else None
+        if fitted is None and self._network is None:
+            raise self._too_late
+        fitted = fitted or replace(job, seconds=0.0)(objective, math.inf, None)
+        if len(fitted.rows) < self._rows:
+            return Final(fitted, {}, "it is the trial's own network")
+        return Final(fitted, {}, None, resumed=self._network is not None)
 
     @property
     def _too_late(self) -> Exception:

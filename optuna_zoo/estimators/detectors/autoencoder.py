@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.neural_network import MLPRegressor
 
+from optuna_zoo.estimators.checks import check_counts, check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, total_variance
 
 _BATCHES = 12
@@ -57,13 +58,13 @@ class AutoencoderDetector(Detector):
         self.random_state = random_state
 
     def _check_parameters(self) -> None:
-        self._check_count("hidden_units", 1)
-        self._check_number("code_share", "(0, 1]")
-        self._check_option("activation", ("tanh", "relu", "identity"))
-        self._check_number("noise", "[0, inf)")
-        self._check_number("alpha", "[0, inf)")
-        self._check_number("learning_rate_init", "(0, inf)")
-        self._check_count("epochs", 1)
+        check_counts(self, hidden_units=1)
+        check_interval(self, "code_share", "(0, 1]")
+        check_option(self, "activation", ("tanh", "relu", "identity"))
+        check_interval(self, "noise", "[0, inf)")
+        check_interval(self, "alpha", "[0, inf)")
+        check_interval(self, "learning_rate_init", "(0, inf)")
+        check_counts(self, epochs=1)
 
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
         self.scale_ = (total_variance(X) / X.shape[1]) ** 0.5

@@ -1,8 +1,6 @@
 """What the detectors share: sampling, scoring in chunks, and the threshold."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +8,8 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.random import sample_without_replacement
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+from optuna_zoo.estimators.checks import check_counts, check_interval
 
 _CHUNK_VALUES = 2**19
 _THRESHOLD_ROWS = 10_000
@@ -64,9 +64,9 @@ class Detector(OutlierMixin, BaseEstimator, ABC):
         """Learn from at most `max_samples` random rows of `X`. `y` is ignored."""
         self._check_parameters()
         if self.max_samples is not None:
-            self._check_count("max_samples", 2)
+            check_counts(self, max_samples=2)
         if hasattr(self, "contamination"):
-            self._check_number("contamination", "(0, 0.5]")
+            check_interval(self, "contamination", "(0, 0.5]")
         X = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
         rng = check_random_state(self.random_state)
         sample = sample_rows(X, self.max_samples, rng)
@@ -91,26 +91,3 @@ class Detector(OutlierMixin, BaseEstimator, ABC):
     def predict(self, X: Any) -> np.ndarray:
         """-1 for anomalies, +1 for normal rows."""
         return np.where(self.decision_function(X) >= 0, 1, -1)
-
-    def _require(self, name: str, holds: bool, wanted: str) -> None:
-        if not holds:
-            raise ValueError(
-                f"{name} of {type(self).__name__} must be {wanted}, not {getattr(self, name)!r}."
-            )
-
-    def _check_number(self, name: str, interval: str) -> None:
-        """`interval` is written as in "(0, 1]"."""
-        value: Any = getattr(self, name)
-        low, high = map(float, interval[1:-1].split(","))
-        ends = [end for end, bracket in ((low, interval[0]), (high, interval[-1])) if bracket in "[]"]
-        holds = isinstance(value, Real) and (low < float(value) < high or value in ends)
-        self._require(name, holds, f"a number in {interval}")
-
-    def _check_count(self, name: str, least: int) -> None:
-        value = getattr(self, name)
-        self._require(
-            name, isinstance(value, Integral) and int(value) >= least, f"a whole number from {least}"
-        )
-
-    def _check_option(self, name: str, options: Collection[Any]) -> None:
-        self._require(name, getattr(self, name) in list(options), f"one of {', '.join(map(repr, options))}")

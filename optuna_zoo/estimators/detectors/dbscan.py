@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
+from optuna_zoo.estimators.checks import check_counts, check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, rounding
 
 METRICS = ("euclidean", "manhattan", "chebyshev")
@@ -47,11 +48,11 @@ class DBSCANDetector(Detector):
         self.random_state = random_state
 
     def _check_parameters(self) -> None:
-        self._check_count("min_samples", 2)
-        self._check_option("metric", METRICS)
-        self._check_option("border", (True, False))
+        check_counts(self, min_samples=2)
+        check_option(self, "metric", METRICS)
+        check_option(self, "border", (True, False))
         if self.eps is not None:
-            self._check_number("eps", "(0, inf)")
+            check_interval(self, "eps", "(0, inf)")
 
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
         others = round((self.min_samples - 1) * (1 if self.eps is None else self.sampled_share_))

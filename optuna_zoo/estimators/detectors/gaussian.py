@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from optuna_zoo.estimators.checks import check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector
 from optuna_zoo.estimators.detectors.ellipsoid import Ellipsoid
 
@@ -42,10 +43,10 @@ class GaussianDetector(Detector):
         self.random_state = random_state
 
     def _check_parameters(self) -> None:
-        self._check_option("covariance_type", ("full", "diag", "spherical"))
-        self._check_number("support_fraction", "[0.5, 1]")
+        check_option(self, "covariance_type", ("full", "diag", "spherical"))
+        check_interval(self, "support_fraction", "[0.5, 1]")
         if self.shrinkage is not None:
-            self._check_number("shrinkage", "[0, 1]")
+            check_interval(self, "shrinkage", "[0, 1]")
 
     def _ellipsoid(self, X: np.ndarray) -> Ellipsoid:
         shrinkage = 1.0 if self.covariance_type == "spherical" else self.shrinkage

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
+from optuna_zoo.estimators.checks import check_counts, check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, total_variance
 
 FULL_COLUMNS = 200
@@ -43,9 +44,9 @@ class GaussianMixtureDetector(Detector):
         self.random_state = random_state
 
     def _check_parameters(self) -> None:
-        self._check_count("n_components", 1)
-        self._check_option("covariance_type", ("auto", "full", "tied", "diag", "spherical"))
-        self._check_number("regularization", "(0, inf)")
+        check_counts(self, n_components=1)
+        check_option(self, "covariance_type", ("auto", "full", "tied", "diag", "spherical"))
+        check_interval(self, "regularization", "(0, inf)")
 
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
         columns = X.shape[1]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import gammaln
 from sklearn.metrics.pairwise import euclidean_distances
 
+from optuna_zoo.estimators.checks import check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, rounding, total_variance
 
 KERNELS = ("gaussian", "exponential", "cauchy")
@@ -40,8 +41,8 @@ class ParzenDetector(Detector):
         self.random_state = random_state
 
     def _check_parameters(self) -> None:
-        self._check_option("kernel", KERNELS)
-        self._check_number("width", "(0, inf)")
+        check_option(self, "kernel", KERNELS)
+        check_interval(self, "width", "(0, inf)")
 
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
         self.bandwidth_ = self.width * total_variance(X) ** 0.5

@@ -7,7 +7,9 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import OneClassSVM
 
+from optuna_zoo.estimators.checks import check_counts, check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, rounding, total_variance
+from optuna_zoo.estimators.protocol import fresh
 
 
 class SVDD(Detector):
@@ -56,14 +58,14 @@ class SVDD(Detector):
         self.random_state = random_state
 
     def _check_parameters(self) -> None:
-        self._check_option("kernel", ("rbf", "laplacian", "linear", "poly"))
-        self._check_count("degree", 1)
-        self._check_number("coef0", "[0, inf)")
-        self._check_number("nu", "(0, 1)")
-        self._check_option("leave_one_out", (True, False))
-        self._check_number("tol", "(0, inf)")
+        check_option(self, "kernel", ("rbf", "laplacian", "linear", "poly"))
+        check_counts(self, degree=1)
+        check_interval(self, "coef0", "[0, inf)")
+        check_interval(self, "nu", "(0, 1)")
+        check_option(self, "leave_one_out", (True, False))
+        check_interval(self, "tol", "(0, inf)")
         if self.gamma != "scale":
-            self._check_number("gamma", "(0, inf)")
+            check_interval(self, "gamma", "(0, inf)")
 
     def _kernel(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
         if self.kernel == "poly":  # Under the others, moving the origin only moves the sphere.
@@ -86,9 +88,8 @@ class SVDD(Detector):
         halves -= diagonal / 2
         halves /= abs(halves.mean()) or 1.0
         bound = max(100_000, 100 * len(X))
-        solver = OneClassSVM(kernel="precomputed", nu=self.nu, tol=self.tol * mass, max_iter=bound).fit(
-            halves
-        )
+        solver = fresh(OneClassSVM(kernel="precomputed", nu=self.nu, tol=self.tol * mass, max_iter=bound))
+        solver.fit(halves)
         shares = np.zeros(len(X))  # Of the largest weight allowed.
         shares[solver.support_] = solver.dual_coef_[0]
         weights = shares / shares.sum()

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 
 WARM_UP = 0.05
 _CHUNK = 512
+_CHUNK_STEPS = 2**16  # Sequences are padded to the longest.
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,9 @@ def outputs(network: nn.Module, X: Any) -> Tensor:
     """Predictions: with no dropout, and with no effect on the network."""
     training = network.training
     network.eval()
-    answers = torch.cat([network(X[start : start + _CHUNK]) for start in range(0, len(X), _CHUNK)])
+    longest = int(X.lengths.max()) if hasattr(X, "lengths") else 1
+    size = min(_CHUNK, max(1, _CHUNK_STEPS // longest))
+    answers = torch.cat([network(X[start : start + size]) for start in range(0, len(X), size)])
     network.train(training)
     return answers
 

@@ -96,7 +96,7 @@ def main() -> None:
         keys = [(name, "any", *entry, 0) for name in sets for entry in field]
         report("auto", table_of(store.map(partial(contest, args.data, args.autogluon), keys)))
     if "boosters" in args.parts:
-        board = store.get(["boosters"], partial(boosters, args.data, 6 * unit))
+        board = store.get(["boosters"], partial(boosters, args.data, 15 * unit))
         print(pd.DataFrame(board).round(4).to_string(index=False))
 
 

@@ -86,10 +86,11 @@ def _size_for(objective: Objective, crew: Crew, budget: Budget, part: float) -> 
     rounds = recipe.rounds_of(recipe.model) if by_rounds and budget.seconds >= 30 else 0
     if rounds > 2 * _USUAL_ROUNDS and (own := sizer.measure(Pace(*settings[0], whole.size), rounds)):
         other = sizer.size(own, 0.2)
-        size = Size(
-            min(size.n_splits, other.n_splits),
-            min(filter(None, (size.max_rows, other.max_rows)), default=None),
-        )
+        # Its score is not worth most of the rows, nor any of them where other models keep theirs.
+        least = whole.plan.train_rows / (1 if objective.lineup.is_choice else 3)
+        if other.max_rows is None or other.max_rows >= least:
+            rows = min(filter(None, (size.max_rows, other.max_rows)), default=None)
+            size = Size(min(size.n_splits, other.n_splits), rows)
     seconds = size.n_splits * cost.seconds(size.max_rows or whole.plan.train_rows)
     return Sizing(size, seconds, sizer.untuned_hangs, cost.a_row / _PREPARE_SHARE)
 

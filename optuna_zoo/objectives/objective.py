@@ -241,10 +241,11 @@ class Objective:
         return thread_count(self.n_jobs, cells(self._data.X))
 
     def _model(self, params: dict[str, Any], untuned: bool, threads: int) -> Any:
-        # An overridden build may need keys that only an overridden suggest provides.
-        build = partial(Objective.build, self) if untuned and self.overrides("suggest") else self.build
         recipe = self.problem.recipe
-        return recipe.configure(fresh(build(recipe.of_model(params))), threads)
+        # An overridden build may need keys that only an overridden suggest provides.
+        if not self.overrides("build") or (untuned and self.overrides("suggest")):
+            return recipe.build(self.of_model(params), threads)
+        return recipe.configure(fresh(self.build(recipe.of_model(params))), threads)
 
     def _score(self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float:
         extra = {"sample_weight": weights} if weights is not None and takes_weights(self.score) else {}

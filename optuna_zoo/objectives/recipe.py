@@ -113,10 +113,10 @@ class Recipe:
         user_nodes = ((name, node) for name, node in active.items() if name in request.entry_nodes)
         self.untuned_allowed = all(node.contains(values.get(name)) for name, node in user_nodes)
 
-    def build(self, params: Mapping[str, Any]) -> Any:
+    def build(self, params: Mapping[str, Any], threads: int | None = None) -> Any:
         # An estimator among the options is shared by all trials, so each gets a copy.
         own = {name: fresh(value) if is_estimator(value) else value for name, value in params.items()}
-        return self.configure(self.family.assign(fresh(self.model), self.of_model(own)))
+        return self.configure(self.family.assign(fresh(self.model), self.of_model(own)), threads)
 
     def of_model(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """`params` without the preparation's."""

@@ -1,6 +1,5 @@
 """What a family declares."""
 
-import functools
 import importlib
 import inspect
 from collections.abc import Mapping
@@ -203,8 +202,7 @@ def spellings(**others: str) -> dict[str, str]:
     return {alias: name for name, aliases in others.items() for alias in aliases.split()}
 
 
-@functools.lru_cache(256)
-def declared_defaults(cls: type) -> Mapping[str, Any]:
+def declared_defaults(cls: type) -> dict[str, Any]:
     """Every named constructor parameter of `cls` and its ancestors, with its default."""
     defaults: dict[str, Any] = {}
     for base in reversed(cls.__mro__[:-1]):

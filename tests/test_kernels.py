@@ -237,7 +237,6 @@ def test_a_regressor_with_no_support_vectors_predicts_the_constant():
         [],
         {"a", "b"},
     ],
-    ids=repr,
 )
 def test_what_is_not_strings_is_refused(X):
     with pytest.raises(ValueError, match="a list, a Series or one column of strings"):

@@ -49,5 +49,5 @@ def best_cut(
         edge = following[np.diff(following).argmax()]
     above = scores[scores > edge].min()
     # The next anomaly may be milder than the known ones, so a wide gap is cut near its normal end.
-    reach = np.median(scores[~truth]) - above
+    reach = 2 * (np.median(scores[~truth]) - above)
     return float(max((edge + above) / 2, above - reach if reach > 0 else -np.inf))

@@ -187,8 +187,7 @@ class TablePreparer(BaseEstimator):
     def _fit_rarities(self, categories: list[Levels], rows: int) -> np.ndarray:
         """A category that is unseen is as rare as one with a single row; a gap, as rare as gaps are."""
         for i, levels in self.long_.items():
-            codes, names = categories[i]
-            gaps = pd.isna(np.array(names, dtype=object))[codes].sum()
+            gaps = _gaps(categories[i]).sum()
             counts = np.append(_counts(categories[i]).reindex(levels), [gaps, 0])
             self.rarities_.append(np.log(rows / np.maximum(counts, 1)))
         rarities = self._summaries(categories, rows)
@@ -203,9 +202,7 @@ class TablePreparer(BaseEstimator):
         codes = self._long(categories)
         if not self.rarities_:
             return self.encoder_.transform(codes)
-        gaps = np.column_stack(
-            [pd.isna(np.array(categories[i][1], object))[categories[i][0]] for i in self.long_]
-        )
+        gaps = np.column_stack([_gaps(categories[i]) for i in self.long_])
         columns = zip(self.rarities_, np.where(gaps, -2, codes).T, strict=True)
         return np.column_stack([rarity[column] for rarity, column in columns])
 
@@ -250,6 +247,11 @@ def _medians(numbers: np.ndarray, gaps: np.ndarray) -> np.ndarray:
     columns.sort()
     each = np.arange(len(columns))
     return np.nan_to_num(columns[each, (known - 1) // 2] / 2 + columns[each, known // 2] / 2)
+
+
+def _gaps(column: Levels) -> np.ndarray:
+    codes, names = column
+    return pd.isna(np.array(names, dtype=object))[codes]
 
 
 def _counts(column: Levels) -> pd.Series:

@@ -51,6 +51,11 @@ def take(X: Any, rows: np.ndarray) -> Any:
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
+def random_rows(X: Any, most: int) -> np.ndarray:
+    """The positions of up to `most` rows, shuffled in the same way at every call."""
+    return np.random.default_rng(0).permutation(n_rows(X))[:most]
+
+
 def copied(X: Any) -> Any:
     """A copy for a model that may write into its input."""
     return X.copy() if hasattr(X, "copy") else copy.copy(X)

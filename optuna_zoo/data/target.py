@@ -130,7 +130,8 @@ class TargetScaler(BaseEstimator):
 
     def fit_transform(self, y: np.ndarray) -> np.ndarray:
         y = np.asarray(y, dtype=np.float64)
-        mean, spread = y.mean(axis=0), np.where(y.std(axis=0) > 0, y.std(axis=0), 1.0)[()]
+        mean, spread = y.mean(axis=0), y.std(axis=0)
+        spread = np.where(spread > 0, spread, 1.0)[()]
         # Boosters work in 32-bit floats, and XGBoost makes no split that gains less than 1e-6.
         extreme = not np.all((0.02 + 1e-4 * abs(mean) < spread) & (spread < 1e9))
         active = self.when == "always" or (self.when == "extreme" and extreme)

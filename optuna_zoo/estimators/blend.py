@@ -10,7 +10,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from optuna_zoo.data.table import indexable, n_rows, take
+from optuna_zoo.data.table import indexable, random_rows, take
 from optuna_zoo.estimators.prepared import plain_score, scored_rows
 from optuna_zoo.estimators.prepared_detector import SCORED_ROWS, PreparedDetector, Verdicts
 
@@ -99,7 +99,7 @@ class DetectorBlend(Verdicts, _Average):
         self.offset_ = float(np.average(offsets, weights=self.weights))
         if (share := fitted[0].contamination) is not None:
             X = indexable(X)
-            rows = np.random.default_rng(0).permutation(n_rows(X))[: 3 * SCORED_ROWS]
+            rows = random_rows(X, 3 * SCORED_ROWS)
             self.offset_ = float(np.quantile(self.score_samples(take(X, rows)), share))
         return self
 

@@ -10,7 +10,7 @@ from sklearn.utils import Tags, check_consistent_length, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from optuna_zoo.data.table import indexable, n_rows, take
+from optuna_zoo.data.table import indexable, n_rows, random_rows, take
 from optuna_zoo.estimators.normality import normality, own_threshold
 from optuna_zoo.estimators.protocol import fresh, inner_has, weight_arguments
 from optuna_zoo.estimators.threshold import USUAL_CONTAMINATION
@@ -114,7 +114,7 @@ def _flagged(detector: Any, X: Any, most: int | None) -> np.ndarray:
     """Fit `detector`, and tell which of those rows it takes for anomalies."""
     sample = X
     if most is not None and n_rows(X) > most:
-        sample = take(X, np.sort(np.random.default_rng(0).permutation(n_rows(X))[:most]))
+        sample = take(X, np.sort(random_rows(X, most)))
     elif not hasattr(detector, "score_samples") and not hasattr(detector, "decision_function"):
         if not hasattr(detector, "fit_predict"):
             raise TypeError(

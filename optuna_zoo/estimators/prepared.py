@@ -276,14 +276,13 @@ def _step_weights(model: Any, train: Prepared) -> dict[str, np.ndarray]:
 
 def _recode_labels(model: Any, coder: LabelCoder) -> None:
     """Parameters that speak of the user's labels must speak of the codes."""
+    if not coder.active_:
+        return
     for name, weights in model.get_params().items():
-        if isinstance(coder, PartialLabelCoder) and name.rpartition("__")[2] == "unlabeled":
+        own = name.rpartition("__")[2]
+        if own == "unlabeled" and isinstance(coder, PartialLabelCoder):
             model.set_params(**{name: None})
-        if (
-            coder.active_
-            and name.rpartition("__")[2] in ("class_weight", "class_weights")
-            and isinstance(weights, dict)
-        ):
+        if own in ("class_weight", "class_weights") and isinstance(weights, dict):
             model.set_params(**{name: {i: weights.get(label, 1.0) for i, label in enumerate(coder.classes_)}})
 
 

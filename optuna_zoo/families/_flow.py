@@ -11,7 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo.data.folds import Prepared
-from optuna_zoo.data.table import copied, is_frame, take
+from optuna_zoo.data.table import copied, is_frame, random_rows, take
 from optuna_zoo.estimators.protocol import fresh, is_estimator, seeded
 
 _ROWS = 2000  # Earlier steps are fitted on this many rows, only to learn the shape of their output.
@@ -41,7 +41,7 @@ def reaching(model: Any, part: str, rows: Prepared) -> Prepared:
 def _through(steps: list[Any], rows: Prepared) -> Prepared:
     if not steps:
         return rows
-    sample = np.sort(np.random.default_rng(0).permutation(len(rows.y))[:_ROWS])
+    sample = np.sort(random_rows(rows.y, _ROWS))
     X, y = copied(take(rows.X, sample)), rows.y[sample]
     weights = take(rows.weights, sample)
     for step in map(seeded, steps):

@@ -7,6 +7,8 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.utils import gen_batches
 
+from optuna_zoo.data.table import random_rows
+
 _TIE = 1e-7  # Charged for each component, so that the fewest win among equal models.
 
 
@@ -48,7 +50,7 @@ def likelihood_curve(X: np.ndarray, n_folds: int) -> np.ndarray:
 
 
 def sample_rows(X: Any, most: int) -> Any:
-    return X[np.random.default_rng(0).permutation(X.shape[0])[:most]]
+    return X[random_rows(X, most)]
 
 
 def share_a_unit(X: np.ndarray) -> bool:

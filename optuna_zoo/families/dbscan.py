@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.cluster import DBSCAN
 from sklearn.neighbors import NearestNeighbors
 
+from optuna_zoo.data.table import random_rows
 from optuna_zoo.estimators.detectors import DBSCANDetector
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import LOOPED_COLUMNS, first, flagged_share, scaler
@@ -37,7 +38,7 @@ class Noise(Family):
     def _radii(self, data: DataProfile) -> tuple[float, float]:
         """From where half of the rows are core rows to where all are."""
         model, X = data.model, data.matrix
-        X = X[np.random.default_rng(0).permutation(len(X))[: min(data.n_rows, 4000)]]
+        X = X[random_rows(X, min(data.n_rows, 4000))]
         index = NearestNeighbors(metric=model.metric, p=model.p or 2, metric_params=model.metric_params)
         radii = index.fit(X).kneighbors(X[:500], min(5, len(X)))[0][:, -1]
         widest = 1.5 * radii.max() or 1.0

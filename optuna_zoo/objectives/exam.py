@@ -193,9 +193,7 @@ class SemiSupervisedExam(Exam):
         known = labelled(self.labels, self.unlabeled)
         if not known.any():
             raise ValueError("No row has a label. A semi-supervised model needs a few of each class.")
-        own = plainest(self.labels[known])
-        check_classes(own)
-        self._plan_for(own)
+        self._plan_for(plainest(self.labels[known]))
         places = np.maximum(np.cumsum(known) - 1, 0)  # An unlabelled row borrows a label that is never read.
         self.data = replace(self.data, y=self.data.y[places], known=known)
         assert self.classes is not None

@@ -83,6 +83,11 @@ def failed(trial: FrozenTrial) -> bool:
     return trial.state == TrialState.FAIL and counts(trial)
 
 
+def is_of(trial: FrozenTrial, label: str) -> bool:
+    """Whether the trial has the model with `label`. Where there is only one model, every trial has."""
+    return bool(trial.user_attrs.get(FAMILY, label) == label)
+
+
 def is_untuned(trial: FrozenTrial) -> bool:
     return bool(trial.user_attrs.get(UNTUNED))
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from optuna_zoo.data.table import random_rows
 from optuna_zoo.plot._bench import Bench, along_axis, are_numbers, mark_best
 from optuna_zoo.report.figures import as_text, blank
 from optuna_zoo.search import ZooSearchCV
@@ -65,7 +66,7 @@ def learning_curve(
 
 
 def _both(bench: Bench, estimator: Any, train: np.ndarray, valid: np.ndarray) -> tuple[float, float]:
-    sample = np.random.default_rng(0).permutation(train)[:_SCORED_ROWS]
+    sample = train[random_rows(train, _SCORED_ROWS)]
     return bench.score(estimator, np.sort(sample)), bench.score(estimator, valid)
 
 

@@ -83,7 +83,7 @@ def _scores(objective: Objective, trials: list[FrozenTrial], outcome: Outcome) -
             "Test",
             f"{number(outcome.test_score, 5)} on {rows} that no fit saw{', for the blend' * bool(blended)}",
         )
-    own = (trial for trial in trials if trial.user_attrs.get(records.FAMILY, problem.label) == problem.label)
+    own = (trial for trial in trials if records.is_of(trial, problem.label))
     yield "Untuned", _untuned(objective, next(filter(records.is_untuned, own), None), best)
     if constants := diagnosis.constant_scores(objective):
         constant = float(np.mean(constants))

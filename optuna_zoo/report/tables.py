@@ -14,7 +14,7 @@ def leaderboard(objective: Objective, study: optuna.Study) -> pd.DataFrame:
     goals, rows = objective.exam.goals, []
     counted = [trial for trial in study.get_trials(deepcopy=False) if records.counts(trial)]
     for label in objective.problems:
-        trials = [trial for trial in counted if trial.user_attrs.get(records.FAMILY, label) == label]
+        trials = [trial for trial in counted if records.is_of(trial, label)]
         untuned = next((t for t in trials if records.is_untuned(t) and t.values), None)
         complete = (trial for trial in trials if trial.state == TrialState.COMPLETE)
         best = max(complete, key=lambda trial: goals.main_score(trial.values), default=None)

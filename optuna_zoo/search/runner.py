@@ -260,6 +260,8 @@ class Runner:
 
     def _keep_extras(self, trial: optuna.Trial, scores: records.Scores) -> None:
         """Only those of the best trials, since they can be large."""
+        if scores.network is None and scores.votes is None:
+            return
         self.tally.update()
         if scores.network is not None:
             best = self.tally.best

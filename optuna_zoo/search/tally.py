@@ -58,7 +58,7 @@ class Tally:
         return len(self._tried.union(*map(self._setting, self._under_way))) >= self._space_size
 
     def complete_of(self, label: str) -> list[FrozenTrial]:
-        return [trial for trial in self.complete if trial.user_attrs.get(records.FAMILY, label) == label]
+        return [trial for trial in self.complete if records.is_of(trial, label)]
 
     def seconds(self, trial: FrozenTrial) -> float:
         """What a trial takes on all folds."""

@@ -1,6 +1,6 @@
 """Ready-made Optuna objectives, search spaces and samplers: `tune(model, X, y)`."""
 
-from optuna_zoo import estimators, plot, samplers
+from optuna_zoo import _migration, estimators, plot, samplers  # noqa: F401
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families import DataProfile, Family, list_families, register
 from optuna_zoo.objectives import Objective, get_space

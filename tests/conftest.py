@@ -6,7 +6,7 @@ from hypothesis import settings
 from tables import messy_table
 
 if importlib.util.find_spec("torch") is None:
-    collect_ignore = ["test_neural.py", "test_semi_supervised.py"]
+    collect_ignore = ["estimators/test_neural.py", "estimators/test_semi_supervised.py"]
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")

@@ -13,7 +13,7 @@ from sklearn.preprocessing import MaxAbsScaler, TargetEncoder
 
 from optuna_zoo.data.schema import Feature, Schema
 from optuna_zoo.data.table import column_names, indexable, is_frame, locate_columns
-from optuna_zoo.data.target import Task
+from optuna_zoo.data.target import TaskName
 
 _ONE_HOT_LEVELS = 32
 Levels = tuple[np.ndarray, list[str | None]]
@@ -73,7 +73,7 @@ class TablePreparer(BaseEstimator):
         offset_, scale_: For each output column, `output = (value - offset_) / scale_`.
     """
 
-    def __init__(self, preparation: Preparation, task: Task | None, schema: Schema | None = None) -> None:
+    def __init__(self, preparation: Preparation, task: TaskName | None, schema: Schema | None = None) -> None:
         self.preparation = preparation
         self.task = task
         self.schema = schema

@@ -8,15 +8,15 @@ from sklearn.base import BaseEstimator
 
 from optuna_zoo._text import count, some
 
-Task = Literal["classification", "regression", "anomaly", "reduction"]
-TASKS: tuple[Task, ...] = ("classification", "regression", "anomaly", "reduction")
+TaskName = Literal["classification", "regression", "anomaly", "reduction"]
+TASKS: tuple[TaskName, ...] = ("classification", "regression", "anomaly", "reduction")
 
 
 def _numeric(y: np.ndarray) -> bool:
     return y.dtype.kind in "iuf"
 
 
-def infer_task(y: np.ndarray, categorical: bool) -> tuple[Task, str]:
+def infer_task(y: np.ndarray, categorical: bool) -> tuple[TaskName, str]:
     """The task that `y` alone implies, and the reason."""
     if y.dtype.kind in "mM":
         raise ValueError("y holds dates or durations. Turn them into numbers, or pass task='classification'.")

@@ -12,7 +12,7 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from optuna_zoo.data.folds import Prepared, cells
 from optuna_zoo.data.table import as_table
-from optuna_zoo.data.target import Task
+from optuna_zoo.data.target import TaskName
 from optuna_zoo.space import Choice
 
 
@@ -34,7 +34,7 @@ class DataProfile:
         width_varies: A searched step before it may change the number of columns.
     """
 
-    task: Task
+    task: TaskName
     model: Any
     given: Mapping[str, Any]
     n_rows: int

@@ -18,10 +18,10 @@ from optuna_zoo.estimators.prepared_detector import PreparedDetector
 from optuna_zoo.estimators.threshold import USUAL_CONTAMINATION, with_positive
 from optuna_zoo.families import SCALER
 from optuna_zoo.objectives.exam import Exam
-from optuna_zoo.objectives.goals import scores_in
 from optuna_zoo.objectives.proxy import agreement, reference_scores
 from optuna_zoo.objectives.request import Request
-from optuna_zoo.objectives.scoring import Scoring
+from optuna_zoo.scoring.goals import scores_in
+from optuna_zoo.scoring.scorer import Scoring
 
 _FEW_ANOMALIES = 100
 _FOLD_ROWS = 5000

@@ -17,9 +17,9 @@ from optuna_zoo.estimators.prepared_detector import PreparedDetector
 from optuna_zoo.estimators.protocol import weight_arguments
 from optuna_zoo.families import BoostingFamily
 from optuna_zoo.objectives.clock import Clock, RoundWatch
-from optuna_zoo.objectives.goals import measure, summarise
 from optuna_zoo.objectives.problem import Problem
 from optuna_zoo.objectives.rounds import MeanCurve
+from optuna_zoo.scoring.goals import measure, summarise
 
 Fitted = tuple[PreparedModel, Fold]
 

@@ -28,10 +28,10 @@ from optuna_zoo.data.target import (
 from optuna_zoo.estimators.prepared import PreparedModel, plain_score
 from optuna_zoo.estimators.prepared_reducer import PreparedReducer
 from optuna_zoo.estimators.protocol import last_step
-from optuna_zoo.objectives.goals import Goals
 from optuna_zoo.objectives.lineup import Lineup, takes_several_targets
 from optuna_zoo.objectives.request import Request
-from optuna_zoo.objectives.scoring import Scoring
+from optuna_zoo.scoring.goals import Goals
+from optuna_zoo.scoring.scorer import Scoring
 
 
 class Exam:

@@ -12,7 +12,7 @@ from optuna_zoo._text import did_you_mean, numbered, some
 from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.gaps import labelled
 from optuna_zoo.data.table import n_rows
-from optuna_zoo.data.target import Task
+from optuna_zoo.data.target import TaskName
 from optuna_zoo.estimators.protocol import weight_argument
 from optuna_zoo.families import AUTO, WITHOUT_LABELS, Entrant, family_named
 from optuna_zoo.objectives.request import Request, family_and_estimator, settle_task
@@ -98,7 +98,7 @@ def _has_two_kinds(y: Any) -> bool:
     return y is not None and len(pd.unique(y.ravel())) > 1 and bool(labelled(y.ravel(), 0).any())
 
 
-def _unsuited(name: str, task: Task, data: Dataset) -> str | None:
+def _unsuited(name: str, task: TaskName, data: Dataset) -> str | None:
     family = family_named(name)
     if sparse.issparse(data.X) and not family.takes_sparse:
         return "the data is sparse"

@@ -30,7 +30,7 @@ from optuna_zoo.objectives.lineup import Lineup, is_choice
 from optuna_zoo.objectives.problem import Problem
 from optuna_zoo.objectives.reasons import reason_for
 from optuna_zoo.objectives.records import FAMILY
-from optuna_zoo.objectives.scoring import takes_weights
+from optuna_zoo.scoring.scorer import takes_weights
 from optuna_zoo.space import Choice, Space
 from optuna_zoo.workers.jobs import OutOfTime, Report
 

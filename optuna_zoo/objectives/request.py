@@ -11,11 +11,11 @@ from sklearn.utils import get_tags
 
 from optuna_zoo._text import did_you_mean, nearest
 from optuna_zoo.data.dataset import Dataset, as_vector
-from optuna_zoo.data.target import TASKS, Task, infer_task
+from optuna_zoo.data.target import TASKS, TaskName, infer_task
 from optuna_zoo.estimators.protocol import fresh, is_estimator, last_step, with_final_estimators
 from optuna_zoo.families import SCALER, Composite, Family, family_named, family_of
-from optuna_zoo.objectives.goals import scores_in
-from optuna_zoo.objectives.scoring import task_of_scoring
+from optuna_zoo.scoring.goals import scores_in
+from optuna_zoo.scoring.scorer import task_of_scoring
 from optuna_zoo.space import Choice, Space
 from optuna_zoo.space.edit import fixed_values, renamed
 from optuna_zoo.space.tree import BareList, Node, Option
@@ -26,7 +26,7 @@ _SEQUENCES = re.compile(
     "|interaction_constraints|class_weights|feature_(weights|types|contri)|ignored_features|simple_ctr"
     "|combinations_ctr|callbacks|priors|class_prior"
 )
-_TASK_OF_TYPE: dict[Any, Task] = {
+_TASK_OF_TYPE: dict[Any, TaskName] = {
     "classifier": "classification",
     "regressor": "regression",
     "outlier_detector": "anomaly",
@@ -45,7 +45,7 @@ class Request:
     """
 
     family: Family
-    task: Task
+    task: TaskName
     task_reason: str | None
     model: Any
     moved: dict[str, Any]
@@ -58,7 +58,7 @@ class Request:
     def read(
         cls,
         model: Any,
-        task: Task,
+        task: TaskName,
         reason: str | None,
         space: Any,
         preprocess: bool,
@@ -126,7 +126,7 @@ class Request:
         return {self.spelling.get(name, name): value for name, value in params.items()}
 
 
-def stated_task(models: Sequence[Any], task: Any) -> Task | None:
+def stated_task(models: Sequence[Any], task: Any) -> TaskName | None:
     """The task, where it can be told without data."""
     if task is not None and task not in TASKS:
         raise ValueError(f"Unknown task {task!r}. {did_you_mean(task, TASKS)}")
@@ -144,7 +144,7 @@ def stated_task(models: Sequence[Any], task: Any) -> Task | None:
     return task
 
 
-def settle_task(models: Sequence[Any], task: Any, scoring: Any, data: Dataset) -> tuple[Task, str | None]:
+def settle_task(models: Sequence[Any], task: Any, scoring: Any, data: Dataset) -> tuple[TaskName, str | None]:
     """The task, and the reason if it was inferred."""
     task, reason = stated_task(models, task), None
     if data.y is None and task not in ("anomaly", "reduction"):
@@ -205,7 +205,7 @@ def family_and_estimator(model: Any) -> tuple[Family, Any]:
     return family_of(type(model)) or Composite(model, {}), model
 
 
-def _own_task(family: Family, estimator: Any) -> Task | None:
+def _own_task(family: Family, estimator: Any) -> TaskName | None:
     last = last_step(estimator)
     tasks = [task for task in TASKS if task in (family_of(type(last)) or family).estimators]
     if estimator is None or tasks in (["anomaly"], ["reduction"]):

@@ -18,12 +18,12 @@ from optuna_zoo._quiet import no_optuna_logs
 from optuna_zoo.estimators.prepared import scored_rows, with_task
 from optuna_zoo.estimators.protocol import fresh_with_parts
 from optuna_zoo.objectives import Objective
-from optuna_zoo.objectives.goals import scores_in
 from optuna_zoo.objectives.lineup import is_choice, members_of, stated_model
 from optuna_zoo.objectives.objective import as_seed
 from optuna_zoo.objectives.request import stated_task
-from optuna_zoo.objectives.scoring import get_scorer, needs_probabilities
 from optuna_zoo.report import dashboard
+from optuna_zoo.scoring.goals import scores_in
+from optuna_zoo.scoring.scorer import get_scorer, needs_probabilities
 from optuna_zoo.search.budget import Budget
 from optuna_zoo.search.findings import Findings, results_of
 from optuna_zoo.search.procedure import Procedure

@@ -8,15 +8,15 @@ import optuna
 from optuna.trial import FrozenTrial
 
 from optuna_zoo.data.table import column_names, n_rows, shape_of
-from optuna_zoo.data.target import Task
+from optuna_zoo.data.target import TaskName
 from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.objectives import Objective, records
-from optuna_zoo.objectives.scoring import Scoring
 from optuna_zoo.report import code, diagnosis, tables
 from optuna_zoo.report.outcome import Outcome
 from optuna_zoo.report.page import Page
 from optuna_zoo.report.results import cv_results
 from optuna_zoo.report.summary import MATTERED, summary
+from optuna_zoo.scoring.scorer import Scoring
 from optuna_zoo.search.budget import Budget
 from optuna_zoo.search.procedure import Result
 from optuna_zoo.space.labels import plain
@@ -34,7 +34,7 @@ class Findings:
     """
 
     single: PreparedModel
-    task: Task
+    task: TaskName
     scoring: Scoring
     scoring_is_given: bool
     is_proxy: bool

@@ -15,8 +15,8 @@ from optuna_zoo.data.table import is_frame
 from optuna_zoo.estimators.protocol import is_estimator
 from optuna_zoo.families import Composite
 from optuna_zoo.objectives import Objective
-from optuna_zoo.objectives.goals import listed
 from optuna_zoo.objectives.request import Request
+from optuna_zoo.scoring.goals import listed
 from optuna_zoo.space import Choice
 from optuna_zoo.space.labels import describe, plain
 from optuna_zoo.space.leaves import Quantile

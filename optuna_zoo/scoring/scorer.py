@@ -11,9 +11,9 @@ from sklearn import metrics
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import did_you_mean
-from optuna_zoo.data.target import Task, label_codes, ordinary_labels
+from optuna_zoo.data.target import TaskName, label_codes, ordinary_labels
 from optuna_zoo.estimators.replay import Replay
-from optuna_zoo.objectives.formulas import FORMULAS
+from optuna_zoo.scoring.formulas import FORMULAS
 from optuna_zoo.space.labels import describe
 
 Scorer = Callable[..., float]
@@ -64,7 +64,7 @@ def needs_probabilities(scorer: Scorer) -> bool:
     return _response_methods(scorer) == ["predict_proba"]
 
 
-def task_of_scoring(scoring: Any) -> Task | None:
+def task_of_scoring(scoring: Any) -> TaskName | None:
     metric = None if scoring is None else _stock_metric(get_scorer(scoring))
     return None if metric is None else "regression" if _REGRESSION_METRIC.search(metric) else "classification"
 
@@ -95,7 +95,9 @@ class Scoring:
         ranks: It never asks for `predict`, so a detector needs no threshold.
     """
 
-    def __init__(self, scoring: Any, task: Task | None, classes: np.ndarray | None, name: str = "") -> None:
+    def __init__(
+        self, scoring: Any, task: TaskName | None, classes: np.ndarray | None, name: str = ""
+    ) -> None:
         self.scorer, self.classes = get_scorer(scoring), classes
         self.is_stock = self.is_trusted = _stock_metric(self.scorer) is not None
         made = re.match(r"make_scorer\(([\w<>]+)", repr(self.scorer))

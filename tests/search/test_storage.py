@@ -49,7 +49,7 @@ def test_another_process_finds_the_study():
         tune("ridge", *messy_table(), scoring=scorer, cv=cv, random_state=None, storage="s.log")
     """
     for _ in range(2):
-        subprocess.run([sys.executable, "-c", code, str(Path(__file__).parent)], check=True)
+        subprocess.run([sys.executable, "-c", code, str(Path(__file__).parents[1])], check=True)
     assert [study.n_trials for study in optuna.get_all_study_summaries(opened("s.log"))] == [4]
     assert "Oslo" not in Path("s.log").read_text()
 

@@ -90,7 +90,9 @@ def test_a_script_with_no_main_guard_and_a_class_of_its_own():
 
 
 def test_an_interactive_session_whose_main_has_no_file():
-    code = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})\nfrom tables import *\n{SCRIPT}"
+    code = (
+        f"import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r})\nfrom tables import *\n{SCRIPT}"
+    )
     out = subprocess.run([sys.executable, "-"], input=code, capture_output=True, text=True, timeout=90).stdout
     assert out == "once\nTrue [None, None, None] True\n"
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from optuna_zoo._text import numbered
 from optuna_zoo.data.folds import Fold
-from optuna_zoo.objectives.scoring import Scoring
+from optuna_zoo.scoring.scorer import Scoring
 
 COSTS = ("fit_time", "predict_time", "model_size")
 

@@ -1,0 +1,56 @@
+"""Opens the pickles of earlier formats. Nothing outside this package knows what they looked like."""
+
+import functools
+import importlib
+import pkgutil
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+FORMAT = 2
+State = dict[str, Any]
+
+# Modules that a pickle of format 1 may name, and where their contents are today.
+_MOVED = {
+    "optuna_zoo.objectives.formulas": "optuna_zoo.scoring.formulas",
+    "optuna_zoo.objectives.scoring": "optuna_zoo.scoring.scorer",
+}
+_UPGRADES: dict[str, Callable[[State], None]] = {}
+
+
+class Stored:
+    """For a class whose attributes have changed since format 1. It comes first among the bases."""
+
+    def __getstate__(self) -> State:
+        return {**vars(self), "_format": FORMAT}
+
+    def __setstate__(self, state: State) -> None:
+        if state.pop("_format", 1) < FORMAT:
+            _load_upgrades()
+            for cls in type(self).__mro__:
+                if upgrade := _UPGRADES.get(cls.__name__):
+                    upgrade(state)
+        vars(self).update(state)
+
+
+def upgrades(class_name: str) -> Callable[[Callable[[State], None]], Callable[[State], None]]:
+    """Marks the function that changes a `Stored` class's attributes of format 1, in place, into today's."""
+    return functools.partial(_UPGRADES.setdefault, class_name)
+
+
+@functools.cache
+def _load_upgrades() -> None:
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
+
+
+def _look_up(home: str, name: str) -> object:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return getattr(importlib.import_module(home), name)
+
+
+for _old, _new in _MOVED.items():
+    sys.modules[_old] = types.ModuleType(_old)
+    vars(sys.modules[_old])["__getattr__"] = functools.partial(_look_up, _new)

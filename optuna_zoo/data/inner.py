@@ -1,0 +1,33 @@
+"""Splits inside a model's training rows: for target means, calibration, thresholds and early stopping."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.model_selection import GroupKFold, KFold
+
+
+@dataclass(frozen=True)
+class InnerSplitter:
+    """What ties training rows together. Each attribute has one value a row, or is None.
+
+    Attributes:
+        groups: Rows with one code stay on one side: the user's groups, and copies of a row.
+        order: Each row's rank in time. Splits then validate forward, and keep equal ranks on one side.
+    """
+
+    groups: np.ndarray | None = None
+    order: np.ndarray | None = None
+
+    def folds(self, n_rows: int, k: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Up to `k` pairs of training and validation positions. In time order, the first rows are in none."""
+        rows = np.arange(n_rows)
+        if self.order is not None:
+            edges = np.unique(np.quantile(self.order, np.linspace(0, 1, k + 2)[1:-1], method="higher"))
+            block = np.searchsorted(edges[edges > self.order.min()], self.order, side="right")
+            return [(rows[block < i], rows[block == i]) for i in range(1, block.max() + 1)]
+        k = min(k, n_rows if self.groups is None else len(np.unique(self.groups)))
+        if k < 2:
+            return []
+        if self.groups is None:
+            return list(KFold(k, shuffle=True, random_state=0).split(rows))
+        return list(GroupKFold(k, shuffle=True, random_state=0).split(rows, groups=self.groups))

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import MaxAbsScaler, TargetEncoder
 
+from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.schema import Feature, Schema
 from optuna_zoo.data.table import column_names, indexable, is_frame, locate_columns
 from optuna_zoo.data.target import TaskName
@@ -47,17 +48,21 @@ class Preparation:
 class AsGiven(BaseEstimator):
     """No preparation: only puts a frame's columns in the order they had at fit."""
 
-    def fit_transform(self, X: Any, y: np.ndarray) -> Any:
+    def fit_transform(
+        self, X: Any, y: np.ndarray, inner: InnerSplitter | None = None, cache: dict | None = None
+    ) -> Any:
         X = indexable(X)
         self.names_ = column_names(X) if is_frame(X) else None
         return X
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Any, cache: dict | None = None) -> Any:
         X = indexable(X)
         if self.names_ is None or not is_frame(X) or list(X.columns) == self.names_:
             return X
         places = locate_columns(X, self.names_, len(self.names_), range(len(self.names_)), X.shape[1])
         return X.iloc[:, places] if hasattr(X, "iloc") else X[:, places]
+
+    readable = transform
 
 
 class TablePreparer(BaseEstimator):
@@ -73,12 +78,23 @@ class TablePreparer(BaseEstimator):
         offset_, scale_: For each output column, `output = (value - offset_) / scale_`.
     """
 
-    def __init__(self, preparation: Preparation, task: TaskName | None, schema: Schema | None = None) -> None:
+    choices = None
+
+    def __init__(
+        self,
+        preparation: Preparation,
+        task: TaskName | None,
+        schema: Schema | None = None,
+        choices: dict | None = None,
+    ) -> None:
         self.preparation = preparation
         self.task = task
         self.schema = schema
+        self.choices = choices
 
-    def fit_transform(self, X: Any, y: np.ndarray) -> Any:
+    def fit_transform(
+        self, X: Any, y: np.ndarray, inner: InnerSplitter | None = None, cache: dict | None = None
+    ) -> Any:
         self.schema_ = self.schema or Schema.infer(X)
         numbers, categories = self.schema_.read(X)
         self.features_ = self.schema_.numbers
@@ -93,13 +109,20 @@ class TablePreparer(BaseEstimator):
             return self._native(numbers, categories)
         return self._fit_one_hot(numbers, categories, y)
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Any, cache: dict | None = None) -> Any:
         numbers, categories = self.schema_.read(X)
         if self.schema_.sparse:
             return self._sparse(numbers)
         if self.preparation.encoding != "one_hot":
             return self._native(numbers, categories)
         return self._one_hot(numbers, categories, self._summaries(categories, len(numbers)))
+
+    def readable(self, X: Any) -> Any:
+        """What `transform` gives, as a frame with the features' names unless it is sparse."""
+        prepared = self.transform(X)
+        if isinstance(prepared, np.ndarray):
+            return pd.DataFrame(prepared, columns=[str(feature.name) for feature in self.features_])
+        return prepared
 
     def _fit_scale(self, numbers: np.ndarray) -> None:
         if (gaps := np.isnan(numbers)).any():
@@ -226,7 +249,7 @@ class TablePreparer(BaseEstimator):
 
 def native_features(schema: Schema) -> list[Feature]:
     """The columns of a native frame, which keep the user's order."""
-    categories = [Feature(column.name, column.place) for column in schema.of_kind("category")]
+    categories = [Feature(column.name, column.place, own=True) for column in schema.of_kind("category")]
     return sorted(schema.numbers + categories, key=lambda feature: feature.place)
 
 

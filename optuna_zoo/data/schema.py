@@ -5,7 +5,7 @@ Statistics (medians, scales, category lists) are learned later, inside each fold
 """
 
 import re
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, cast
 
@@ -45,10 +45,22 @@ class Column:
 
 @dataclass(frozen=True)
 class Feature:
-    """A column as the model sees it, and the place in the user's table that it comes from."""
+    """A column as the model sees it.
+
+    Attributes:
+        place: Where the user's column that it comes from is in their table.
+        others: The places of its further sources, if it is generated from several columns.
+        own: It is the user's column itself: a number, at most shifted and scaled, or a native category.
+    """
 
     name: Hashable
     place: int
+    others: tuple[int, ...] = ()
+    own: bool = False
+
+    @property
+    def places(self) -> tuple[int, ...]:
+        return (self.place, *self.others)
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +76,15 @@ class Schema:
     declared: tuple[Hashable, ...] = ()
 
     @classmethod
-    def infer(cls, X: Any, categorical: Collection[Hashable] = ()) -> "Schema":
+    def infer(
+        cls,
+        X: Any,
+        categorical: Collection[Hashable] = (),
+        *,
+        columns: Mapping[Hashable, str] | None = None,
+        y: np.ndarray | None = None,
+        task: str | None = None,
+    ) -> "Schema":
         """`categorical` holds names or places of columns to read as categories whatever their dtype."""
         table, names = as_table(X), column_names(X)
         if table.shape[1] == 0:
@@ -73,17 +93,17 @@ class Schema:
         if unknown := [c for c in categorical if c not in labels and c not in range(len(labels))]:
             raise ValueError(f"The model declares categorical columns that X lacks: {some(unknown)}.")
         declared = {labels.index(c) if c in labels else int(cast(int, c)) for c in categorical}
-        columns: tuple[Column, ...] = ()
+        found: tuple[Column, ...] = ()
         if not sparse.issparse(table):
-            columns = tuple(_infer(table.iloc[:, i], name, i, i in declared) for i, name in enumerate(labels))
-            if all(column.kind in ("id", "constant") for column in columns):
+            found = tuple(_infer(table.iloc[:, i], name, i, i in declared) for i, name in enumerate(labels))
+            if all(column.kind in ("id", "constant") for column in found):
                 raise ValueError(
                     f"X has nothing to learn from: {some(labels)} are constant, empty or row ids."
                 )
         return cls(
             tuple(names) if names else None,
             table.shape[1],
-            columns,
+            found,
             tuple(labels[i] for i in sorted(declared)),
         )
 
@@ -95,6 +115,13 @@ class Schema:
     def labels(self) -> list[Hashable]:
         return list(self.names or range(self.width))
 
+    @property
+    def kinds(self) -> dict[Hashable, str]:
+        """By column name: "number", "category", "date", "text" or "ignore"."""
+        if self.sparse:
+            return dict.fromkeys(self.labels, "number")
+        return {c.name: "ignore" if c.kind in ("id", "constant") else c.kind for c in self.columns}
+
     def of_kind(self, *kinds: Kind) -> list[Column]:
         return [column for column in self.columns if column.kind in kinds]
 
@@ -102,9 +129,9 @@ class Schema:
     def numbers(self) -> list[Feature]:
         """What the matrix from `read` holds."""
         if self.sparse:
-            return [Feature(name, place) for place, name in enumerate(self.labels)]
+            return [Feature(name, place, own=True) for place, name in enumerate(self.labels)]
         parts = [Feature(f"{c.name} ({part})", c.place) for c in self.of_kind("date") for part in c.parts]
-        return [Feature(c.name, c.place) for c in self.of_kind("number")] + parts
+        return [Feature(c.name, c.place, own=True) for c in self.of_kind("number")] + parts
 
     def read(self, X: Any) -> tuple[Any, list[tuple[np.ndarray, list[str | None]]]]:
         """The numbers as one matrix with NaN for gaps, and codes and names for each category column."""

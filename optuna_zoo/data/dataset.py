@@ -1,7 +1,7 @@
-"""`X`, `y`, groups and weights, checked against each other."""
+"""`X` and all that has a value for each of its rows, checked against each other."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,41 +10,153 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from optuna_zoo._text import count
-from optuna_zoo.data.table import indexable, is_frame, n_rows, shape_of
+from optuna_zoo._types import Params, ReadOnlyParams, Table, Vector
+from optuna_zoo.data.copies import find_copies, joined
+from optuna_zoo.data.inner import InnerSplitter
+from optuna_zoo.data.order import time_ranks
+from optuna_zoo.data.table import indexable, is_frame, n_rows, shape_of, take
+
+
+@dataclass(frozen=True)
+class Rowset:
+    """Rows to fit a model on, not yet prepared.
+
+    Attributes:
+        y: It may be None, have gaps or have several columns.
+        inner: Splits these rows, for a model that validates inside them.
+        fit_params: Further arguments for the model's `fit`.
+        positions: Where the rows are in the user's `X`. None if they are all of it, in order.
+    """
+
+    X: Table
+    y: Any
+    weights: np.ndarray | None = None
+    inner: InnerSplitter = field(default_factory=InnerSplitter)
+    fit_params: ReadOnlyParams = field(default_factory=dict)
+    positions: np.ndarray | None = None
+
+    def part(self, rows: np.ndarray) -> "Rowset":
+        size = n_rows(self.X)
+        if len(rows) == size and np.array_equal(rows, np.arange(size)):
+            return self
+        return Rowset(
+            take(self.X, rows),
+            take(self.y, rows),
+            take(self.weights, rows),
+            self.inner.part(rows),
+            cut_params(self.fit_params, rows, size),
+            rows if self.positions is None else self.positions[rows],
+        )
+
+
+def cut_params(params: ReadOnlyParams, rows: np.ndarray, size: int) -> Params:
+    """`params`, with those that have a value for each of `size` rows cut to `rows`."""
+
+    def cut(value: Any) -> Any:
+        shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
+        return take(indexable(value), rows) if shape[:1] == (size,) else value
+
+    return {name: cut(value) for name, value in params.items()}
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Attributes:
-    y: As the user gave it, it may be None, have gaps or have several columns. The task says what is allowed.
-    known: Where the label is known, once the gaps in `y` have been filled in.
+    """All the rows of a search.
+
+    Attributes:
+        labels: `y` as the user gave it: it may be None, have gaps or have several columns.
+        y: At first the same. A task replaces it by what the folds are scored against.
+        groups: Codes for the user's groups.
+        known: Where the label is known, once the gaps in `y` have been filled in.
+        copies: The first row that each row is a copy of, or itself. None if there are no copies to speak of.
+        inner: What ties the rows together: their groups and copies, and their order in time.
     """
 
     X: Any
     y: Any
+    labels: Any
     groups: np.ndarray | None
     weights: np.ndarray | None
     y_is_categorical: bool
+    copies: np.ndarray | None
+    inner: InnerSplitter
+    fit_params: ReadOnlyParams
     known: np.ndarray | None = None
 
     @classmethod
-    def check(cls, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> "Dataset":
+    def check(
+        cls,
+        X: Table,
+        y: "Vector | Table | None",
+        groups: "Vector | None" = None,
+        sample_weight: "Vector | None" = None,
+        time: "Vector | str | None" = None,
+        fit_params: ReadOnlyParams | None = None,
+    ) -> "Dataset":
         X = indexable(X)
         if n_rows(X) < 2:
             raise ValueError(f"X has {count(n_rows(X), 'sample')}, too few to validate a model on.")
+        data = cls.read(X, y, groups, sample_weight, time, fit_params)
+        _refuse_copy_of_target(X, y, data.labels)
+        return data
+
+    @classmethod
+    def read(
+        cls,
+        X: Table,
+        y: "Vector | Table | None",
+        groups: "Vector | None" = None,
+        sample_weight: "Vector | None" = None,
+        time: "Vector | str | None" = None,
+        fit_params: ReadOnlyParams | None = None,
+    ) -> "Dataset":
+        """As `check`, without the checks that only a search needs."""
+        X = indexable(X)
         labels = None if y is None else as_target(y, X, allow_gaps=True)
-        _refuse_copy_of_target(X, y, labels)
-        if groups is not None:
-            groups = pd.factorize(as_vector(groups, "groups", X))[0]
+        codes = None if groups is None else pd.factorize(as_vector(groups, "groups", X))[0]
         categorical = isinstance(
             y.dtypes.iloc[0] if isinstance(y, pd.DataFrame) else getattr(y, "dtype", None),
             pd.CategoricalDtype,
         )
-        return cls(X, labels, groups, as_weights(sample_weight, X), categorical)
+        weights = as_weights(sample_weight, X)
+        order = None if time is None else time_ranks(as_vector(_time_values(time, X), "time", X))
+        copies = find_copies(X, labels) if n_rows(X) > 1 else None
+        inner = InnerSplitter(_ties(codes, copies), order)
+        return cls(X, labels, labels, codes, weights, categorical, copies, inner, dict(fit_params or {}))
 
-    def training_y(self, rows: np.ndarray) -> np.ndarray:
-        """The labels of `rows`, with None where they are unknown."""
-        return self.y[rows] if self.known is None else _with_gaps(self.y[rows], ~self.known[rows])
+    @property
+    def rowset(self) -> Rowset:
+        """Every row, with `y` as the user gave it."""
+        return Rowset(self.X, self.labels, self.weights, self.inner, self.fit_params)
+
+    def part(self, rows: np.ndarray) -> Rowset:
+        """`rows`, with `y` as the user gave it."""
+        return self.rowset.part(rows)
+
+    def training_part(self, rows: np.ndarray) -> Rowset:
+        """`rows` for a fold's model, with the task's `y`, and None where a label is unknown."""
+        y = self.y[rows] if self.known is None else _with_gaps(self.y[rows], ~self.known[rows])
+        return replace(self.part(rows), y=y)
+
+
+def _ties(groups: np.ndarray | None, copies: np.ndarray | None) -> np.ndarray | None:
+    """Groups that share a copy become one, unless that leaves too few to split."""
+    if groups is None or copies is None:
+        return copies if groups is None else groups
+    ties = joined(groups, copies)
+    return ties if np.bincount(ties).max() <= len(ties) / 5 else groups
+
+
+def _time_values(time: Any, X: Any) -> Any:
+    if not isinstance(time, str | int):
+        return time
+    if is_frame(X) and time in list(X.columns):
+        return X[time]
+    if isinstance(X, pd.DataFrame) and time in X.index.names:
+        return X.index.get_level_values(time)
+    if isinstance(X, np.ndarray) and X.ndim == 2 and isinstance(time, int) and time < X.shape[1]:
+        return X[:, time]
+    raise ValueError(f"time={time!r} names no column of X. Pass a column's name, or one value a row.")
 
 
 def _with_gaps(values: np.ndarray, gaps: np.ndarray) -> np.ndarray:

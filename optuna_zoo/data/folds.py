@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +10,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
+from optuna_zoo._types import ReadOnlyParams
 from optuna_zoo.data.chunks import CAP_BYTES, Rows
-from optuna_zoo.data.dataset import Dataset
+from optuna_zoo.data.dataset import Dataset, Rowset, cut_params
 from optuna_zoo.data.gaps import ANOMALY, AnomalyCoder
+from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import copied, take
 
@@ -31,23 +33,36 @@ class Prepared:
     X: Any
     y: np.ndarray
     weights: np.ndarray | None
+    inner: InnerSplitter = field(default_factory=InnerSplitter)
+    fit_params: ReadOnlyParams = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, features: Any, target: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> "Prepared":
-        if weights is not None and not weights.all():  # Such rows must not shape the preparation either.
-            rows = np.flatnonzero(weights)
-            X, y, weights = take(X, rows), y[rows], weights[rows]
+    def fit(cls, features: Any, target: Any, rowset: Rowset, cache: Any = None) -> "Prepared":
+        """`cache` is for `features` to keep work in that other preparations of these rows can use."""
+        if rowset.weights is not None:  # Rows of weight zero must not shape the preparation either.
+            rowset = rowset.part(np.flatnonzero(rowset.weights))
         features, target = clone(features), clone(target)
-        y = target.fit_transform(y)
+        X, y, inner = rowset.X, target.fit_transform(rowset.y), rowset.inner
         if isinstance(X, Rows):
             rows = X.batches(np.random.default_rng(0))[0]
-            features.fit_transform(X[rows], y[rows])
-            return cls(features, target, X, y, weights)
-        if isinstance(target, AnomalyCoder) and (y == ANOMALY).any():  # They would pull the scales their way.
+            features.fit_transform(X[rows], y[rows], inner=inner.part(rows))
+        elif isinstance(target, AnomalyCoder) and (y == ANOMALY).any():  # They would pull the scales.
             rows = np.flatnonzero(y != ANOMALY)
-            features.fit_transform(take(X, rows), y[rows])
-            return cls(features, target, features.transform(X), y, weights)
-        return cls(features, target, features.fit_transform(X, y), y, weights)
+            features.fit_transform(take(X, rows), y[rows], inner=inner.part(rows))
+            X = features.transform(X)
+        else:
+            X = features.fit_transform(X, y, inner=inner, cache=cache)
+        return cls(features, target, X, y, rowset.weights, inner, rowset.fit_params)
+
+    def part(self, rows: np.ndarray) -> "Prepared":
+        return replace(
+            self,
+            X=self.X.part(rows) if isinstance(self.X, Rows) else take(self.X, rows),
+            y=self.y[rows],
+            weights=take(self.weights, rows),
+            inner=self.inner.part(rows),
+            fit_params=cut_params(self.fit_params, rows, len(self.y)),
+        )
 
 
 class Remembering:
@@ -113,9 +128,7 @@ class Folds:
         self._cache, self._bytes = {}, 0
 
     def prepare(self, rows: np.ndarray) -> Prepared:
-        data = self._data
-        X, weights = take(data.X, rows), take(data.weights, rows)
-        return Prepared.fit(self._features, self._target, X, data.training_y(rows), weights)
+        return Prepared.fit(self._features, self._target, self._data.training_part(rows))
 
     def get(self, key: Any, split: Split, truth: Callable[[Split], np.ndarray], room: float = 0) -> Fold:
         """`truth` gives the validation rows' `y`."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold
 
+from optuna_zoo.data.table import take
+
 
 @dataclass(frozen=True)
 class InnerSplitter:
@@ -17,6 +19,14 @@ class InnerSplitter:
 
     groups: np.ndarray | None = None
     order: np.ndarray | None = None
+
+    @property
+    def independent(self) -> bool:
+        """Whether any random part of the rows may validate."""
+        return self.groups is None and self.order is None
+
+    def part(self, rows: np.ndarray) -> "InnerSplitter":
+        return InnerSplitter(take(self.groups, rows), take(self.order, rows))
 
     def folds(self, n_rows: int, k: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """Up to `k` pairs of training and validation positions. In time order, the first rows are in none."""

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,9 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from optuna_zoo._types import Table, Vector
 from optuna_zoo.data.chunks import Rows, lazily
-from optuna_zoo.data.dataset import as_target, as_weights, plainest
+from optuna_zoo.data.dataset import Dataset, Rowset, as_target, as_weights, plainest
 from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.gaps import (
@@ -81,16 +82,25 @@ class PreparedModel(BaseEstimator):
     def _classifies(self) -> bool:
         return isinstance(self.target, LabelCoder)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "PreparedModel":
-        return self.fit_rows(X, y, sample_weight)
+    def fit(
+        self,
+        X: Table,
+        y: "Vector | Table | None" = None,
+        sample_weight: "Vector | None" = None,
+        groups: "Vector | None" = None,
+        time: "Vector | str | None" = None,
+        **fit_params: Any,
+    ) -> Self:
+        """`groups` and `time` rule any split inside the rows. `fit_params` go to the model."""
+        return self.fit_rows(Dataset.read(X, y, groups, sample_weight, time, fit_params).rowset)
 
-    def fit_rows(self, X: Any, y: Any, sample_weight: Any, fit: Fit | None = None) -> "PreparedModel":
+    def fit_rows(self, rowset: Rowset, fit: Fit | None = None) -> Self:
         """`fit(model, prepared_rows)` takes the place of the model's own."""
-        X = lazily(indexable(X)) if self.chunked else indexable(X)
+        X = lazily(rowset.X) if self.chunked else rowset.X
         partial = isinstance(self.target, PartialLabelCoder)
-        y = as_target(y, X, allow_gaps=partial)
+        y = as_target(rowset.y, X, allow_gaps=partial)
         y = as_amounts(y) if isinstance(self.target, TargetScaler) else y
-        train = Prepared.fit(self.features, self.target, X, y, as_weights(sample_weight, X))
+        train = Prepared.fit(self.features, self.target, replace(rowset, X=X, y=y))
         self.fit_prepared(train, fit, copy=not isinstance(train.features, TablePreparer))
         if self._classifies and not partial:
             self.classes_ = distinct_labels(y)  # With any whose rows all have weight zero.
@@ -128,7 +138,7 @@ class PreparedModel(BaseEstimator):
             self.predictor_.fit(train.X, train.y, sample_weight=train.weights, **_step_weights(model, train))
             self.model_ = self.predictor_.calibrated_classifiers_[0].estimator
         else:
-            model.fit(train.X, train.y, **weight_arguments(model, train.weights))
+            model.fit(train.X, train.y, **weight_arguments(model, train.weights), **train.fit_params)
         return self
 
     def _fit_chunks(self, model: Any, train: Prepared) -> None:
@@ -295,4 +305,4 @@ def _with_class_rows(train: Prepared, least: int) -> Prepared:
     repeats = -(-least // sizes[codes])
     rows = np.repeat(np.arange(len(codes)), repeats)
     weights = None if train.weights is None else (train.weights / repeats)[rows]
-    return replace(train, X=take(train.X, rows), y=train.y[rows], weights=weights)
+    return replace(train.part(rows), weights=weights)

@@ -1,5 +1,6 @@
 """A detector together with its preparation and its threshold, answering in the user's own labels."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,10 @@ from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from optuna_zoo.data.dataset import as_vector, as_weights
+from optuna_zoo.data.dataset import Rowset, as_vector
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.gaps import ANOMALY, FEWEST_NORMALS, NORMAL
-from optuna_zoo.data.table import copied, indexable, n_rows, take
+from optuna_zoo.data.table import copied, n_rows, take
 from optuna_zoo.estimators.normality import normality, own_threshold
 from optuna_zoo.estimators.prepared import Fit, PreparedModel, scored_rows, with_task
 from optuna_zoo.estimators.protocol import fresh, weight_arguments
@@ -101,13 +102,10 @@ class PreparedDetector(Verdicts, PreparedModel):
         self.ranks_only = ranks_only
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "PreparedDetector":
-        return self.fit_rows(X, y, sample_weight)
-
-    def fit_rows(self, X: Any, y: Any, sample_weight: Any, fit: Fit | None = None) -> "PreparedDetector":
-        X = indexable(X)
+    def fit_rows(self, rowset: Rowset, fit: Fit | None = None) -> "PreparedDetector":
+        X, y = rowset.X, rowset.y
         y = np.full(n_rows(X), None) if y is None else as_vector(y, "y", X, allow_gaps=True)
-        return self.fit_prepared(Prepared.fit(self.features, self.target, X, y, as_weights(sample_weight, X)))
+        return self.fit_prepared(Prepared.fit(self.features, self.target, replace(rowset, y=y)))
 
     @config_context(enable_metadata_routing=False)
     def fit_prepared(

@@ -168,7 +168,7 @@ class Fit(Job):
                 joblib_threads(self.threads),
             ):
                 if (estimator := self.network) is None:
-                    estimator = problem.wrap(model, params).fit_rows(*problem.exam.rows(rows), fit)
+                    estimator = problem.wrap(model, params).fit_rows(problem.exam.data.part(rows), fit)
                 elif not (self.seconds and estimator.resume(*problem.exam.rows(rows), until)):
                     rows = problem.plan.splits[0][0]
             tests = self.tests and problem.plan.test_rows is not None
@@ -220,12 +220,12 @@ class Pace(Job):
             spent = times[-1] - times[1]
             return len(times) > 30 or (len(times) > 8 and spent > 0.05) or times[-1] > deadline
 
-        family, rows = recipe.family, problem.exam.rows(problem.sample(self.n_rows))
+        family, rows = recipe.family, problem.exam.data.part(problem.sample(self.n_rows))
         rounds = {recipe.rounds_name: family.default_rounds} if isinstance(family, BoostingFamily) else {}
         estimator = problem.wrap(objective._model(rounds | self.params, self.untuned, self.threads))
         with native_threads(self.threads), no_warnings():
             estimator.fit_rows(
-                *rows, recipe.watched(watch) if rounds else partial(_train, until=0.0, least=0.3)
+                rows, recipe.watched(watch) if rounds else partial(_train, until=0.0, least=0.3)
             )
         if not rounds:
             return 0.0, estimator.model_.planned_seconds_

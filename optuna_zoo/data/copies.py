@@ -109,14 +109,14 @@ def _copies_among(first: np.ndarray, X: Table, labels: np.ndarray, ids: set[int]
 
 def _columns(X: Table) -> Iterator[pd.Series]:
     if sparse.issparse(X) and X.shape[1] <= _WIDEST_SPARSE:
-        matrix = X.tocsc()
+        matrix = sparse.csc_matrix(X)
         return (pd.Series(matrix[:, [place]].toarray().ravel()) for place in range(X.shape[1]))
     if sparse.issparse(X) or isinstance(X := lazily(X), Rows):
         factors = np.random.default_rng(0).random(X.shape[1])
         if isinstance(X, Rows):
             sums = np.concatenate([np.nansum(chunk * factors, axis=1) for chunk in X.chunks()])
         else:
-            sums = X.sorted_indices() @ factors
+            sums = sparse.csr_matrix(X).sorted_indices() @ factors
         return iter([pd.Series(sums)])
     if is_frame(X):
         frame = X if isinstance(X, pd.DataFrame) else X.to_pandas()
@@ -163,5 +163,5 @@ def _is_measured(column: pd.Series) -> bool:
     """Whether the values are fractions, sentences or sequences, which are seldom equal by chance."""
     head = column.iloc[:1000]
     if head.dtype.kind == "O":
-        return np.mean([len(str(value)) for value in head]) > _SENTENCE
+        return bool(np.mean([len(str(value)) for value in head]) > _SENTENCE)
     return _has_fractions(head)

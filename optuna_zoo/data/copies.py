@@ -34,18 +34,26 @@ def find_copies(X: Table, y: np.ndarray | None) -> np.ndarray | None:
     found = [_copies_among(equal, X, labels, skipped_ids)]
     if skipped_ids:
         found.append(_copies_among(_equal_rows(X, skip_ids=False)[0], X, labels, set()))
-    first = joined(*found)
+    first = _joined(*found)
     repeats = np.bincount(labels, first != np.arange(rows))
     in_a_class = (repeats >= np.maximum(_LEAST_SHARE * np.bincount(labels), 5)).any()
     return first if in_a_class or repeats.sum() >= _LEAST_SHARE * rows else None
 
 
-def joined(*groupings: np.ndarray) -> np.ndarray:
+def ties(groups: np.ndarray | None, copies: np.ndarray | None) -> np.ndarray | None:
+    """Codes for the rows that stay together. Groups that share a copy become one, if enough are left."""
+    if groups is None or copies is None:
+        return copies if groups is None else groups
+    both = _joined(groups, copies)
+    return both if np.bincount(both).max() <= len(both) / 5 else groups
+
+
+def _joined(*groupings: np.ndarray) -> np.ndarray:
     """For each row, the first row that it is tied to through any of the `groupings`."""
     rows = np.arange(len(groupings[0]))
     ends = np.concatenate([_firsts(codes) for codes in groupings])
-    ties = sparse.coo_matrix((np.ones(len(ends)), (np.tile(rows, len(groupings)), ends)), (len(rows),) * 2)
-    return _firsts(connected_components(ties, directed=False)[1])
+    links = sparse.coo_matrix((np.ones(len(ends)), (np.tile(rows, len(groupings)), ends)), (len(rows),) * 2)
+    return _firsts(connected_components(links, directed=False)[1])
 
 
 def _firsts(codes: np.ndarray) -> np.ndarray:

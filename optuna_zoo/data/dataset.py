@@ -11,10 +11,11 @@ from sklearn.exceptions import DataConversionWarning
 
 from optuna_zoo._text import count
 from optuna_zoo._types import Params, ReadOnlyParams, Table, Vector
-from optuna_zoo.data.copies import find_copies, joined
+from optuna_zoo.data.copies import find_copies, ties
 from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.order import time_ranks
 from optuna_zoo.data.table import indexable, is_frame, n_rows, shape_of, take
+from optuna_zoo.data.target import unified
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Dataset:
         known: Where the label is known, once the gaps in `y` have been filled in.
         copies: The first row that each row is a copy of, or itself. None if there are no copies to speak of.
         inner: What ties the rows together: their groups and copies, and their order in time.
+        weight_unit: Models get the weights divided by this. Scorers get them as they are.
     """
 
     X: Any
@@ -82,6 +84,7 @@ class Dataset:
     inner: InnerSplitter
     fit_params: ReadOnlyParams
     known: np.ndarray | None = None
+    weight_unit: float = 1.0
 
     @classmethod
     def check(
@@ -113,21 +116,21 @@ class Dataset:
         """As `check`, without the checks that only a search needs."""
         X = indexable(X)
         labels = None if y is None else as_target(y, X, allow_gaps=True)
-        codes = None if groups is None else pd.factorize(as_vector(groups, "groups", X))[0]
+        given = inner_splitter(X, groups, time)
         categorical = isinstance(
             y.dtypes.iloc[0] if isinstance(y, pd.DataFrame) else getattr(y, "dtype", None),
             pd.CategoricalDtype,
         )
         weights = as_weights(sample_weight, X)
-        order = None if time is None else time_ranks(as_vector(_time_values(time, X), "time", X))
         copies = find_copies(X, labels) if n_rows(X) > 1 else None
-        inner = InnerSplitter(_ties(codes, copies), order)
-        return cls(X, labels, labels, codes, weights, categorical, copies, inner, dict(fit_params or {}))
+        inner = InnerSplitter(ties(given.groups, copies), given.order)
+        return cls(X, labels, labels, given.groups, weights, categorical, copies, inner, dict(fit_params or {}))
 
     @property
     def rowset(self) -> Rowset:
         """Every row, with `y` as the user gave it."""
-        return Rowset(self.X, self.labels, self.weights, self.inner, self.fit_params)
+        weights = None if self.weights is None else self.weights / self.weight_unit
+        return Rowset(self.X, self.labels, weights, self.inner, self.fit_params)
 
     def part(self, rows: np.ndarray) -> Rowset:
         """`rows`, with `y` as the user gave it."""
@@ -139,12 +142,12 @@ class Dataset:
         return replace(self.part(rows), y=y)
 
 
-def _ties(groups: np.ndarray | None, copies: np.ndarray | None) -> np.ndarray | None:
-    """Groups that share a copy become one, unless that leaves too few to split."""
-    if groups is None or copies is None:
-        return copies if groups is None else groups
-    ties = joined(groups, copies)
-    return ties if np.bincount(ties).max() <= len(ties) / 5 else groups
+def inner_splitter(X: Table, groups: "Vector | None", time: "Vector | str | None") -> InnerSplitter:
+    """From the arguments of a `fit`."""
+    return InnerSplitter(
+        None if groups is None else pd.factorize(as_vector(groups, "groups", X))[0],
+        None if time is None else time_ranks(as_vector(_time_values(time, X), "time", X)),
+    )
 
 
 def _time_values(time: Any, X: Any) -> Any:
@@ -174,8 +177,9 @@ def as_target(y: Any, X: Any, allow_gaps: bool = False) -> np.ndarray:
         shape_of(y) if hasattr(y, "shape") or (isinstance(y, list) and y and isinstance(y[0], list)) else ()
     )
     if len(shape) != 2 or shape[1] < 2:
-        return as_vector(y, "y", X, allow_gaps)
-    return np.column_stack([as_vector(column, "y", X) for _, column in _as_frame(y, X).items()])
+        labels = unified(as_vector(y, "y", X, allow_gaps))
+        return labels if labels.dtype != object or pd.isna(labels).any() else plainest(labels)
+    return np.column_stack([as_target(column, X) for _, column in _as_frame(y, X).items()])
 
 
 def _as_frame(y: Any, X: Any) -> pd.DataFrame:
@@ -240,6 +244,11 @@ def as_weights(sample_weight: Any, X: Any) -> np.ndarray | None:
     if not weights.any():
         raise ValueError("sample_weight is zero in every row; at least one weight must be non-zero.")
     return weights.astype(np.float64)
+
+
+def weight_unit(weights: np.ndarray | None) -> float:
+    """The power of ten nearest to the mean weight. Models' defaults assume weights of about 1."""
+    return 1.0 if weights is None else float(10.0 ** np.round(np.log10(weights[weights > 0].mean())))
 
 
 def _check_index(values: Any, name: str, X: Any) -> None:

@@ -15,6 +15,7 @@ from optuna_zoo.data.chunks import CAP_BYTES, Rows
 from optuna_zoo.data.dataset import Dataset, Rowset, cut_params
 from optuna_zoo.data.gaps import ANOMALY, AnomalyCoder
 from optuna_zoo.data.inner import InnerSplitter
+from optuna_zoo.data.pairwise import Pairwise
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import copied, take
 
@@ -43,6 +44,8 @@ class Prepared:
             rowset = rowset.part(np.flatnonzero(rowset.weights))
         features, target = clone(features), clone(target)
         X, y, inner = rowset.X, target.fit_transform(rowset.y), rowset.inner
+        if isinstance(features, Pairwise):
+            features.on_rows(rowset.positions)
         if isinstance(X, Rows):
             rows = X.batches(np.random.default_rng(0))[0]
             features.fit_transform(X[rows], y[rows], inner=inner.part(rows))

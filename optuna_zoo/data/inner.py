@@ -26,7 +26,25 @@ class InnerSplitter:
         return self.groups is None and self.order is None
 
     def part(self, rows: np.ndarray) -> "InnerSplitter":
-        return InnerSplitter(take(self.groups, rows), take(self.order, rows))
+        """For `rows`, of which any that come twice, as in a bootstrap sample, are copies."""
+        repeats = self.groups is None and len(rows) > 0 and np.bincount(rows).max() > 1
+        return InnerSplitter(rows if repeats else take(self.groups, rows), take(self.order, rows))
+
+    def hold_out(self, n_rows: int, fraction: float) -> np.ndarray:
+        """The positions of about `fraction` of the rows: the latest, or whole groups. There may be none."""
+        if self.order is not None:
+            return np.flatnonzero(self.order > np.quantile(self.order, 1 - fraction, method="lower"))
+        units = np.arange(n_rows) if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
+        turn = np.random.default_rng(0).permutation(units.max() + 1)[units]
+        taken = np.cumsum(np.bincount(turn))[:-1]
+        return np.flatnonzero(turn <= (np.abs(taken - fraction * n_rows).argmin() if len(taken) else -1))
+
+    def partition(self, n_rows: int, k: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """As `folds`, but every row validates once. In time order, a fold is then an unbroken stretch."""
+        if self.order is None:
+            return self.folds(n_rows, k)
+        stretch = np.searchsorted(np.quantile(self.order, np.linspace(0, 1, k + 1)[1:-1]), self.order)
+        return InnerSplitter(stretch).folds(n_rows, k)
 
     def folds(self, n_rows: int, k: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """Up to `k` pairs of training and validation positions. In time order, the first rows are in none."""

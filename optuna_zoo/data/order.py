@@ -15,8 +15,6 @@ def time_ranks(times: np.ndarray) -> np.ndarray:
         ranks = _text_ranks(pd.Series(distinct).astype(str).str.strip())
     else:
         ranks = _ranks(pd.Series(distinct))
-    if ranks.max() == 0 and len(times) > 1:
-        raise ValueError("time is the same in every row, so there is no later row to validate on.")
     return ranks[codes]
 
 

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -11,10 +12,13 @@ from sklearn import model_selection as ms
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import count
+from optuna_zoo.data.copies import ties
 from optuna_zoo.data.table import take
 
 Split = tuple[np.ndarray, np.ndarray]
 _RESAMPLES = 10
+# Forward folds validate on this last part of the rows. On less history, a model is unlike the final one.
+_FORWARD_SHARE = 0.5
 _SAMPLED = ", each sampled down to"
 _CV_FORMS = "a number of folds, a hold-out fraction, 'bootstrap', a splitter or (train, test) index pairs"
 
@@ -36,7 +40,7 @@ class Plan:
 
     Attributes:
         rows: The rows that the search and the final fit may use.
-        ordered: Every split validates on rows that come after its training rows.
+        ordered: Every split validates on rows that come after its training rows, in time or in the table.
     """
 
     splits: list[Split]
@@ -58,6 +62,8 @@ class Planner:
     untrained: Rows that no model learns from. In our own splits, they validate every time.
     scarce: Rows that a sample keeps before any others.
     most_folds: A bound on the default number of folds.
+    copies: The first row that each row is a copy of. Copies stay on one side, under any `cv`.
+    order: Each row's rank in time.
     """
 
     strata: np.ndarray
@@ -67,6 +73,12 @@ class Planner:
     untrained: np.ndarray | None = None
     scarce: np.ndarray | None = None
     most_folds: int = 5
+    copies: np.ndarray | None = None
+    order: np.ndarray | None = None
+
+    @cached_property
+    def _ties(self) -> np.ndarray | None:
+        return ties(self.groups, self.copies)
 
     def plan(self, cv: Any, test_size: Any, X: Any, y: np.ndarray, max_rows: int | None) -> Plan:
         """`max_rows` bounds each side of the default folds."""
@@ -86,11 +98,15 @@ class Planner:
         test_rows = plan.rows[:0] if plan.test_rows is None else plan.test_rows
 
         def joined(train: np.ndarray, held: np.ndarray, rows: np.ndarray, in_order: bool) -> np.ndarray:
-            if self.groups is not None:
-                rows = rows[~np.isin(self.groups[rows], self.groups[held])]
-            return np.sort(np.append(train, rows[rows < train.max()] if in_order else rows))
+            if self._ties is not None:
+                rows = rows[~np.isin(self._ties[rows], self._ties[held])]
+            if in_order:
+                rows = rows[when[rows] <= when[train].max()]
+            return np.sort(np.append(train, rows))
 
-        in_order = plan.ordered and len(pairs or ()) != 1  # One pair's order may be chance.
+        when = np.arange(len(self.strata)) if self.order is None else self.order
+        # One pair's order may be chance.
+        in_order = self.order is not None or (plan.ordered and len(pairs or ()) != 1)
         allowed = [unscored] * len(plan.splits)
         if pairs and np.isin(unscored, np.concatenate([side for pair in pairs for side in pair])).any():
             allowed = [np.intersect1d(train, unscored) for train, _ in pairs]
@@ -108,11 +124,18 @@ class Planner:
             given = self._from_splitter(cv, rows, X, y)
         elif isinstance(cv, list):
             given = cv
-        ordered = given is not None and all(train.max() < valid.min() for train, valid in given)
+        if given is not None and self.order is not None:
+            given = self._forward_only(given)
+        ordered = self.order is not None or (
+            given is not None and all(train.max() < valid.min() for train, valid in given)
+        )
 
         test_rows = None
         if test_size is not None:
             rows, test_rows = self.hold_out(rows, _fraction(test_size, len(rows)), ordered)
+            test_rows = self._unseen(rows, test_rows, by_groups=given is None)
+            if not len(test_rows):
+                raise ValueError(f"test_size leaves no rows to test on. {self._advice}")
         if given is None and self.untrained is not None:
             splits, description = self._own(cv, rows[~self.untrained[rows]])
             splits = [(train, np.union1d(valid, rows[self.untrained[rows]])) for train, valid in splits]
@@ -121,9 +144,11 @@ class Planner:
             splits, description = self._own(cv, rows)
         elif hasattr(cv, "split"):
             splits = given if test_rows is None else self._from_splitter(cv, rows, X, y)
+            splits = self._apart(splits if self.order is None else self._forward_only(splits), rows, ordered)
             description = f"{count(len(splits), 'split')} from {type(cv).__name__}"
         else:
             splits = [(train[np.isin(train, rows)], valid[np.isin(valid, rows)]) for train, valid in given]
+            splits = self._apart(splits, rows, ordered)
             description = f"{count(len(splits), 'given split')}"
         if not all(len(train) and len(valid) for train, valid in splits):
             raise ValueError(
@@ -131,20 +156,109 @@ class Planner:
             )
         return Plan(splits, rows, test_rows, ordered, description)
 
+    @property
+    def _advice(self) -> str:
+        if self.copies is not None:
+            return "Rows must be new to the model, but they are copies of training rows. Drop the copies."
+        if self.groups is not None and self.order is not None:
+            return "With both time and groups, only later rows of new groups count. Leave groups out."
+        return "There are too few groups or times."
+
+    def _unseen(self, train: np.ndarray, valid: np.ndarray, by_groups: bool) -> np.ndarray:
+        """`valid`, less the rows that have a copy in `train`, or their group."""
+        for codes in (self.copies, self.groups if by_groups else None):
+            if codes is not None:
+                valid = valid[~np.isin(codes[valid], codes[train])]
+        return valid
+
+    def _purged(self, splits: list[Split], by_groups: bool) -> list[Split]:
+        if self._ties is None:
+            return splits
+        splits = [(train, self._unseen(train, valid, by_groups)) for train, valid in splits]
+        if not (splits := [(train, valid) for train, valid in splits if len(valid)]):
+            raise ValueError(f"No split has rows left to validate on. {self._advice}")
+        return splits
+
+    def _apart(self, splits: list[Split], rows: np.ndarray, ordered: bool) -> list[Split]:
+        """The user's splits, with no copies on two sides. All copies go where one of them was put."""
+        if self.copies is None:
+            return splits
+        if not ordered and self.groups is None:
+            used = np.intersect1d(rows, np.concatenate([side for split in splits for side in split]))
+            used = np.random.default_rng(self.seed).permutation(used)
+            _, first, inverse = np.unique(self.copies[used], return_index=True, return_inverse=True)
+            leader = used[first[inverse]]
+
+            def followed(side: np.ndarray) -> np.ndarray:
+                return np.sort(np.repeat(used, np.bincount(side, minlength=len(self.strata))[leader]))
+
+            crossed = any(len(self._unseen(train, valid, False)) < len(valid) for train, valid in splits)
+            splits = [(followed(train), followed(valid)) for train, valid in splits] if crossed else splits
+        return self._purged(splits, by_groups=False)
+
+    def _forward_only(self, splits: list[Split]) -> list[Split]:
+        """The user's splits under `time`. Rows at the time where the two sides meet all train."""
+        order = self.order
+        assert order is not None
+        if any(order[train].max() > order[valid].min() for train, valid in splits):
+            raise ValueError(
+                "With time, cv must validate on later rows than it trains on. "
+                "Pass a number of folds, a hold-out fraction or TimeSeriesSplit."
+            )
+        moved = []
+        for train, valid in splits:
+            later = order[valid] > order[train].max()
+            if later.any():
+                moved.append((np.sort(np.append(train, valid[~later])), np.sort(valid[later])))
+        if not moved:
+            raise ValueError(f"No split has rows left to validate on. {self._advice}")
+        return moved
+
+    def _forward(self, rows: np.ndarray, k: int, share: float) -> list[Split]:
+        """`k` stretches of about equal size from the last `share` of `rows`, each after all earlier rows."""
+        assert self.order is not None
+        _, when, sizes = np.unique(self.order[rows], return_inverse=True, return_counts=True)
+        if len(sizes) <= k:
+            raise ValueError(
+                f"time has {count(len(sizes), 'distinct value')} to search on, and validating on "
+                f"{count(k, 'later part')} needs {k + 1}. Lower cv or test_size."
+            )
+        wanted = len(rows) * np.linspace(1 - share, 1, k + 1)[:-1]
+        starts = np.abs(np.cumsum(sizes)[:-1, None] - wanted).argmin(axis=0) + 1
+        steps = np.arange(k)  # Each stretch gets a time of its own.
+        starts = np.maximum.accumulate(np.minimum(starts - steps, len(sizes) - k).clip(1)) + steps
+        stretch = np.searchsorted(starts, when, side="right")
+        return [(rows[stretch < i], rows[stretch == i]) for i in range(1, k + 1)]
+
     def hold_out(self, rows: np.ndarray, fraction: float, ordered: bool = False) -> Split:
         """The last rows when they are in time order, else whole groups, else a stratified sample."""
         kept = int(np.clip(round(len(rows) * (1 - fraction)), 1, len(rows) - 1))
+        if self.order is not None:
+            return self._forward(rows, 1, fraction)[0] if np.ptp(self.order[rows]) else (rows, rows[:0])
         if ordered:
             rows = np.sort(rows)
             held = np.arange(len(rows)) >= kept
         elif self.groups is None:
-            held = ~np.isin(rows, self._sample(np.unique(rows), 1 - fraction))
+            held = ~self._with_copies(rows, self._sample(self._originals(rows), 1 - fraction))
         else:
-            groups = np.random.default_rng(self.seed).permutation(np.unique(self.groups[rows]))
-            before = np.cumsum(np.bincount(self.groups[rows])[groups])[:-1]
+            assert self._ties is not None
+            groups = np.random.default_rng(self.seed).permutation(np.unique(self._ties[rows]))
+            before = np.cumsum(np.bincount(self._ties[rows])[groups])[:-1]
             cut = np.abs(before - kept).argmin() + 1 if len(before) else 1
-            held = np.isin(self.groups[rows], groups[cut:])
+            held = np.isin(self._ties[rows], groups[cut:])
         return rows[~held], rows[held]
+
+    def _originals(self, rows: np.ndarray) -> np.ndarray:
+        """One row from each set of copies among `rows`."""
+        if self.copies is None:
+            return np.unique(rows)
+        return rows[np.unique(self.copies[rows], return_index=True)[1]]
+
+    def _with_copies(self, rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """Which of `rows` are `chosen`, or copies of those."""
+        return (
+            np.isin(rows, chosen) if self.copies is None else np.isin(self.copies[rows], self.copies[chosen])
+        )
 
     def _sample(self, rows: np.ndarray, fraction: float, first: np.ndarray | None = None) -> np.ndarray:
         """A stratified sample that holds every class. Rows marked in `first` may fill up to half of it."""
@@ -161,22 +275,26 @@ class Planner:
     def _own(self, cv: Any, rows: np.ndarray) -> tuple[list[Split], str]:
         if self.groups is not None and len(np.unique(self.groups[rows])) < 2:
             raise ValueError("groups has only one group to search on; validation needs at least two.")
-        how = (
-            "group-aware"
-            if self.groups is not None
-            else "stratified"
-            if np.ptp(self.strata[rows])
-            else "shuffled"
-        )
+        how = "stratified" if np.ptp(self.strata[rows]) else "shuffled"
+        if self.order is not None:
+            how = "forward"
+        elif self.groups is not None:
+            how = "group-aware"
         if cv is None:
             wanted = 5 if len(rows) <= 10_000 else 3 if len(rows) <= 100_000 else 0.2
-            return self._own(min(wanted, self.most_folds, self._units(rows)), rows)
+            folds = min(wanted, self.most_folds, self._units(rows))
+            return self._own(0.2 if self.order is not None and folds < 2 else folds, rows)
         if isinstance(cv, str) and cv == "bootstrap":
-            return self._bootstrap(rows), f"{_RESAMPLES} bootstrap samples, scored out of bag"
+            if self.order is not None:
+                raise ValueError("cv='bootstrap' cannot validate forward in time. Pass a number of folds.")
+            splits = self._purged(self._bootstrap(rows), by_groups=False)
+            return splits, f"{_RESAMPLES} bootstrap samples, scored out of bag"
         if isinstance(cv, Integral) and int(cv) >= 2:
-            return self._folds(rows, int(cv)), f"{cv} {how} folds"
+            splits = self._purged(self._folds(rows, int(cv)), by_groups=True)
+            return splits, f"{len(splits)} {how} folds"
         if isinstance(cv, Real) and 0 < float(cv) < 1:
-            return [self.hold_out(rows, float(cv))], f"a {how} hold-out of {float(cv):.0%}"
+            splits = self._purged([self.hold_out(rows, float(cv))], by_groups=True)
+            return splits, f"a {how} hold-out of {float(cv):.0%}"
         raise ValueError(f"cv={cv!r} is not valid. Pass {_CV_FORMS}.")
 
     def resized(self, plan: Plan, size: Size) -> Plan:
@@ -198,18 +316,28 @@ class Planner:
 
     def _splittable(self, rows: np.ndarray) -> np.ndarray:
         """A class's only row stays in training: no model could predict it from the others."""
+        if self.groups is not None:
+            return rows
+        rows = self._originals(rows)
         alone = np.bincount(self.strata[rows])[self.strata[rows]] == 1
-        return rows if self.groups is not None or (~alone).sum() < 2 else rows[~alone]
+        return rows if (~alone).sum() < 2 else rows[~alone]
 
     def _units(self, rows: np.ndarray) -> int:
-        return len(self._splittable(rows)) if self.groups is None else len(np.unique(self.groups[rows]))
+        """The most folds that `rows` allow."""
+        if self.order is not None:
+            return len(np.unique(self.order[rows])) - 1
+        if self.groups is None:
+            return len(self._splittable(rows))
+        return len(np.unique(take(self._ties, rows)))
 
     def _folds(self, rows: np.ndarray, k: int) -> list[Split]:
+        if self.order is not None:
+            return self._forward(rows, k, _FORWARD_SHARE)
         if k > self._units(rows):
             units = count(self._units(rows), "row" if self.groups is None else "group")
             raise ValueError(f"cv={k} asks for more folds than the {units} allow. Lower cv.")
         pool = self._splittable(rows)
-        strata, groups = self.strata[pool], take(self.groups, pool)
+        strata, groups = self.strata[pool], None if self.groups is None else take(self._ties, pool)
         kinds = [ms.StratifiedKFold, ms.KFold] if groups is None else [ms.StratifiedGroupKFold, ms.GroupKFold]
         if not strata.any() or np.bincount(strata).max() < k:
             kinds = kinds[1:]
@@ -221,11 +349,13 @@ class Planner:
                 ]
             if all(map(len, held)):  # Stratifying a few groups can leave a fold empty.
                 break
+        if self.groups is None:
+            held = [rows[self._with_copies(rows, valid)] for valid in held]
         return [(np.setdiff1d(rows, valid), valid) for valid in held]
 
     def _bootstrap(self, rows: np.ndarray) -> list[Split]:
         rng = np.random.default_rng(self.seed)
-        unit = np.unique(rows if self.groups is None else self.groups[rows], return_inverse=True)[1]
+        unit = np.unique(rows if self._ties is None else self._ties[rows], return_inverse=True)[1]
         size = unit.max() + 1
         splits: list[Split] = []
         while len(splits) < _RESAMPLES:
@@ -235,6 +365,8 @@ class Planner:
         return splits
 
     def _from_splitter(self, splitter: Any, rows: np.ndarray, X: Any, y: np.ndarray) -> list[Split]:
+        if self.order is not None:
+            rows = rows[np.argsort(self.order[rows], kind="stable")]
         splitter = copy.deepcopy(splitter)
         if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
             splitter.random_state = self.seed  # Else it would draw on NumPy's global state.

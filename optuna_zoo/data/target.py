@@ -1,5 +1,6 @@
 """The target: what task it sets, and how it is coded for a model."""
 
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -20,19 +21,37 @@ def infer_task(y: np.ndarray, categorical: bool) -> tuple[TaskName, str]:
     """The task that `y` alone implies, and the reason."""
     if y.dtype.kind in "mM":
         raise ValueError("y holds dates or durations. Turn them into numbers, or pass task='classification'.")
+    if not categorical and _amounts_as_text(y):
+        return "regression", "y holds amounts stored as text"
     if categorical or not _numeric(y):
         return "classification", "y holds labels"
     if np.any(y != np.round(y)):
         return "regression", "y holds fractions"
     distinct = len(np.unique(y))
     reason = f"y holds {count(distinct, 'whole value')}"
-    if distinct > 100 or distinct > max(5, len(y) / 2):
+    if _too_many_for_classes(distinct, len(y)):
         return "regression", reason
     if distinct <= 20:
         return "classification", reason
     raise ValueError(
         f"{reason}, which may be classes or amounts. Pass task='classification' or task='regression'."
     )
+
+
+def _amounts_as_text(y: np.ndarray) -> bool:
+    """Whether `y` is text that would be a regression target as numbers. Codes such as "007" are labels."""
+    if y.dtype.kind not in "OU":
+        return False
+    text = pd.Series(pd.unique(y)).astype(str).str.strip()
+    numbers = pd.to_numeric(text, errors="coerce").dropna()
+    # A few words among many amounts are slips, for `as_amounts` to name.
+    if len(numbers) < (len(text) if len(text) <= 20 else 0.9 * len(text)) or text.str.match(r"0\d").any():
+        return False
+    return bool((numbers != numbers.round()).any()) or _too_many_for_classes(len(numbers), len(y))
+
+
+def _too_many_for_classes(distinct: int, rows: int) -> bool:
+    return distinct > 100 or distinct > max(5, rows / 2)
 
 
 def check_classes(y: np.ndarray) -> None:
@@ -53,9 +72,19 @@ def check_classes(y: np.ndarray) -> None:
 
 
 def as_amounts(y: np.ndarray) -> np.ndarray:
-    """A regression target as floats."""
+    """A regression target to learn from, as floats."""
+    amounts = as_numbers(y)
+    for column in amounts.reshape(len(y), -1).T:
+        if np.ptp(column) == 0:
+            raise ValueError(
+                f"y is {column[0]} in every row, so there is nothing to learn. Check the target."
+            )
+    return amounts
+
+
+def as_numbers(y: np.ndarray) -> np.ndarray:
     if y.ndim == 2:
-        return np.column_stack([as_amounts(column) for column in y.T])
+        return np.column_stack([as_numbers(column) for column in y.T])
     if y.dtype.kind in "mM":
         raise ValueError("y holds dates or durations, but regression needs numbers. Convert it first.")
     amounts = pd.to_numeric(pd.Series(y), errors="coerce").to_numpy(dtype=np.float64)
@@ -65,9 +94,59 @@ def as_amounts(y: np.ndarray) -> np.ndarray:
             f"The task is regression, but y holds labels such as {some(labels, 2)}. "
             "Use a classifier, or convert y to numbers."
         )
-    if np.ptp(amounts) == 0:
-        raise ValueError(f"y is {amounts[0]} in every row, so there is nothing to learn. Check the target.")
     return amounts
+
+
+def _spelling(label: Any) -> Any:
+    """What all ways to write one label share: "yes " and "yes"; True, 1, 1.0 and "1"."""
+    if isinstance(label, str):
+        return {"True": "1", "False": "0"}.get(label.strip(), label.strip())
+    if isinstance(label, Real | np.bool_):
+        return str(int(label)) if float(label).is_integer() else str(label)
+    return label
+
+
+def unified(y: np.ndarray) -> np.ndarray:
+    """`y` with each label written in one way: the commonest, of those with no space around them if any."""
+    if y.dtype.kind not in "OU":
+        return y
+    codes, labels = pd.factorize(y)
+    by_preference = np.lexsort((-np.bincount(codes[codes >= 0]), [str(v) != str(v).strip() for v in labels]))
+    chosen = {_spelling(label): label for label in labels[by_preference[::-1]]}
+    mixed = y.dtype == object and pd.api.types.infer_dtype(y).startswith("mixed")
+    if len(chosen) == len(labels) and not mixed:
+        return y
+    spelled = np.fromiter((chosen[_spelling(label)] for label in labels), dtype=y.dtype, count=len(labels))
+    return np.where(codes < 0, y, spelled[codes])
+
+
+def matched(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """`y` with its labels written as in `classes`. Those that are none of them stay."""
+    if y.ndim > 1 or (y.dtype == classes.dtype and (label_codes(y, classes) >= 0).all()):
+        return y
+    codes, labels = pd.factorize(y, use_na_sentinel=False)
+    known = {_spelling(label): place for place, label in enumerate(classes)}
+    places = np.array([known.get(_spelling(label), -1) for label in labels])[codes]
+    if places.min() >= 0:
+        return classes[places]
+    return np.asarray(
+        pd.Series(np.where(places < 0, y.astype(object), classes.astype(object)[places])).infer_objects()
+    )
+
+
+def positive_class(y: np.ndarray, stated: Any = None) -> Any:
+    """Of two classes, the one `stated`; else 1 or True beside 0, -1 or False; else the rarer."""
+    classes = distinct_labels(y)
+    if stated is not None:
+        places = [place for place, label in enumerate(classes) if _spelling(label) == _spelling(stated)]
+        if not places:
+            raise ValueError(f"pos_label={stated!r} is none of the classes, {some(classes.tolist())}.")
+        return classes[places[0]]
+    spellings = list(map(_spelling, classes))
+    if set(spellings) in ({"0", "1"}, {"-1", "1"}):
+        return classes[spellings.index("1")]
+    counts = np.bincount(label_codes(y, classes))
+    return classes[0] if counts[0] < counts[1] else classes[1]
 
 
 def distinct_labels(y: np.ndarray) -> np.ndarray:

@@ -1,11 +1,11 @@
 """Training with `partial_fit`, on rows that stay on disk."""
 
 import math
-from typing import Any
 
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
+from optuna_zoo._types import Estimator
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.table import take
 
@@ -13,9 +13,10 @@ from optuna_zoo.data.table import take
 _UPDATES = 3_000_000
 
 
-def fit_in_chunks(model: Any, train: Prepared, classes: np.ndarray | None) -> None:
+def fit_in_chunks(model: Estimator, train: Prepared, classes: np.ndarray | None) -> None:
     """`train.X` holds unprepared `Rows`. There is no loss to stop on, so the passes are counted out."""
-    params, extra = model.get_params(), {}
+    params = model.get_params()
+    extra = {}
     if classes is not None:
         extra["classes"] = classes
         if params.get("class_weight") == "balanced":  # One chunk cannot tell the balance.
@@ -27,7 +28,8 @@ def fit_in_chunks(model: Any, train: Prepared, classes: np.ndarray | None) -> No
     rng = np.random.default_rng(seed if isinstance(seed, int) else 0)
     for _ in range(min(math.ceil(_UPDATES / len(train.y)), 20, params.get("max_iter") or 1)):
         for rows in train.X.batches(rng):
-            X = train.features.transform(train.X[rows])
-            model.partial_fit(X, train.y[rows], sample_weight=take(train.weights, rows), **extra)
+            chunk = train.part(rows)
+            X = train.features.transform(np.asarray(chunk.X), cache={})
+            model.partial_fit(X, chunk.y, sample_weight=chunk.weights, **extra, **chunk.fit_params)
     if "class_weight" in params:
         model.set_params(class_weight=params["class_weight"])

@@ -13,6 +13,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from optuna_zoo.data.dataset import inner_splitter
+from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.splits import Split
 from optuna_zoo.estimators.checks import check_amounts, check_counts, checked_weights
 from optuna_zoo.estimators.mask_scores import MaskScores
@@ -49,6 +51,8 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         n_generations_: The generations that ran.
     """
 
+    splits_inside = True  # So a search passes `groups` and `time` to `fit`.
+
     def __init__(
         self,
         estimator: Any,
@@ -78,8 +82,8 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         self.operators = operators
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Rows of one group stay in one fold."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
+        """Rows of one group stay in one fold. With a `time` for each row, a number of folds goes forward."""
         self._check_parameters()
         X, y = self._checked(X, y, ensure_min_samples=2, multi_output=True)
         if is_classifier(self):
@@ -89,7 +93,7 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         # Every mask meets the same model, so that luck does not tell them apart.
         model = seeded(self.estimator, seed)
 
-        judge = MaskScores(model, self.scoring, X, y, weights, self._splits(X, y, groups, seed))
+        judge = MaskScores(model, self.scoring, X, y, weights, self._splits(X, y, inner_splitter(X, groups, time), seed))
         self.support_ = self._evolve(judge, np.random.default_rng(seed))
         self.score_ = judge(self.support_)[0]
         self.estimator_ = model.fit(X[:, self.support_], y, **weight_arguments(model, weights))
@@ -106,9 +110,15 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         if self.max_features is not None:
             check_counts(self, max_features=1)
 
-    def _splits(self, X: Any, y: np.ndarray, groups: Any, seed: int) -> list[Split]:
-        cv, classes = self.cv, is_classifier(self) and y.ndim == 1
-        if isinstance(cv, Integral):
+    def _splits(self, X: Any, y: np.ndarray, inner: InnerSplitter, seed: int) -> list[Split]:
+        cv = self.cv
+        groups = inner.groups
+        classes = is_classifier(self) and y.ndim == 1
+        if isinstance(cv, Integral) and inner.order is not None:
+            cv = inner.folds(len(y), int(cv))
+        elif isinstance(cv, Integral):
+            if groups is not None:
+                cv = max(min(int(cv), groups.max() + 1), 2)
             stratify = classes and np.unique(y, return_counts=True)[1].max() >= cv
             kind = GroupKFold if groups is not None else StratifiedKFold if stratify else KFold
             cv = kind(cv, shuffle=True, random_state=seed)

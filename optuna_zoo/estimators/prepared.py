@@ -18,7 +18,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from optuna_zoo._types import Table, Vector
+from optuna_zoo._types import Estimator, Table, Vector
 from optuna_zoo.data.chunks import Rows, lazily
 from optuna_zoo.data.dataset import Dataset, Rowset, as_target, as_weights, plainest
 from optuna_zoo.data.features import TablePreparer
@@ -32,14 +32,15 @@ from optuna_zoo.data.gaps import (
     PartialLabelCoder,
     labelled,
 )
+from optuna_zoo.data.pairwise import Pairwise
 from optuna_zoo.data.table import copied, indexable, take
-from optuna_zoo.data.target import LabelCoder, TargetScaler, as_amounts, distinct_labels, label_codes
+from optuna_zoo.data.target import LabelCoder, TargetScaler, as_amounts, as_numbers, distinct_labels, label_codes, matched, positive_class
 from optuna_zoo.estimators.chunked import fit_in_chunks
-from optuna_zoo.estimators.protocol import fresh, fresh_with_parts, weight_arguments
+from optuna_zoo.estimators.fitting import CALIBRATION_FOLDS, fit_calibrated, fit_plainly
+from optuna_zoo.estimators.protocol import fresh, fresh_with_parts, leaning
 from optuna_zoo.estimators.weights import coefficients, importances
 
-_CALIBRATION_FOLDS = 3
-Fit = Callable[[Any, Prepared], None]
+Fit = Callable[[Estimator, Prepared], None]
 
 
 def _model_has(method: str) -> Callable[["PreparedModel"], bool]:
@@ -56,10 +57,25 @@ class PreparedModel(BaseEstimator):
         calibrate: Turn the model's margins into probabilities, by Platt scaling on inner folds.
         min_class_rows: Rows of a class with fewer than this are repeated, for models that split classes.
         chunked: Train with `partial_fit` on a large memory-mapped array, rather than load it.
+        threshold: Of two classes, `predict` gives `pos_label` where its probability, or else its margin, is
+            at least this. None leaves the labels to the model.
+        pos_label: Default: 1 or True beside 0, -1 or False; otherwise the rarer class.
+        weight_unit: The model gets `sample_weight` divided by this.
 
     Attributes:
         model_: The fitted `model`. Its fitted attributes can be read from this estimator too.
+        threshold_: The cut that `predict` uses, if there are two classes.
+
+    Example:
+        >>> model = oz.tune("lightgbm", X, y, scoring="f1").best_estimator_
+        >>> model.predict(X_new)
+        >>> model.set_params(threshold=0.3).predict(X_new)  # Another cut needs no new fit.
     """
+
+    # For subclasses that do not take these.
+    threshold: float | None = None
+    pos_label: Any = None
+    weight_unit = 1.0
 
     def __init__(
         self,
@@ -70,6 +86,9 @@ class PreparedModel(BaseEstimator):
         calibrate: bool = False,
         min_class_rows: int = 1,
         chunked: bool = False,
+        threshold: float | None = None,
+        pos_label: Any = None,
+        weight_unit: float = 1.0,
     ) -> None:
         self.model = model
         self.features = features
@@ -77,6 +96,9 @@ class PreparedModel(BaseEstimator):
         self.calibrate = calibrate
         self.min_class_rows = min_class_rows
         self.chunked = chunked
+        self.threshold = threshold
+        self.pos_label = pos_label
+        self.weight_unit = weight_unit
 
     @property
     def _classifies(self) -> bool:
@@ -92,7 +114,8 @@ class PreparedModel(BaseEstimator):
         **fit_params: Any,
     ) -> Self:
         """`groups` and `time` rule any split inside the rows. `fit_params` go to the model."""
-        return self.fit_rows(Dataset.read(X, y, groups, sample_weight, time, fit_params).rowset)
+        data = Dataset.read(X, y, groups, sample_weight, time, fit_params)
+        return self.fit_rows(replace(data, weight_unit=self.weight_unit).rowset)
 
     def fit_rows(self, rowset: Rowset, fit: Fit | None = None) -> Self:
         """`fit(model, prepared_rows)` takes the place of the model's own."""
@@ -104,6 +127,8 @@ class PreparedModel(BaseEstimator):
         self.fit_prepared(train, fit, copy=not isinstance(train.features, TablePreparer))
         if self._classifies and not partial:
             self.classes_ = distinct_labels(y)  # With any whose rows all have weight zero.
+        if self._classifies and len(self.classes_) == 2:
+            self.pos_label_ = positive_class(y[np.isin(y, self.classes_)] if partial else y, self.pos_label)
         return self
 
     def resume(self, X: Any, y: np.ndarray, weights: np.ndarray | None, until: float) -> bool:
@@ -123,7 +148,7 @@ class PreparedModel(BaseEstimator):
         if self._classifies:
             self.classes_ = self.target_.classes_
             _recode_labels(model, self.target_)
-            train = _with_class_rows(train, _CALIBRATION_FOLDS if self.calibrate else self.min_class_rows)
+            train = _with_class_rows(train, CALIBRATION_FOLDS if self.calibrate else self.min_class_rows)
         train = replace(train, X=copied(train.X) if copy else train.X, y=train.y.copy())
         self.model_ = self.predictor_ = model
         if self._classifies and len(self.classes_) == 1:
@@ -133,12 +158,10 @@ class PreparedModel(BaseEstimator):
         elif isinstance(train.X, Rows):
             self._fit_chunks(model, train)
         elif self.calibrate:
-            folds = StratifiedKFold(_CALIBRATION_FOLDS, shuffle=True, random_state=0)
-            self.predictor_ = CalibratedClassifierCV(model, cv=folds, ensemble=False)
-            self.predictor_.fit(train.X, train.y, sample_weight=train.weights, **_step_weights(model, train))
+            self.predictor_ = fit_calibrated(model, train)
             self.model_ = self.predictor_.calibrated_classifiers_[0].estimator
         else:
-            model.fit(train.X, train.y, **weight_arguments(model, train.weights), **train.fit_params)
+            fit_plainly(model, train)
         return self
 
     def _fit_chunks(self, model: Any, train: Prepared) -> None:
@@ -146,11 +169,9 @@ class PreparedModel(BaseEstimator):
         if not self.calibrate:
             fit_in_chunks(model, train, classes)
             return
-        rest, held = train_test_split(
-            np.arange(len(train.y)), test_size=min(train.X.chunk_rows, len(train.y) // 10), random_state=0
-        )
-        rest = replace(train, X=train.X.part(rest), y=train.y[rest], weights=take(train.weights, rest))
-        fit_in_chunks(model, rest, classes)
+        size = len(train.y)
+        held = train.inner.hold_out(size, min(train.X.chunk_rows / size, 0.1))[: train.X.chunk_rows]
+        fit_in_chunks(model, train.part(np.setdiff1d(np.arange(size), held)), classes)
         X, everything = train.features.transform(train.X[held]), [(np.arange(len(held)),) * 2]
         self.predictor_ = CalibratedClassifierCV(FrozenEstimator(model), cv=everything)
         self.predictor_.fit(X, train.y[held], sample_weight=take(train.weights, held))
@@ -168,8 +189,24 @@ class PreparedModel(BaseEstimator):
         wide[:, label_codes(self.target_.classes_, self.classes_)] = columns
         return wide
 
+    def prepare(self, X: Table) -> Table:
+        """What `model_` takes for the rows `X`: a frame with readable names, unless it is sparse."""
+        check_is_fitted(self, "features_")
+        return self.features_.readable(X)
+
+    @property
+    def threshold_(self) -> float:
+        if not self._classifies or len(self.classes_) != 2:
+            raise AttributeError("Only a classifier of two classes has a threshold_.")
+        if self.threshold is not None:
+            return self.threshold
+        return 0.5 if hasattr(self, "predict_proba") else 0.0
+
     @available_if(_model_has("predict"))
     def predict(self, X: Any) -> np.ndarray:
+        if self.threshold is not None:
+            check_is_fitted(self, "predictor_")
+            return labels_at(self, X, self.threshold, self.pos_label)
         answers = self._ask("predictor_", "predict", X)
         return self.target_.inverse_transform(answers)
 
@@ -232,10 +269,21 @@ class PreparedModel(BaseEstimator):
         return fresh_with_parts(self)
 
     def __sklearn_tags__(self) -> Tags:
-        return with_task(
-            super().__sklearn_tags__(),
-            "regression" if isinstance(self.target, TargetScaler) else "classification",
-        )
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = isinstance(self.features, Pairwise)
+        return with_task(tags, "regression" if isinstance(self.target, TargetScaler) else "classification")
+
+
+def labels_at(model: Estimator, X: Table, threshold: float, pos_label: Any) -> np.ndarray:
+    """The labels of a two-class model that is cut at `threshold`."""
+    if len(model.classes_) != 2:
+        raise ValueError(f"threshold is for two classes, but there are {len(model.classes_)}.")
+    positive = model.pos_label_ if pos_label is None else positive_class(model.classes_, pos_label)
+    output = leaning(model, X, positive)
+    if output is None:
+        raise ValueError("threshold needs a model that has predict_proba or decision_function.")
+    place = list(model.classes_).index(positive)
+    return model.classes_[np.where(output >= threshold, place, 1 - place)]
 
 
 def scored_rows(target: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, np.ndarray, np.ndarray | None]:
@@ -257,10 +305,11 @@ def plain_score(estimator: Any, X: Any, y: np.ndarray, sample_weight: np.ndarray
     """R² or accuracy. With several targets, a row is right if every label is."""
     predicted, weights = estimator.predict(X), sample_weight
     if not is_classifier(estimator):
-        return float(r2_score(y.astype(np.float64), predicted, sample_weight=weights))
+        return float(r2_score(as_numbers(y), predicted, sample_weight=weights))
     if y.ndim == 2:
         return float(np.average((predicted == y).all(axis=1), weights=weights))
-    codes = label_codes(y, estimator.classes_), label_codes(predicted, estimator.classes_)
+    classes = estimator.classes_
+    codes = label_codes(matched(y, classes), classes), label_codes(predicted, classes)
     return float(accuracy_score(*codes, sample_weight=weights))
 
 
@@ -279,11 +328,6 @@ def with_task(tags: Tags, task: str | None) -> Tags:
     return tags
 
 
-def _step_weights(model: Any, train: Prepared) -> dict[str, np.ndarray]:
-    """Weights for a pipeline's last step; the calibrator passes them to any other model itself."""
-    return {k: v for k, v in weight_arguments(model, train.weights).items() if k != "sample_weight"}
-
-
 def _recode_labels(model: Any, coder: LabelCoder) -> None:
     """Parameters that speak of the user's labels must speak of the codes."""
     if not coder.active_:
@@ -297,7 +341,7 @@ def _recode_labels(model: Any, coder: LabelCoder) -> None:
 
 
 def _with_class_rows(train: Prepared, least: int) -> Prepared:
-    if least == 1:
+    if least == 1 or isinstance(train.features, Pairwise):
         return train
     _, codes, sizes = np.unique(train.y, return_inverse=True, return_counts=True)
     if sizes.min() >= least:
@@ -305,4 +349,5 @@ def _with_class_rows(train: Prepared, least: int) -> Prepared:
     repeats = -(-least // sizes[codes])
     rows = np.repeat(np.arange(len(codes)), repeats)
     weights = None if train.weights is None else (train.weights / repeats)[rows]
-    return replace(train.part(rows), weights=weights)
+    part = train.part(rows)
+    return replace(part, weights=weights, inner=train.inner if train.inner.independent else part.inner)

@@ -4,15 +4,18 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
+from optuna_zoo._types import Table
 from optuna_zoo.data.dataset import Rowset
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.table import n_rows
 from optuna_zoo.estimators.prepared import Fit, PreparedModel, with_task
 
 
-class PreparedReducer(PreparedModel):
+class PreparedReducer(TransformerMixin, PreparedModel):
     """Raw rows in, fewer columns out."""
 
     def fit_rows(self, rowset: Rowset, fit: Fit | None = None) -> Self:
@@ -20,8 +23,12 @@ class PreparedReducer(PreparedModel):
         self.fit_prepared(Prepared.fit(self.features, self.target, replace(rowset, y=y)))
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        return self.fit(X, y).transform(X)
+    def transform(self, X: Table) -> Table:
+        return self._ask("model_", "transform", X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self, "model_")
+        return self.model_.get_feature_names_out()
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The model's own score."""

@@ -13,6 +13,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVR, NuSVR, OneClassSVM
 from sklearn.utils.validation import has_fit_parameter
 
+from optuna_zoo._types import Estimator, Table
+
+# What `set_fit_request` and `set_output` store, and `clone` carries over.
+_CONFIGURATION = ("_metadata_request", "_sklearn_output_config")
+
 
 def is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
@@ -57,7 +62,12 @@ def fresh_with_parts(estimator: Any, shared: tuple[str, ...] = ()) -> Any:
     """A clone of a meta-estimator whose `model` parameter is copied with `fresh`, and `shared` not at all."""
     params = estimator.get_params(deep=False)
     model, kept = params.pop("model"), {name: params.pop(name) for name in shared}
-    return type(estimator)(_fresh_models(model), **clone(params, safe=False), **kept)
+    twin = type(estimator)(_fresh_models(model), **clone(params, safe=False), **kept)
+    for name in _CONFIGURATION:
+        if name in vars(estimator):
+            # The requests refer to their owner, which is not to be copied with them.
+            setattr(twin, name, copy.deepcopy(vars(estimator)[name], {id(estimator): twin}))
+    return twin
 
 
 def _fresh_models(model: Any) -> Any:
@@ -68,6 +78,16 @@ def _fresh_models(model: Any) -> Any:
 
 def last_step(model: Any) -> Any:
     return last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model
+
+
+def leaning(model: Estimator, X: Table, positive: Any) -> np.ndarray | None:
+    """A two-class model's probability of `positive`, or else its margin for it. None if it has neither."""
+    place = list(model.classes_).index(positive)
+    if hasattr(model, "predict_proba"):
+        return model.predict_proba(X)[:, place]
+    if hasattr(model, "decision_function"):
+        return model.decision_function(X) if place else -model.decision_function(X)
+    return None
 
 
 def weight_argument(model: Any) -> str | None:

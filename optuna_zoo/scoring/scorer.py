@@ -1,24 +1,39 @@
 """The scorer: which one, whether it suits the task, and how it copes with folds that lack a class."""
 
 import inspect
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from sklearn import metrics
+from sklearn.base import is_regressor
 
+from optuna_zoo._migration import Stored
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import did_you_mean
-from optuna_zoo.data.target import TaskName, label_codes, ordinary_labels
+from optuna_zoo._types import Estimator, Table
+from optuna_zoo.data.table import take
+from optuna_zoo.data.target import TaskName, as_numbers, label_codes, matched, ordinary_labels
+from optuna_zoo.estimators.protocol import leaning
 from optuna_zoo.estimators.replay import Replay
+from optuna_zoo.scoring.answers import Answers
+from optuna_zoo.scoring.cut import Cut, gains_from_cut
 from optuna_zoo.scoring.formulas import FORMULAS
+from optuna_zoo.scoring.metric import Loss, Metric
 from optuna_zoo.space.labels import describe
 
 Scorer = Callable[..., float]
-_REGRESSION_METRIC = re.compile(r"r2_|explained_variance|error|deviance|pinball|tweedie")
-_UNMOVED_BY_CLASS_WEIGHTS = ("accuracy", "neg_log_loss", "neg_brier_score")
+Asked = tuple[str, Answers]  # With the name of the method that answered, or `LEANING`.
+LEANING = "leaning"  # The probability or the margin of the positive class, which a cut turns into labels.
+_UNMOVED_BY_CLASS_WEIGHTS = (
+    "accuracy_score",
+    "log_loss",
+    "brier_score_loss",
+    "d2_log_loss_score",
+    "d2_brier_score",
+)
+_RANKING = ("roc_auc_score", "average_precision_score")
+_PROBE_ROWS = 500
 
 
 def get_scorer(scoring: Any) -> Scorer:
@@ -49,24 +64,24 @@ def get_scorer(scoring: Any) -> Scorer:
     return scoring
 
 
-def _stock_metric(scorer: Scorer) -> str | None:
-    """The name of the scikit-learn metric inside a scorer. Only the scorer's `repr` makes it public."""
-    match = re.match(r"make_scorer\((\w+)", repr(scorer))
-    return match[1] if match and (hasattr(metrics, match[1]) or "likelihood_ratio" in match[1]) else None
-
-
-def _response_methods(scorer: Scorer) -> list[str]:
-    made = repr(scorer).startswith("make_scorer(")
-    return re.findall(r"'(predict|predict_proba|decision_function)'", repr(scorer)) if made else []
-
-
 def needs_probabilities(scorer: Scorer) -> bool:
-    return _response_methods(scorer) == ["predict_proba"]
+    metric = Metric.of(scorer)
+    return metric is not None and metric.methods == ("predict_proba",)
 
 
 def task_of_scoring(scoring: Any) -> TaskName | None:
-    metric = None if scoring is None else _stock_metric(get_scorer(scoring))
-    return None if metric is None else "regression" if _REGRESSION_METRIC.search(metric) else "classification"
+    metric = None if scoring is None else Metric.of(get_scorer(scoring))
+    return None if metric is None else metric.task
+
+
+def stated_positive(scoring: Any) -> Any:
+    """The class that the user's scorer names as the positive one, if it does."""
+    metric = None if scoring is None else Metric.of(get_scorer(scoring))
+    if metric is None:
+        return None
+    parameter = inspect.signature(metric.function).parameters.get("pos_label")
+    default = parameter.default if parameter and metric.stock_name is None else None
+    return metric.options.get("pos_label", None if default is inspect.Parameter.empty else default)
 
 
 def takes_weights(function: Callable[..., Any]) -> bool:
@@ -74,16 +89,7 @@ def takes_weights(function: Callable[..., Any]) -> bool:
     return any(p.name == "sample_weight" or p.kind == p.VAR_KEYWORD for p in parameters)
 
 
-@dataclass(frozen=True)
-class Answers:
-    """What a model said about some rows, through the method that the scorer asks for."""
-
-    output: np.ndarray
-    y: np.ndarray
-    weights: np.ndarray | None
-
-
-class Scoring:
+class Scoring(Stored):
     """A scorer checked against the task.
 
     Attributes:
@@ -93,23 +99,33 @@ class Scoring:
         is_stock: It is one of scikit-learn's metrics, which looks only at a model's answers.
         is_trusted: It is that, or one of ours, and so will not hang.
         ranks: It never asks for `predict`, so a detector needs no threshold.
+        positive: Of two `classes`, the one that a score such as F1 is about.
+        cut: If the cut is tuned, what chooses it. The answers of all folds then go to `scores` together.
     """
 
     def __init__(
-        self, scoring: Any, task: TaskName | None, classes: np.ndarray | None, name: str = ""
+        self,
+        scoring: Any,
+        task: TaskName | None,
+        classes: np.ndarray | None,
+        name: str = "",
+        positive: Any = None,
     ) -> None:
-        self.scorer, self.classes = get_scorer(scoring), classes
-        self.is_stock = self.is_trusted = _stock_metric(self.scorer) is not None
-        made = re.match(r"make_scorer\(([\w<>]+)", repr(self.scorer))
-        self.name = name or (
-            scoring if isinstance(scoring, str) else made[1] if made else describe(scoring)[:60]
-        )
+        self.scorer = get_scorer(scoring)
+        self.classes = classes
+        self.positive = positive
+        self.cut: Cut | None = None
+        metric = self.metric = Metric.of(self.scorer)
+        if metric is not None and positive is not None and _lacks_positive(metric, positive):
+            self.scorer = metric.scorer(pos_label=positive)
+        self.is_stock = self.is_trusted = metric is not None and metric.stock_name is not None
         self.is_named = isinstance(scoring, str)
+        self.name = name or (scoring if self.is_named else _name_of(metric.function if metric else scoring))
         self._formula = FORMULAS.get(scoring) if self.is_named else None
-        self._methods = _response_methods(self.scorer)
+        self._methods = list(metric.methods) if metric else ["predict"]
         self.needs_probabilities = needs_probabilities(self.scorer)
         self.ranks = self.is_stock and "predict" not in self._methods
-        self.rewards_class_weights = self.name not in _UNMOVED_BY_CLASS_WEIGHTS
+        self.rewards_class_weights = metric is None or metric.stock_name not in _UNMOVED_BY_CLASS_WEIGHTS
         self.mode: Literal["plain", "padded", "pooled"] = "plain"
         if (implied := task_of_scoring(scoring)) not in (None, task):
             example = "accuracy" if task == "classification" else "neg_root_mean_squared_error"
@@ -123,6 +139,63 @@ class Scoring:
         scoring = cls(scorer, None, None, name)
         scoring.is_trusted = scoring.ranks = True
         return scoring
+
+    @property
+    def loss(self) -> Loss | None:
+        """The loss that a stock score of regression measures."""
+        return None if self.metric is None else self.metric.loss
+
+    @property
+    def needs_all_folds(self) -> bool:
+        """Whether a trial is scored by `ask` for each fold and then `scores`, rather than by `score`."""
+        return self.mode == "pooled" or self.cut is not None
+
+    def reads_labels(self, X: Table, y: np.ndarray) -> bool:
+        """Whether the score follows from what `predict` says. A plain function is tried out to see."""
+        if self.metric is not None:
+            return self._methods == ["predict"]
+        probes = self._probes(X, y)
+        return probes is not None and bool(np.ptp(probes[0]) > 0)
+
+    def best_cut(self, X: Table, y: np.ndarray) -> Cut | None:
+        """What tunes the cut for this score, if it has any to gain."""
+        if self.positive is None or self.classes is None or not self.reads_labels(X, y):
+            return None
+        if self.metric is not None and self.is_stock:
+            gains = gains_from_cut(self.metric)
+        else:
+            probes = self._probes(X, y)
+            with no_warnings():
+                gains = probes is not None and np.corrcoef(*probes)[0, 1] < 1 - 1e-9  # Else it is accuracy.
+        negative = self.classes[self.classes != self.positive][0]
+        return Cut(self._judge, self.metric, negative, self.positive) if gains else None
+
+    def _probes(self, X: Table, y: np.ndarray) -> tuple[list[float], list[float]] | None:
+        """The scores and accuracies of made-up labels. None if the scorer asks for more than labels."""
+        assert self.classes is not None
+        rng = np.random.default_rng(0)
+        rows = np.sort(
+            np.concatenate([rng.permutation(np.flatnonzero(y == c))[:_PROBE_ROWS] for c in self.classes])
+        )
+        X, y = take(X, rows), y[rows]
+        scores, accuracies = [], []
+        for right, share in ((0.9, 0.5), (0.6, 0.1), (0.6, 0.9), (0.2, 0.3), (0.2, 0.7)):
+            guesses = self.classes[(rng.random(len(y)) < share).astype(int)]
+            labels = np.where(rng.random(len(y)) < right, y, guesses)
+            try:
+                scores.append(self._judge(Answers(labels, y, None, X)))
+            except Exception:  # The user's function may fail in any way on a model that only predicts.
+                return None
+            accuracies.append(float(np.mean(labels == y)))
+        return scores, accuracies
+
+    def _judge(self, answers: Answers) -> float:
+        with no_warnings():
+            return (
+                self._padded("predict", answers)
+                if self.mode == "padded"
+                else self._replay("predict", answers)
+            )
 
     def rehearse(
         self, y: np.ndarray, weights: np.ndarray | None, validation_rows: Sequence[np.ndarray]
@@ -167,7 +240,7 @@ class Scoring:
             return "Choose another scorer."
         if len(self.classes) > 2:
             return "With several classes, use a scorer such as 'f1_macro' or 'roc_auc_ovr'."
-        return f"To name the positive class, use make_scorer(metric, pos_label={self.classes.tolist()[1]!r})."
+        return "To name the positive class, pass pos_label."
 
     def _made_up(self, method: str, y: np.ndarray) -> np.ndarray:
         if self.classes is None:
@@ -188,25 +261,49 @@ class Scoring:
 
     def score_new_rows(self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float:
         """The score on rows that were not rehearsed. `estimator` and `y` have the user's own labels."""
+        if self.classes is not None:
+            y = matched(y, estimator.classes_)
+        elif y is not None and is_regressor(estimator):
+            y = as_numbers(y)
         if not self.is_stock or self.classes is None:
             return self._plain(estimator, X, y, weights)
-        method, answers = self.ask(estimator, X, y, weights)
+        method, answers = self._ask(estimator, X, y, weights)
         if not ordinary_labels(own := estimator.classes_):
             output = label_codes(answers.output, own) if method == "predict" else answers.output
             answers = Answers(output, label_codes(y, own), weights)
         if method == "predict" or np.isin(self.classes, answers.y).all():
             return self._replay(method, answers)
-        ranks = "auc" in self.name or "precision" in self.name
+        ranks = self.metric is not None and self.metric.stock_name in _RANKING
         return (self._among_present if ranks else self._padded)(method, answers)
 
     def _plain(self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float:
         return float(self.scorer(estimator, X, y, **({} if weights is None else {"sample_weight": weights})))
 
-    def ask(self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> tuple[str, Answers]:
-        method = next((m for m in self._methods if hasattr(estimator, m)), self._methods[0])
-        return method, Answers(getattr(estimator, method)(X), y, weights)
+    def ask(self, estimator: Estimator, X: Table, y: np.ndarray, weights: np.ndarray | None) -> Asked:
+        """One fold's answers, for `scores`."""
+        if self.cut is not None and (output := leaning(estimator, X, self.positive)) is not None:
+            reads_rows = self.cut.metric is None or self.metric is None
+            return LEANING, Answers(output, y, weights, X if reads_rows else None)
+        return self._ask(estimator, X, y, weights)
 
-    def pool(self, asked: Sequence[tuple[str, Answers]]) -> float:
+    def _ask(self, estimator: Estimator, X: Table, y: np.ndarray, weights: np.ndarray | None) -> Asked:
+        method = next((m for m in self._methods if hasattr(estimator, m)), self._methods[0])
+        return method, Answers(getattr(estimator, method)(X), y, weights, None if self.metric else X)
+
+    def scores(self, asked: Sequence[Asked]) -> tuple[list[float], float]:
+        """The folds' scores, none if they are pooled, and the value. Any number of folds will do."""
+        if self.cut is not None and asked[0][0] == LEANING:
+            asked = [("predict", fold) for fold in self.cut.cross_fitted([answers for _, answers in asked])]
+        if self.mode == "pooled":
+            return [], self._pooled(asked)
+        with no_warnings():
+            scores = [(self._padded if self.mode == "padded" else self._replay)(*fold) for fold in asked]
+        return scores, float(np.mean(scores))
+
+    def pool(self, asked: Sequence[Asked]) -> float:
+        return self.scores(asked)[1]
+
+    def _pooled(self, asked: Sequence[Asked]) -> float:
         parts = [answers for _, answers in asked]
         weights = [part.weights for part in parts if part.weights is not None]
         output, y = (
@@ -218,8 +315,8 @@ class Scoring:
         )
 
     def _replay(self, method: str, answers: Answers, classes: np.ndarray | None = None) -> float:
-        estimator = Replay({method: answers.output}, self.classes if classes is None else classes)
-        return self._plain(estimator, None, answers.y, answers.weights)
+        estimator = Replay({method: answers.output}, self.classes if classes is None else classes, answers.X)
+        return self._plain(estimator, answers.X, answers.y, answers.weights)
 
     def _padded(self, method: str, answers: Answers) -> float:
         assert self.classes is not None
@@ -236,3 +333,13 @@ class Scoring:
         output = answers.output[:, present] + np.finfo(float).tiny
         output /= output.sum(axis=1, keepdims=True)
         return self._replay(method, Answers(output, answers.y, answers.weights), self.classes[present])
+
+
+def _lacks_positive(metric: Metric, positive: Any) -> bool:
+    """Whether `metric` takes a positive class, was given none, and would not assume this one."""
+    parameter = inspect.signature(metric.function).parameters.get("pos_label")
+    return parameter is not None and "pos_label" not in metric.options and parameter.default != positive
+
+
+def _name_of(function: Callable[..., float]) -> str:
+    return getattr(function, "__name__", None) or describe(function)[:60]

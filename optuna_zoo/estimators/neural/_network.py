@@ -16,7 +16,9 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from optuna_zoo._text import count, some
-from optuna_zoo.data.dataset import as_vector, as_weights
+from optuna_zoo._types import Vector
+from optuna_zoo.data.dataset import as_vector, as_weights, inner_splitter
+from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.table import indexable
 from optuna_zoo.data.target import TargetScaler, check_classes, distinct_labels, label_codes
 from optuna_zoo.estimators.neural._inputs import Tables
@@ -65,6 +67,8 @@ class Network(BaseEstimator):
         planned_seconds_: About how long the fit would take with no limit.
     """
 
+    splits_inside: ClassVar[bool] = True  # So a search passes `groups` and `time` to `fit`.
+
     epochs: int = whole(40)
     batch_size: int = whole(128, least=2)
     learning_rate: float = positive(1e-2)
@@ -88,18 +92,22 @@ class Network(BaseEstimator):
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: "Vector | None" = None,
+        time: "Vector | None" = None,
         seconds: float = math.inf,
         report: Callable[[int], bool] | None = None,
     ) -> Self:
         """Train a new network, for at most about `seconds`.
 
         `report(checkpoint)` is called after each fifth of the fit but the last, with 0 to 3. It may ask this
-        estimator for predictions, and stops the fit by returning True.
+        estimator for predictions, and stops the fit by returning True. The rows held out for early stopping
+        are whole `groups`, or the latest in `time`.
         """
         pace = Pace(seconds)
         self.__dict__.pop("network_", None)
         with self._training() as device:
-            rows, held = self._hold_out(self._rows(X, y, sample_weight, device, reset=True))
+            rows = self._rows(X, y, sample_weight, device, reset=True)
+            rows, held = self._hold_out(rows, inner_splitter(indexable(X), groups, time))
             epoch_steps = max(len(rows.every) // self.batch_size, _EPOCH_STEPS)
             pace.planned = int(self.epochs * epoch_steps)
             stopping = EarlyStopping(rows, held, epoch_steps, self.patience) if len(held) else None
@@ -184,17 +192,21 @@ class Network(BaseEstimator):
             torch.tensor(np.flatnonzero(kept), device=device),
         )
 
-    def _hold_out(self, rows: Rows) -> tuple[Rows, Tensor]:
+    def _hold_out(self, rows: Rows, inner: InnerSplitter) -> tuple[Rows, Tensor]:
         """The rows to train on, and the places of those for early stopping. Each class gives its share."""
         n, (least, most) = len(rows.labelled), _HELD_ROWS
         if not self.early_stopping or n < 4 * least:
             return rows, rows.labelled[:0]
         fraction, order = min(max(n / 10, least), most) / n, rows.labelled[torch.randperm(n)]
-        classes = np.zeros(n) if rows.y.is_floating_point() else rows.y[order].cpu().numpy()
-        rank = pd.Series(classes).groupby(classes).cumcount().to_numpy()
-        chosen = torch.tensor(
-            np.floor((rank + 1) * fraction) > np.floor(rank * fraction), device=order.device
-        )
+        if inner.independent:
+            classes = np.zeros(n) if rows.y.is_floating_point() else rows.y[order].cpu().numpy()
+            rank = pd.Series(classes).groupby(classes).cumcount().to_numpy()
+            marks = np.floor((rank + 1) * fraction) > np.floor(rank * fraction)
+        else:
+            marks = np.isin(np.arange(n), inner.part(order.cpu().numpy()).hold_out(n, fraction))
+            if marks.mean() > 0.5:  # One large group is better learned from.
+                marks[:] = False
+        chosen = torch.tensor(marks, device=order.device)
         held = order[chosen]
         return replace(rows, labelled=order[~chosen], every=rows.every[~torch.isin(rows.every, held)]), held
 

@@ -124,7 +124,9 @@ class Dataset:
         weights = as_weights(sample_weight, X)
         copies = find_copies(X, labels) if n_rows(X) > 1 else None
         inner = InnerSplitter(ties(given.groups, copies), given.order)
-        return cls(X, labels, labels, given.groups, weights, categorical, copies, inner, dict(fit_params or {}))
+        return cls(
+            X, labels, labels, given.groups, weights, categorical, copies, inner, dict(fit_params or {})
+        )
 
     @property
     def rowset(self) -> Rowset:

@@ -1,7 +1,7 @@
 """The target: what task it sets, and how it is coded for a model."""
 
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -102,7 +102,7 @@ def _spelling(label: Any) -> Any:
     if isinstance(label, str):
         return {"True": "1", "False": "0"}.get(label.strip(), label.strip())
     if isinstance(label, Real | np.bool_):
-        return str(int(label)) if float(label).is_integer() else str(label)
+        return str(int(cast(int, label))) if float(label).is_integer() else str(label)
     return label
 
 
@@ -111,7 +111,8 @@ def unified(y: np.ndarray) -> np.ndarray:
     if y.dtype.kind not in "OU":
         return y
     codes, labels = pd.factorize(y)
-    by_preference = np.lexsort((-np.bincount(codes[codes >= 0]), [str(v) != str(v).strip() for v in labels]))
+    padded = np.array([str(label) != str(label).strip() for label in labels])
+    by_preference = np.lexsort((-np.bincount(codes[codes >= 0]), padded))
     chosen = {_spelling(label): label for label in labels[by_preference[::-1]]}
     mixed = y.dtype == object and pd.api.types.infer_dtype(y).startswith("mixed")
     if len(chosen) == len(labels) and not mixed:

@@ -7,7 +7,6 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from optuna_zoo._types import Estimator
 from optuna_zoo.data.folds import Prepared
-from optuna_zoo.data.table import take
 
 # Stochastic gradient descent gains little after this many rows, whatever the size of the data.
 _UPDATES = 3_000_000

@@ -9,6 +9,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
+from sklearn.utils.validation import has_fit_parameter
 
 from optuna_zoo._types import Estimator, Params
 from optuna_zoo.data.folds import Prepared
@@ -24,7 +25,7 @@ def fit_arguments(model: Estimator, train: Prepared) -> Params:
     arguments: Params = {**weight_arguments(model, train.weights), **train.fit_params}
     ties = {"groups": train.inner.groups, "time": train.inner.order}
     for prefix, part in _parts(model):
-        if getattr(type(part), "splits_inside", False):
+        if getattr(type(part), "splits_inside", False) and has_fit_parameter(part, "time"):
             arguments |= {prefix + name: codes for name, codes in ties.items() if codes is not None}
     return arguments
 
@@ -36,10 +37,10 @@ def fit_plainly(model: Estimator, train: Prepared) -> None:
     for part, count in counts:
         folds = train.inner.partition(len(train.y), count or _USUAL_FOLDS)
         if len(folds) > 1 and (not is_classifier(model) or _keep_every_class(folds, train.y)):
-            part.cv = folds
+            part.set_params(cv=folds)
     model.fit(train.X, train.y, **fit_arguments(model, train))
     for part, count in counts:
-        part.cv = count
+        part.set_params(cv=count)
 
 
 def fit_calibrated(model: Estimator, train: Prepared) -> CalibratedClassifierCV:
@@ -66,7 +67,11 @@ def _keep_every_class(folds: list[Split], y: np.ndarray) -> bool:
 def _draws_folds(part: Estimator) -> bool:
     own = getattr(type(part), "splits_inside", False)
     # Before scikit-learn 1.9, a TargetEncoder takes only a number.
-    return isinstance(getattr(part, "cv", ""), Integral | None) and not own and not isinstance(part, TargetEncoder)
+    return (
+        isinstance(part.get_params(deep=False).get("cv", ""), Integral | None)
+        and not own
+        and not isinstance(part, TargetEncoder)
+    )
 
 
 def _parts(model: Estimator, prefix: str = "") -> Iterator[tuple[str, Estimator]]:

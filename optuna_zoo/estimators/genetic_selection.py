@@ -93,7 +93,9 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         # Every mask meets the same model, so that luck does not tell them apart.
         model = seeded(self.estimator, seed)
 
-        judge = MaskScores(model, self.scoring, X, y, weights, self._splits(X, y, inner_splitter(X, groups, time), seed))
+        judge = MaskScores(
+            model, self.scoring, X, y, weights, self._splits(X, y, inner_splitter(X, groups, time), seed)
+        )
         self.support_ = self._evolve(judge, np.random.default_rng(seed))
         self.score_ = judge(self.support_)[0]
         self.estimator_ = model.fit(X[:, self.support_], y, **weight_arguments(model, weights))

@@ -13,7 +13,6 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -34,7 +33,16 @@ from optuna_zoo.data.gaps import (
 )
 from optuna_zoo.data.pairwise import Pairwise
 from optuna_zoo.data.table import copied, indexable, take
-from optuna_zoo.data.target import LabelCoder, TargetScaler, as_amounts, as_numbers, distinct_labels, label_codes, matched, positive_class
+from optuna_zoo.data.target import (
+    LabelCoder,
+    TargetScaler,
+    as_amounts,
+    as_numbers,
+    distinct_labels,
+    label_codes,
+    matched,
+    positive_class,
+)
 from optuna_zoo.estimators.chunked import fit_in_chunks
 from optuna_zoo.estimators.fitting import CALIBRATION_FOLDS, fit_calibrated, fit_plainly
 from optuna_zoo.estimators.protocol import fresh, fresh_with_parts, leaning

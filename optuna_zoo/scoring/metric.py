@@ -58,7 +58,8 @@ class Metric:
             return None
         function, options, methods = scorer._score_func, dict(scorer._kwargs), scorer._response_method
         if isinstance(function, partial) and not function.args:
-            function, options = function.func, function.keywords | options
+            options = function.keywords | options
+            function = function.func
         return cls(
             function, options, (methods,) if isinstance(methods, str) else tuple(methods), scorer._sign > 0
         )

@@ -20,7 +20,9 @@ from optuna_zoo.data.table import is_frame, n_rows
 _ID_SHARE = 0.95  # A column of whole numbers, text or dates with this share of distinct values names rows.
 _OVER_CHANCE = 20  # Columns are correlated, so rows are equal more often than their values suggest.
 _AGREEMENT = 0.8  # Of the labels of equal rows, from 0 for chance to 1 for always.
+_FEW_TWINS = 5  # Up to this, tying rows costs a model little, so less agreement is enough.
 _LEAST_SHARE = 0.03  # Fewer copies than this, among all rows and in each class, hardly move a score.
+_LEAST_COPIES = 5  # In a class, where a share of a small one means little.
 _MANY_VALUES = 50  # With more, a column of fractions or sentences is no list of levels.
 _SENTENCE = 20  # Characters.
 _WIDEST_SPARSE = 200  # A wider sparse table is compared by one random sum of its columns.
@@ -36,7 +38,10 @@ def find_copies(X: Table, y: np.ndarray | None) -> np.ndarray | None:
         found.append(_copies_among(_equal_rows(X, skip_ids=False)[0], X, labels, set()))
     first = _joined(*found)
     repeats = np.bincount(labels, first != np.arange(rows))
-    in_a_class = (repeats >= np.maximum(_LEAST_SHARE * np.bincount(labels), 5)).any()
+    in_a_class = (
+        labels.max() < _MANY_VALUES
+        and (repeats >= np.maximum(_LEAST_SHARE * np.bincount(labels), _LEAST_COPIES)).any()
+    )
     return first if in_a_class or repeats.sum() >= _LEAST_SHARE * rows else None
 
 
@@ -101,18 +106,24 @@ def _copies_among(first: np.ndarray, X: Table, labels: np.ndarray, ids: set[int]
         return alone
     twins = np.bincount(first)[first] - 1
     unlikely = twins > _OVER_CHANCE * len(first) * np.exp(log_chance[first])
+    in_class = np.bincount(labels)[labels]
+    usual_size = in_class / np.bincount(labels[distinct], minlength=labels.max() + 1)[labels].clip(1)
+    unlikely &= (
+        twins < _OVER_CHANCE * usual_size
+    )  # One row that towers over the rest is a blank or a default.
     with_label = _firsts(_paired(first, labels))
     agreeing = np.bincount(with_label)[with_label] - 1
-    label_share = np.bincount(labels)[labels] / len(labels)
+    copies = alone
     if unlikely.any():
-        chance = label_share[unlikely].mean()
-        if np.mean(agreeing[unlikely] / twins[unlikely]) >= min(chance + _AGREEMENT * (1 - chance), 1):
-            return np.where(unlikely, first, alone)
-    # Rows that repeat by nature may have been copied as well. A target of amounts gives that away.
-    others = np.bincount(labels[with_label == alone])[labels] / (with_label == alone).sum()
-    if labels.max() >= _MANY_VALUES and (with_label == alone).sum() < 2 * (labels.max() + 1):
-        return np.where(agreeing > twins * others, with_label, alone)
-    return alone
+        chance = in_class[unlikely].mean() / len(labels)
+        needed = _AGREEMENT if np.median(twins[unlikely]) > _FEW_TWINS else _AGREEMENT / 2
+        if np.mean(agreeing[unlikely] / twins[unlikely]) >= min(chance + needed * (1 - chance), 1):
+            copies = np.where(unlikely, first, alone)
+    # Rows that repeat by nature may have been copied as well. Amounts that vary among them give that away.
+    if labels.max() >= _MANY_VALUES and _ID_SHARE * (with_label == alone).sum() > len(distinct):
+        copied = agreeing > _OVER_CHANCE * twins * in_class / len(labels)
+        copies = _joined(copies, np.where(copied, with_label, alone))
+    return copies
 
 
 def _columns(X: Table) -> Iterator[pd.Series]:

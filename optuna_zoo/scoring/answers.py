@@ -1,5 +1,6 @@
 """A model's answers for some rows, with what they are held against."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,16 @@ class Answers:
     y: np.ndarray
     weights: np.ndarray | None
     X: "Table | None" = None
+
+    @classmethod
+    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+        """One after the other, without their `X`."""
+        weights = [part.weights for part in parts if part.weights is not None]
+        return cls(
+            np.concatenate([part.output for part in parts]),
+            np.concatenate([part.y for part in parts]),
+            np.concatenate(weights) if weights else None,
+        )
 
     def part(self, rows: np.ndarray) -> "Answers":
         return Answers(self.output[rows], self.y[rows], take(self.weights, rows), take(self.X, rows))

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 
 from optuna_zoo.scoring.answers import Answers
 from optuna_zoo.scoring.metric import Metric
@@ -13,7 +14,7 @@ from optuna_zoo.scoring.metric import Metric
 _CUTS_A_CLASS = 100  # Candidates lie at this many quantiles of each class's answers.
 _PROBES = 7  # Calls of a scorer that show whether it is a plain sum of costs.
 _CALLS = 30  # Calls for each fold of a scorer that is not.
-_SMOOTHING = 6.0  # Candidates over which a curve is averaged, since its peak is mostly noise.
+_NEVER_SURE = 1e-6  # Keeps the log-odds of 0 and 1 finite.
 Formula = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -38,7 +39,25 @@ class Cut:
     def best(self, folds: Sequence[Answers]) -> float:
         """The cut for the deployed model."""
         cuts = self._candidates(folds)
+        if _formula(self.metric) is not None:
+            folds = [*folds, *self._expected(folds)]
         return self._peak(cuts, sum(self._tally(fold, cuts) for fold in folds))
+
+    def _expected(self, folds: Sequence[Answers]) -> list[Answers]:
+        """The rows again, each as positive as a logistic curve expects. That steadies the cut on few rows."""
+        every = Answers.joined(folds)
+        positives = every.y == self.positive
+        if positives.all() or not positives.any():
+            return []
+        margins = every.output.astype(np.float64)[:, None]
+        if margins.min() >= 0 and margins.max() <= 1:
+            margins = logit(margins.clip(_NEVER_SURE, 1 - _NEVER_SURE))
+        weights = np.ones(len(margins)) if every.weights is None else every.weights
+        curve = LogisticRegression(C=100).fit(margins, positives, weights / weights.mean())
+        shares = zip((self.negative, self.positive), curve.predict_proba(margins).T, strict=True)
+        return [
+            Answers(every.output, np.full_like(every.y, label), weights * share) for label, share in shares
+        ]
 
     def cross_fitted(self, folds: Sequence[Answers]) -> list[Answers]:
         """Each fold's labels at the cut that suits the other folds. A single fold is halved for this."""
@@ -57,8 +76,9 @@ class Cut:
 
     def _candidates(self, folds: Sequence[Answers]) -> np.ndarray:
         """Cuts halfway between answers, from one that every row passes to one that none does."""
-        output = np.concatenate([fold.output for fold in folds]).astype(np.float64)
-        positives = np.concatenate([fold.y for fold in folds]) == self.positive
+        every = Answers.joined(folds)
+        output = every.output.astype(np.float64)
+        positives = every.y == self.positive
         values = np.unique(output)
         shares = np.linspace(0, 1, _CUTS_A_CLASS)
         sides = [output[side] for side in (positives, ~positives) if side.any()]
@@ -109,16 +129,8 @@ class Cut:
         if formula := _formula(self.metric):
             with np.errstate(divide="ignore", invalid="ignore"):
                 tally = np.nan_to_num(formula(*tally))
-        return float(cuts[_steady_peak(tally)])
-
-
-def _steady_peak(curve: np.ndarray) -> int:
-    """The peak of the smoothed curve, unless that lies clearly down the slope of a sharp one."""
-    near = curve >= curve.max() - _NEAR * np.ptp(curve)
-    return int(np.where(near, gaussian_filter1d(curve, _SMOOTHING, mode="nearest"), -np.inf).argmax())
-
-
-_NEAR = 0.03
+        peaks = np.flatnonzero(tally == tally.max())
+        return float(cuts[peaks[len(peaks) // 2]])
 
 
 def gains_from_cut(metric: Metric) -> bool:

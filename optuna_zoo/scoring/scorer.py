@@ -295,24 +295,13 @@ class Scoring(Stored):
         if self.cut is not None and asked[0][0] == LEANING:
             asked = [("predict", fold) for fold in self.cut.cross_fitted([answers for _, answers in asked])]
         if self.mode == "pooled":
-            return [], self._pooled(asked)
+            return [], self._among_present(asked[0][0], Answers.joined([answers for _, answers in asked]))
         with no_warnings():
             scores = [(self._padded if self.mode == "padded" else self._replay)(*fold) for fold in asked]
         return scores, float(np.mean(scores))
 
     def pool(self, asked: Sequence[Asked]) -> float:
         return self.scores(asked)[1]
-
-    def _pooled(self, asked: Sequence[Asked]) -> float:
-        parts = [answers for _, answers in asked]
-        weights = [part.weights for part in parts if part.weights is not None]
-        output, y = (
-            np.concatenate([part.output for part in parts]),
-            np.concatenate([part.y for part in parts]),
-        )
-        return self._among_present(
-            asked[0][0], Answers(output, y, np.concatenate(weights) if weights else None)
-        )
 
     def _replay(self, method: str, answers: Answers, classes: np.ndarray | None = None) -> float:
         estimator = Replay({method: answers.output}, self.classes if classes is None else classes, answers.X)

@@ -43,6 +43,7 @@ from optuna_zoo.data.target import (
     matched,
     positive_class,
 )
+from optuna_zoo.estimators.calibration import Sharpening, sharpened
 from optuna_zoo.estimators.chunked import fit_in_chunks
 from optuna_zoo.estimators.fitting import CALIBRATION_FOLDS, fit_calibrated, fit_plainly
 from optuna_zoo.estimators.protocol import fresh, fresh_with_parts, leaning
@@ -69,6 +70,7 @@ class PreparedModel(BaseEstimator):
             at least this. None leaves the labels to the model.
         pos_label: Default: 1 or True beside 0, -1 or False; otherwise the rarer class.
         weight_unit: The model gets `sample_weight` divided by this.
+        sharpening: `(power, floor)`. Each probability becomes `(p + floor) ** power`, scaled to a sum of 1.
 
     Attributes:
         model_: The fitted `model`. Its fitted attributes can be read from this estimator too.
@@ -84,6 +86,7 @@ class PreparedModel(BaseEstimator):
     threshold: float | None = None
     pos_label: Any = None
     weight_unit = 1.0
+    sharpening: Sharpening | None = None
 
     def __init__(
         self,
@@ -97,6 +100,7 @@ class PreparedModel(BaseEstimator):
         threshold: float | None = None,
         pos_label: Any = None,
         weight_unit: float = 1.0,
+        sharpening: Sharpening | None = None,
     ) -> None:
         self.model = model
         self.features = features
@@ -107,6 +111,7 @@ class PreparedModel(BaseEstimator):
         self.threshold = threshold
         self.pos_label = pos_label
         self.weight_unit = weight_unit
+        self.sharpening = sharpening
 
     @property
     def _classifies(self) -> bool:
@@ -136,7 +141,7 @@ class PreparedModel(BaseEstimator):
         if self._classifies and not partial:
             self.classes_ = distinct_labels(y)  # With any whose rows all have weight zero.
         if self._classifies and len(self.classes_) == 2:
-            self.pos_label_ = positive_class(y[np.isin(y, self.classes_)] if partial else y, self.pos_label)
+            self._usual_positive = positive_class(y[np.isin(y, self.classes_)] if partial else y)
         return self
 
     def resume(self, X: Any, y: np.ndarray, weights: np.ndarray | None, until: float) -> bool:
@@ -203,6 +208,10 @@ class PreparedModel(BaseEstimator):
         return self.features_.readable(X)
 
     @property
+    def pos_label_(self) -> Any:
+        return self._usual_positive if self.pos_label is None else self.pos_label
+
+    @property
     def threshold_(self) -> float:
         if not self._classifies or len(self.classes_) != 2:
             raise AttributeError("Only a classifier of two classes has a threshold_.")
@@ -214,7 +223,7 @@ class PreparedModel(BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         if self.threshold is not None:
             check_is_fitted(self, "predictor_")
-            return labels_at(self, X, self.threshold, self.pos_label)
+            return labels_at(self, X, self.threshold, self.pos_label_)
         answers = self._ask("predictor_", "predict", X)
         return self.target_.inverse_transform(answers)
 
@@ -225,7 +234,7 @@ class PreparedModel(BaseEstimator):
             return probabilities
         if probabilities.dtype != np.float64:
             probabilities = probabilities / probabilities.sum(axis=1, keepdims=True, dtype=np.float64)
-        return self._widen(probabilities, 0.0)
+        return sharpened(self._widen(probabilities, 0.0), self.sharpening)
 
     @available_if(_model_has("decision_function"))
     def decision_function(self, X: Any) -> np.ndarray:
@@ -286,7 +295,7 @@ def labels_at(model: Estimator, X: Table, threshold: float, pos_label: Any) -> n
     """The labels of a two-class model that is cut at `threshold`."""
     if len(model.classes_) != 2:
         raise ValueError(f"threshold is for two classes, but there are {len(model.classes_)}.")
-    positive = model.pos_label_ if pos_label is None else positive_class(model.classes_, pos_label)
+    positive = positive_class(model.classes_, pos_label)
     output = leaning(model, X, positive)
     if output is None:
         raise ValueError("threshold needs a model that has predict_proba or decision_function.")

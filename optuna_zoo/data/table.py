@@ -1,7 +1,7 @@
 """The containers that `X` comes in, and how their rows and columns are picked."""
 
 import copy
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,21 @@ def is_frame(X: Any) -> bool:
     return hasattr(X, "columns") and hasattr(X, "shape")
 
 
+def as_rows(X: Any) -> Any:
+    """One record, as a dict of values or a Series, as a table of one row; any other `X` as it is."""
+    if isinstance(X, pd.Series):
+        return pd.DataFrame([X.tolist()], columns=X.index)
+    if isinstance(X, Mapping) and X and not any(map(pd.api.types.is_list_like, X.values())):
+        return pd.DataFrame([list(X.values())], columns=pd.Index(list(X), tupleize_cols=False))
+    return X
+
+
 def indexable(X: Any) -> Any:
     """`X` in a container whose rows can be picked, with its values untouched."""
     if sparse.issparse(X):
         return X.tocsr()
     if isinstance(X, dict):
-        return pd.DataFrame(X)
+        return pd.DataFrame(as_rows(X))
     if isinstance(X, list | tuple):
         return list(X)
     if hasattr(X, "column_names"):

@@ -1,31 +1,39 @@
 """A fitted model's coefficients and importances, in the terms of the user's table."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.pipeline import Pipeline
 
-from optuna_zoo.data.features import TablePreparer
+from optuna_zoo._types import Estimator
+from optuna_zoo.data.column import LEFT_OUT, Column
+from optuna_zoo.data.features import AsGiven, TablePreparer
 from optuna_zoo.data.folds import Remembering
+from optuna_zoo.data.schema import Feature
 
 
-def _index(names: Any) -> pd.Index:
+def _index(names: Iterable[Hashable]) -> pd.Index:
     return pd.Index(list(names), tupleize_cols=False)
 
 
-def coefficients(model: Any, features: Any, target: Any) -> tuple[pd.Series | pd.DataFrame, Any]:
+def coefficients(
+    model: Estimator, features: AsGiven | TablePreparer | Remembering, target: Estimator
+) -> tuple[pd.Series | pd.DataFrame, float | pd.Series]:
     """Coefficients and intercept with scaling undone. A column that was left out has 0."""
     features = features.features if isinstance(features, Remembering) else features
+    model, inputs = _last_step(model, features)
     coef = np.atleast_2d(model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_)
     intercept = np.broadcast_to(getattr(model, "intercept_", 0.0), len(coef))
     names: Sequence[Hashable]
-    if isinstance(features, TablePreparer):
+    if inputs is not None:
+        names = inputs or range(coef.shape[1])
+    elif isinstance(features, TablePreparer):
         coef = coef / features.scale_
         intercept = intercept - coef @ features.offset_
-        columns: list[Any] = [*features.features_, *features.schema_.of_kind("id", "constant")]
+        columns: list[Feature | Column] = [*features.features_, *features.schema_.of_kind(*LEFT_OUT)]
         order = np.argsort([column.place for column in columns], kind="stable")
         coef = np.pad(coef, [(0, 0), (0, len(columns) - coef.shape[1])])[:, order]
         names = [columns[i].name for i in order]
@@ -41,13 +49,39 @@ def coefficients(model: Any, features: Any, target: Any) -> tuple[pd.Series | pd
     return pd.DataFrame(coef, index=rows, columns=_index(names)), pd.Series(intercept, index=rows)
 
 
-def importances(model: Any, features: Any) -> pd.Series:
+def importances(model: Estimator, features: AsGiven | TablePreparer | Remembering) -> pd.Series:
     features = features.features if isinstance(features, Remembering) else features
     names: Sequence[Hashable]
+    model, inputs = _last_step(model, features)
     values: np.ndarray = np.asarray(model.feature_importances_, dtype=np.float64)
-    if isinstance(features, TablePreparer):
+    if inputs is not None:
+        names = inputs or range(len(values))
+    elif isinstance(features, TablePreparer):
         names = features.schema_.labels
-        values = np.bincount([feature.place for feature in features.features_], values, len(names))
+        values = _credited(values, features.features_, len(names))
     else:
         names = features.names_ or range(len(values))
     return pd.Series(values, index=_index(names), name="importance")
+
+
+def _last_step(model: Estimator, features: AsGiven | TablePreparer) -> tuple[Estimator, list[str] | None]:
+    """A pipeline's last step and the names of its inputs, which are empty if a step cannot tell them."""
+    if not isinstance(model, Pipeline):
+        return model, None
+    if len(model) == 1:
+        return model[-1], None
+    given = None
+    if isinstance(features, TablePreparer) and features.preparation.encoding == "one_hot":
+        given = [str(feature.name) for feature in features.features_]
+    try:
+        return model[-1], list(model[:-1].get_feature_names_out(given))
+    except AttributeError:
+        return model[-1], []
+
+
+def _credited(values: np.ndarray, features: list[Feature], width: int) -> np.ndarray:
+    """The sum for each of the user's columns. A generated column's value is shared among its sources."""
+    totals = np.zeros(width)
+    for value, feature in zip(values, features, strict=True):
+        totals[list(feature.places)] += value * np.array(feature.shares or 1 / len(feature.places))
+    return totals

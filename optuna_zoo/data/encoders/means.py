@@ -1,0 +1,120 @@
+"""The target's mean in each category, and in each pair of categories."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from optuna_zoo.data.encoders.base import SupervisedEncoder, Target
+from optuna_zoo.data.reading import Cells
+from optuna_zoo.data.schema import Feature
+
+_PRIOR_ROWS = (0.5, 200.0)  # The least and the most that the overall mean weighs in a category's.
+_PAIRED_COLUMNS = 9
+_MOST_PAIR_COLUMNS = 24
+_CLEAR_GAIN = 9.0  # A squared z-score.
+
+
+def shrunk_means(codes: np.ndarray, size: int, values: np.ndarray) -> np.ndarray:
+    """How far each code's mean lies from the overall one, shrunk by as much as its rows are noisy.
+
+    The weight of the overall mean is the ratio of the variances within and between codes.
+    """
+    centred = values - values.mean(axis=0)
+    counts = np.bincount(codes, minlength=size)
+    sums = np.column_stack([np.bincount(codes, column, size) for column in centred.T])
+    n_rows = len(codes)
+    n_codes = np.count_nonzero(counts)
+    explained = np.sum(sums**2 / np.maximum(counts, 1)[:, None])
+    within = (np.sum(centred**2) - explained) / max(n_rows - n_codes, 1)
+    between = (explained - (n_codes - 1) * within) / max(n_rows - counts @ counts / n_rows, 1)
+    prior_rows = np.clip(within / between, *_PRIOR_ROWS) if between > 0 else _PRIOR_ROWS[1]
+    return sums / (counts + prior_rows)[:, None]
+
+
+def out_of_fold_means(codes: np.ndarray, size: int, target: Target) -> np.ndarray:
+    means = np.zeros(target.values.shape)
+    for train, held in target.folds:
+        means[held] = shrunk_means(codes[train], size, target.values[train])[codes[held]]
+    return means
+
+
+def _spread(target: Target) -> np.ndarray:
+    """Means are scaled by the target's spread. By their own, a useless column's noise would be blown up."""
+    spread = target.values.std(axis=0)
+    return np.where(spread > 0, spread, 1.0)
+
+
+def _own_codes(cells: Cells, place: int) -> tuple[np.ndarray, int]:
+    size = len(cells.vocabularies[place]) + 2
+    return cells.codes[place] % size, size
+
+
+@dataclass(eq=False)
+class TargetMeans(SupervisedEncoder):
+    """The target's mean in a row's category. A gap is a category; an unseen one gets the overall mean."""
+
+    place: int
+
+    def cross_fit(self, cells: Cells, target: Target) -> np.ndarray:
+        codes, size = _own_codes(cells, self.place)
+        self.offset = target.values.mean(axis=0)
+        self.scale = _spread(target)
+        self.table = self.offset + shrunk_means(codes, size, target.values)
+        self.features = [Feature(n, self.place) for n in target.names(cells.name(self.place), "target mean")]
+        return out_of_fold_means(codes, size, target) / self.scale
+
+    def transform(self, cells: Cells) -> np.ndarray:
+        return (self.table[cells.codes[self.place]] - self.offset) / self.scale
+
+
+@dataclass(eq=False)
+class PairMeans(SupervisedEncoder):
+    """The target's mean in pairs of categories, for the pairs that say more than their two columns do."""
+
+    places: tuple[int, ...]
+
+    def cross_fit(self, cells: Cells, target: Target) -> np.ndarray:
+        centred = target.values - target.values.mean(axis=0)
+        singles = {place: out_of_fold_means(*_own_codes(cells, place), target) for place in self.places}
+        strongest = sorted(self.places, key=lambda place: -np.sum(singles[place] * centred))
+        found = []
+        for pair in combinations(sorted(strongest[:_PAIRED_COLUMNS]), 2):
+            keys, codes = np.unique(_pair_keys(cells, pair), return_inverse=True)
+            means = out_of_fold_means(codes, len(keys), target)
+            gain = _gain(means, [singles[place] for place in pair], centred)
+            if gain > _CLEAR_GAIN:
+                found.append((gain, pair, keys, codes, means))
+        found.sort(key=lambda each: -each[0])
+        self.tables: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
+        blocks = [np.empty((len(cells), 0))]
+        spread = _spread(target)
+        for _, pair, keys, codes, means in found[: max(_MOST_PAIR_COLUMNS // centred.shape[1], 1)]:
+            self.tables[pair] = keys, shrunk_means(codes, len(keys), target.values) / spread
+            names = target.names(" and ".join(map(cells.name, pair)), "target mean")
+            self.features += [Feature(name, pair[0], pair[1:]) for name in names]
+            blocks.append(means / spread)
+        return np.hstack(blocks)
+
+    def transform(self, cells: Cells) -> np.ndarray:
+        blocks = [np.empty((len(cells), 0))]
+        for pair, (keys, table) in self.tables.items():
+            wanted = _pair_keys(cells, pair)
+            at = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
+            blocks.append(np.where((keys[at] == wanted)[:, None], table[at], 0.0))
+        return np.hstack(blocks)
+
+
+def _pair_keys(cells: Cells, pair: tuple[int, int]) -> np.ndarray:
+    first, _ = _own_codes(cells, pair[0])
+    second, size = _own_codes(cells, pair[1])
+    return first.astype(np.int64) * size + second
+
+
+def _gain(new: np.ndarray, old: list[np.ndarray], centred: np.ndarray) -> float:
+    """The squared z-score of `new` in a regression of the target on it and `old`; negative if it misleads."""
+    known = np.column_stack([each.ravel() for each in old])
+    both = np.column_stack([new.ravel(), centred.ravel()])
+    extra, rest = (both - known @ np.linalg.lstsq(known.T @ known, known.T @ both, rcond=None)[0]).T
+    products = extra * rest
+    return float(products.sum() * abs(products.sum()) / (products @ products or 1.0))

@@ -1,0 +1,55 @@
+"""The target among a row's nearest neighbours, which follows shapes that splits on one column cannot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from optuna_zoo.data.encoders.base import SupervisedEncoder, Target
+from optuna_zoo.data.encoders.numbers import Scaler, Scaling
+from optuna_zoo.data.encoders.probe import Probe
+from optuna_zoo.data.reading import Cells
+from optuna_zoo.data.schema import Feature
+
+_STRONGEST = 10
+_NEIGHBOURS = 12
+_SLACK = 1.0  # A neighbour may be up to twice as far as the true one, which is several times quicker.
+
+
+@dataclass(eq=False)
+class NeighbourMeans(SupervisedEncoder):
+    """The target's mean among the nearest training rows, and their distance."""
+
+    places: tuple[int, ...]
+
+    def cross_fit(self, cells: Cells, target: Target) -> np.ndarray:
+        probe = Probe.of(cells, self.places, target)
+        strongest = probe.strongest[:_STRONGEST] or [0]
+        self.used = tuple(self.places[i] for i in strongest)
+        self.weights = probe.gains[strongest] ** 0.25
+        self.scaler = Scaler(Scaling(imputes=True, scales=True), np.full(len(strongest), np.inf))
+        self.scaler.fit_transform(cells.measurements(self.used), [Feature(p, p) for p in self.used])
+        points = self._points(cells)
+        self.tree = KDTree(points)
+        self.values = target.values - target.values.mean(axis=0)
+        block = np.zeros((len(cells), self.values.shape[1] + 1))
+        for train, held in target.folds:
+            block[held] = _near(KDTree(points[train]), self.values[train], points[held])
+        names = [*target.names("neighbours", "target mean"), "neighbours (distance)"]
+        self.features = [Feature(name, self.used[0], self.used[1:]) for name in names]
+        return block
+
+    def transform(self, cells: Cells) -> np.ndarray:
+        return _near(self.tree, self.values, self._points(cells))
+
+    def _points(self, cells: Cells) -> np.ndarray:
+        return self.scaler.transform(cells.measurements(self.used))[:, : len(self.used)] * self.weights
+
+
+def _near(tree: KDTree, values: np.ndarray, points: np.ndarray) -> np.ndarray:
+    distances, rows = tree.query(points, list(range(1, min(_NEIGHBOURS, tree.n) + 1)), eps=_SLACK)
+    weights = 1 / (distances + 0.1 * distances[:, -1:] + 1e-9) ** 2
+    weights /= weights.sum(axis=1, keepdims=True)
+    return np.column_stack(
+        [np.einsum("ij,ijk->ik", weights, values[rows]), (weights * distances).sum(axis=1)]
+    )

@@ -1,0 +1,63 @@
+"""Work on a column's distinct strings that is done once a search, however many folds need it."""
+
+import threading
+import uuid
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+Matrix: TypeAlias = np.ndarray | sparse.csr_matrix
+
+
+class Memo:
+    """Remembers a row of results for each string.
+
+    It holds the user's cells, so its contents are never pickled. Copies in one process are one object.
+    """
+
+    def __init__(self, token: str | None = None) -> None:
+        self._token = token or uuid.uuid4().hex
+        self._known: dict[Hashable, tuple[dict[str, int], Matrix]] = {}
+        self._lock = threading.Lock()
+        _ALIVE[self._token] = self
+
+    def __reduce__(self) -> tuple[Callable[[str], "Memo"], tuple[str]]:
+        return _memo_for, (self._token,)
+
+    def rows(
+        self, key: Hashable, strings: Sequence[str], compute: Callable[[Sequence[str]], Matrix], keep: bool
+    ) -> Matrix:
+        """`compute(strings)`, computed only for those that are new. `keep` remembers these too."""
+        with self._lock:
+            places, results = self._known.get(key, ({}, None))
+            new = [string for string in dict.fromkeys(strings) if string not in places]
+            if not keep and len(new) == len(strings):
+                return compute(strings)
+            if results is not None and not keep:  # Copy no more than the rows that are asked for.
+                old = [string for string in dict.fromkeys(strings) if string in places]
+                results = results[[places[string] for string in old]]
+                places = {string: place for place, string in enumerate(old)}
+            if new or results is None:
+                results = compute(new) if results is None else _stack(results, compute(new))
+                places = places | {string: place for place, string in enumerate(new, len(places))}
+            if keep:
+                self._known[key] = places, results
+            return results[np.array([places[string] for string in strings], dtype=np.intp)]
+
+
+_ALIVE: weakref.WeakValueDictionary[str, Memo] = weakref.WeakValueDictionary()
+
+
+def _memo_for(token: str) -> Memo:
+    return _ALIVE.get(token) or Memo(token)
+
+
+def _stack(first: Matrix, second: Matrix) -> Matrix:
+    return (
+        sparse.vstack([first, second], format="csr")
+        if sparse.issparse(first)
+        else np.concatenate([first, second])
+    )

@@ -1,0 +1,89 @@
+"""Some rows of the user's table, read by its schema."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from optuna_zoo._types import Table
+from optuna_zoo.data.cells import Levels, as_levels
+from optuna_zoo.data.column import LEFT_OUT, Column, Parse
+from optuna_zoo.data.schema import Schema
+from optuna_zoo.data.spellings import Vocabulary
+from optuna_zoo.data.table import as_rows, as_table, locate_columns
+
+
+@dataclass
+class Cells:
+    """The values of each kind of column, which encoders read and never change. The dicts go by place.
+
+    Attributes:
+        numbers: The numeric columns side by side, with NaN for gaps.
+        strings: The columns of categories or text.
+        codes: Each row's category in `vocabularies`.
+        remembers: These rows belong to a search, so work on their strings is kept for its other folds.
+    """
+
+    schema: Schema
+    numbers: np.ndarray
+    times: dict[int, np.ndarray]
+    strings: dict[int, Levels]
+    remembers: bool
+    vocabularies: dict[int, Vocabulary] = field(default_factory=dict)
+    codes: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def name(self, place: int) -> str:
+        return str(self.schema.columns[place].name)
+
+    def know(self, vocabularies: dict[int, Vocabulary]) -> None:
+        self.vocabularies = vocabularies
+        self.codes = {place: known.codes(self.strings[place]) for place, known in vocabularies.items()}
+
+    def measurements(self, places: Sequence[int]) -> np.ndarray:
+        """Some numeric columns, with NaN for infinities and fill values too."""
+        at = {column.place: i for i, column in enumerate(self.schema.of_kind("number"))}
+        numbers = self.numbers[:, [at[place] for place in places]]
+        limits = [self.schema.columns[place].limit for place in places]
+        return np.where(np.abs(numbers) < limits, numbers, np.nan)
+
+
+def read(schema: Schema, X: Table, remembers: bool) -> Cells:
+    X = as_rows(X)
+    table = as_table(X)
+    wanted = [column.place for column in schema.columns if column.kind not in LEFT_OUT]
+    at = dict(zip(wanted, locate_columns(X, schema.names, schema.width, wanted, table.shape[1]), strict=True))
+    if sparse.issparse(table):
+        table = pd.DataFrame(table.toarray())
+
+    def through_memo(column: Column, texts: Sequence[str], parse: Parse) -> np.ndarray:
+        return schema.memo.rows(column.place, texts, parse, remembers)
+
+    def values(column: Column) -> pd.Series:
+        return table.iloc[:, at[column.place]]
+
+    numeric = schema.of_kind("number")
+    places = [at[column.place] for column in numeric]
+    block = table if places == list(range(table.shape[1])) else table.take(places, axis=1)
+    if all(map(pd.api.types.is_numeric_dtype, set(block.dtypes))):
+        numbers = block.to_numpy(dtype=np.float64, na_value=np.nan)
+    else:
+        numbers = np.column_stack([column.numbers(values(column), through_memo) for column in numeric])
+    times = {column.place: column.times(values(column), through_memo) for column in schema.of_kind("date")}
+    strings = {c.place: as_levels(values(c), c.name) for c in schema.of_kind("category", "text")}
+    return Cells(schema, numbers, times, strings, remembers)
+
+
+def read_sparse(schema: Schema, X: Table) -> sparse.csr_matrix:
+    """A new matrix, with NaN for infinities."""
+    X = as_rows(X)
+    table = as_table(X)
+    places = locate_columns(X, schema.names, schema.width, range(schema.width), table.shape[1])
+    matrix = table if sparse.issparse(table) else as_table(sparse.csr_matrix(table.to_numpy(float)))
+    matrix = matrix if places == list(range(table.shape[1])) else matrix[:, places]
+    matrix.data[np.isinf(matrix.data)] = np.nan
+    return matrix

@@ -1,6 +1,5 @@
 """What all the samplers share: seeding, and never repeating a setting."""
 
-import copy
 import secrets
 import threading
 import zlib
@@ -11,17 +10,30 @@ from typing import Any
 
 import numpy as np
 from optuna.distributions import BaseDistribution
+from optuna.pruners import HyperbandPruner
 from optuna.samplers import BaseSampler
 from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 
+from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.samplers.axis import Axis
+from optuna_zoo.samplers.history import INTERRUPTED, Claim, History, Snapshot
 from optuna_zoo.samplers.tried import Tried, outwards
 
-Claim = dict[str, tuple[BaseDistribution, Any]]
-# A user attribute: true on a trial that was ended from outside, and so says nothing about its setting.
-INTERRUPTED = "interrupted"
-_UNFINISHED = (TrialState.RUNNING, TrialState.WAITING)
+__all__ = ["INTERRUPTED", "Branch", "NoRepeatSampler", "enqueued_values"]
+
+
+class Branch:
+    """Stands in for a study, so that a sampler sees only the trials with one value of `root`."""
+
+    def __init__(self, study: Study, root: str, value: Any) -> None:
+        self.study = study
+        self.study_name = study.study_name
+        self.choice = root, value
+
+    def includes(self, trial: FrozenTrial) -> bool:
+        root, value = self.choice
+        return bool((enqueued_values(trial) | trial.params).get(root) == value)
 
 
 class NoRepeatSampler(BaseSampler):
@@ -29,106 +41,121 @@ class NoRepeatSampler(BaseSampler):
 
     So a resumed study, or a second process with the same seed, goes on rather than replays. The only
     state is the claims: values handed to running trials that their storage may not hold yet.
+
+    A setting is planned when the first parameter is asked for, and planned again if the objective then
+    departs from the plan. Optuna's relative sampling is not used, since it never shows a changed range.
     """
+
+    _source_trials: Sequence[FrozenTrial] = ()
 
     def __init__(self, seed: int | None) -> None:
         self._seed = secrets.randbits(32) if seed is None else seed
-        self._lock = threading.Lock()
-        self._claims: dict[tuple[str, int], Claim] = {}
+        self.__setstate__({})
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_lock", "_claims")}
+        return {k: v for k, v in vars(self).items() if k not in ("_lock", "_claims", "_histories")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock(), _claims={})
+        vars(self).update(state)
+        self._lock = threading.Lock()
+        self._claims: dict[tuple[str, int], Claim] = {}
+        self._histories: dict[object, History] = {}
 
     @abstractmethod
     def _preferences(
-        self, others: Sequence[FrozenTrial], trial: FrozenTrial, name: str, distribution: BaseDistribution
+        self, seen: Snapshot, number: int, chosen: ReadOnlyParams, name: str, distribution: BaseDistribution
     ) -> Iterable[Any]:
-        """Values for one parameter, best first."""
+        """Values for one parameter of trial `number`, best first."""
+
+    def _plan(
+        self, seen: Snapshot, trial: FrozenTrial, name: str, distribution: BaseDistribution, claim: Claim
+    ) -> Claim:
+        """Values for `name` and for the parameters that are expected after it. `claim` is the plan so far."""
+        return self._walk(seen, trial, {}, name, distribution)
 
     def _allowed(self, trial: FrozenTrial) -> Mapping[str, Sequence[Any]]:
         return {name: [value] for name, value in enqueued_values(trial).items()}
 
-    def _rng(self, trial: FrozenTrial, purpose: str = "") -> np.random.Generator:
-        return np.random.default_rng([self._seed, trial.number, zlib.crc32(purpose.encode())])
+    def _rng(self, number: int, purpose: str = "") -> np.random.Generator:
+        return np.random.default_rng([self._seed, number, zlib.crc32(purpose.encode())])
 
-    def _others(self, study: Study, trial: FrozenTrial) -> list[FrozenTrial]:
-        """The other trials that have parameters, finished ones first. Running ones include their claims."""
-        finished, running = [], []
-        for other in study.get_trials(deepcopy=False):
-            if other.state not in _UNFINISHED:
-                finished.append(other)
-            elif other.number != trial.number:
-                claim = self._claims.get((study.study_name, other.number), {})
-                other = copy.copy(other)
-                other.distributions = {name: d for name, (d, _) in claim.items()} | other.distributions
-                other.params = {name: value for name, (_, value) in claim.items()} | other.params
-                running.append(other)
-        return [
-            other for other in finished + running if other.params and not other.user_attrs.get(INTERRUPTED)
-        ]
-
-    def _claim(self, study: Study, trial: FrozenTrial, claim: Claim) -> None:
-        self._claims.setdefault((study.study_name, trial.number), {}).update(claim)
-
-    def _tried(self, others: Sequence[FrozenTrial], trial: FrozenTrial) -> list[Tried]:
-        """What to avoid. A running trial may be only part way down its path, so avoiding it can give way."""
-        finished = [other for other in others if other.state not in _UNFINISHED]
-        views = [others] if len(finished) == len(others) else [others, finished]
-        return [Tried(view, self._allowed(trial)) for view in views]
+    def _see(
+        self, study: Study | Branch, trial: FrozenTrial, asked: Mapping[str, BaseDistribution]
+    ) -> Snapshot:
+        key: object = study.study_name
+        includes: Callable[[FrozenTrial], bool] = bool
+        if isinstance(study, Branch):
+            key = study.study_name, study.choice
+            includes = study.includes
+            study = study.study
+        if isinstance(study.pruner, HyperbandPruner):  # It would show us only the trials of one bracket.
+            trials = Study.get_trials(study, deepcopy=False)
+        else:
+            trials = study.get_trials(deepcopy=False)
+        if key not in self._histories or not self._histories[key].follows(trials):
+            self._histories = {key: History(study.directions, self._source_trials, includes)}
+        name = study.study_name
+        return self._histories[key].snapshot(trials, lambda n: self._claims.get((name, n), {}), trial, asked)
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
         return {}
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
-    ) -> dict[str, Any]:
+    ) -> Params:
         return {name: self.sample_independent(study, trial, name, d) for name, d in search_space.items()}
 
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
+        key = study.study_name, trial.number
         with self._lock:
-            claimed = self._claims.get((study.study_name, trial.number), {}).get(param_name)
-            if claimed is not None and claimed[0] == param_distribution:
-                return claimed[1]
-            path = self._walk(self._others(study, trial), trial, {}, (param_name, param_distribution))
-            self._claim(study, trial, path)
-        return path[param_name][1]
+            claim = self._claims.get(key, {})
+            # In lists, a NaN among the choices equals itself.
+            if any(name in claim and [claim[name][1]] != [value] for name, value in trial.params.items()):
+                claim = {}
+            if param_name not in claim or claim[param_name][0] != param_distribution:
+                seen = self._see(study, trial, trial.distributions | {param_name: param_distribution})
+                claim = self._plan(seen, trial, param_name, param_distribution, claim)
+                self._claims[key] = claim
+        return claim[param_name][1]
 
     def _walk(
         self,
-        others: Sequence[FrozenTrial],
+        seen: Snapshot,
         trial: FrozenTrial,
-        wanted: Mapping[str, Any],
-        first: tuple[str, BaseDistribution] | None = None,
+        wanted: ReadOnlyParams,
+        name: str,
+        distribution: BaseDistribution,
     ) -> Claim:
         """Choose values for as far as earlier trials show the way, turning off where only repeats lie ahead.
 
         Choosing ahead keeps two running trials from heading for one last untried setting.
         """
-        views, given, rng = self._tried(others, trial), enqueued_values(trial), self._rng(trial, "walk")
-        for name, value in trial.params.items():
-            views = [view.after(name, trial.distributions[name], value) for view in views]
-        trial, path = copy.copy(trial), {}
-        while (parameter := first or views[0].next_parameter()) is not None:
-            (name, distribution), first = parameter, None
-            preferences: Callable[[], Iterable[Any]] = partial(
-                self._preferences, others, trial, name, distribution
-            )
-            if name in wanted:
-                axis = Axis(distribution)
-                preferences = partial(outwards, axis, axis.internal(wanted[name]), rng)
-            value = given[name] if name in given else _untried_value(views, name, distribution, preferences)
-            path[name] = distribution, value
-            trial.params, trial.distributions = (
-                trial.params | {name: value},
-                trial.distributions | {name: distribution},
-            )
-            views = [view.after(name, distribution, value) for view in views]
-        return path
+        given = enqueued_values(trial)
+        rng = self._rng(trial.number, "walk")
+        views = [Tried.of(seen, seen.running.trials, self._allowed(trial))]
+        if seen.running:  # A running trial may be only part way down its path, so avoiding it can give way.
+            views.append(Tried.of(seen, [], self._allowed(trial)))
+        chosen = dict(trial.params)
+        for earlier, value in chosen.items():
+            views = [view.after(earlier, value) for view in views]
+        path: Claim = {}
+        while True:
+            preferences: Callable[[], Iterable[Any]]
+            axis = Axis(distribution)
+            if name in given:
+                preferences = partial(list, [given[name]])
+            elif name in wanted and np.isfinite(start := axis.internal(wanted[name])):
+                preferences = partial(outwards, axis, start, rng)
+            else:
+                preferences = partial(self._preferences, seen, trial.number, chosen, name, distribution)
+            chosen[name] = _untried_value(views, name, preferences)
+            path[name] = distribution, chosen[name]
+            views = [view.after(name, chosen[name]) for view in views]
+            if (parameter := views[0].next_parameter()) is None:
+                return path
+            name, distribution = parameter
 
     def after_trial(
         self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
@@ -136,18 +163,13 @@ class NoRepeatSampler(BaseSampler):
         self._claims.pop((study.study_name, trial.number), None)
 
 
-def enqueued_values(trial: FrozenTrial) -> dict[str, Any]:
+def enqueued_values(trial: FrozenTrial) -> Params:
     return trial.system_attrs.get("fixed_params", {})
 
 
-def _untried_value(
-    views: Sequence[Tried],
-    name: str,
-    distribution: BaseDistribution,
-    preferences: Callable[[], Iterable[Any]],
-) -> Any:
+def _untried_value(views: Sequence[Tried], name: str, preferences: Callable[[], Iterable[Any]]) -> Any:
     """The most preferred value that can lead to an untried setting; if none can, the most preferred."""
     for view in views:
-        for value in view.first_open(name, distribution, preferences()):
+        for value in view.first_open(name, preferences()):
             return value
     return next(iter(preferences()))

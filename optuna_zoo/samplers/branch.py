@@ -8,19 +8,7 @@ from optuna.samplers import BaseSampler
 from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 
-from optuna_zoo.samplers.base import enqueued_values
-
-
-class _Branch:
-    """What our samplers read of a study, with only the trials of one branch."""
-
-    def __init__(self, study: Study, root: str, value: Any) -> None:
-        self._study, self._root, self._value = study, root, value
-        self.study_name, self.directions = study.study_name, study.directions
-
-    def get_trials(self, **options: Any) -> list[FrozenTrial]:
-        trials = self._study.get_trials(**options)
-        return [t for t in trials if (enqueued_values(t) | t.params).get(self._root) == self._value]
+from optuna_zoo.samplers.base import Branch, enqueued_values
 
 
 class BranchSampler(BaseSampler):
@@ -30,13 +18,15 @@ class BranchSampler(BaseSampler):
     """
 
     def __init__(self, root: str, samplers: Mapping[Any, BaseSampler], rest: BaseSampler) -> None:
-        self._root, self._samplers, self._rest = root, samplers, rest
+        self._root = root
+        self._samplers = samplers
+        self._rest = rest
 
     def _route(self, study: Study, trial: FrozenTrial) -> tuple[BaseSampler, Any]:
         value = enqueued_values(trial).get(self._root)
         if value not in self._samplers:
             return self._rest, study
-        return self._samplers[value], _Branch(study, self._root, value)
+        return self._samplers[value], Branch(study, self._root, value)
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
         sampler, view = self._route(study, trial)

@@ -5,24 +5,29 @@ from functools import cached_property
 
 import numpy as np
 
+from optuna_zoo.samplers._k import K
 from optuna_zoo.samplers.layout import Layout
 from optuna_zoo.samplers.operators import Operators
 
 
 @dataclass
 class Breeder:
-    """Settings are rows, as in `Layout`.
+    """Makes settings, which are rows as in `Layout`.
 
     Attributes:
-        ranked: The settings of all trials, best first.
-        pinned: Columns whose value an enqueued trial has set.
+        ranked: The settings to breed from, best first.
+        taken: The settings of the finished and running trials.
+        pinned: A setting with the values that the trial has already, and NaN elsewhere.
+        lengths: For each column, how far it must move for the loss to change, as a share of its range.
     """
 
     layout: Layout
     ranked: np.ndarray
+    taken: np.ndarray
+    pinned: np.ndarray
     operators: Operators
     rng: np.random.Generator
-    pinned: dict[int, float]
+    lengths: np.ndarray | None = None
 
     def generate(self, n: int) -> np.ndarray:
         return self.complete(np.full((n, len(self.layout.axes)), np.nan))
@@ -30,53 +35,83 @@ class Breeder:
     def cross(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Mixes what the parents share. A branch that only one of them is in comes whole from that one."""
         children = np.full(first.shape, np.nan)
-        for column, axis in enumerate(self.layout.axes):
+        for column in self.layout.branches.conditions:
+            axis = self.layout.axes[column]
+            path = self.layout.switches[self.layout.decides[self.layout.switches, column]]
             a, b = (
-                np.where(self._same_branch(p, children, column), p[:, column], np.nan)
-                for p in (first, second)
+                np.where(_same(parent[:, path], children[:, path]), axis.snap(parent[:, column]), np.nan)
+                for parent in (first, second)
             )
             children[:, column] = np.where(np.isnan(a), b, a)
             both = ~np.isnan(a + b)
-            children[both, column] = self.operators.cross(
-                axis, axis.snap(a[both]), axis.snap(b[both]), self.rng
-            )
-            self._settle(children, column, self.layout.active(children, column))
-        return children
+            children[both, column] = self.operators.cross(axis, a[both], b[both], self.rng)
+            if not np.isnan(self.pinned[column]):
+                children[:, column] = self.pinned[column]
+        return self.complete(children)
 
     def mutate(self, parents: np.ndarray, scales: tuple[float, float], most: float = 0.6) -> np.ndarray:
         """Changes a random subset of each parent's active coordinates, and at least one.
 
         Each child draws its size of move from `scales`, and the share to change from 0 to `most`.
+        `parents` must be complete.
         """
-        layout, rng, n = self.layout, self.rng, len(parents)
-        free = np.array(
-            [axis.size > 1 and column not in self.pinned for column, axis in enumerate(layout.axes)]
-        )
-        changes = rng.random(parents.shape) < rng.uniform(0, most, (n, 1))
-        changes[np.arange(n), (rng.random(parents.shape) * (free & ~np.isnan(parents))).argmax(axis=1)] = True
-        changes &= free
-        scale = np.exp(rng.uniform(np.log(scales[0]), np.log(scales[1]), n))
-        children = parents.copy()
-        for column, axis in enumerate(layout.axes):
-            active = layout.active(children, column)
-            if layout.conditions[column]:
-                switched = active & (
-                    ~self._same_branch(parents, children, column) | np.isnan(parents[:, column])
+        rng = self.rng
+        n = len(parents)
+        draws = rng.random(parents.shape) / self._chances
+        draws[np.isnan(parents) | self._fixed] = np.inf
+        changes = draws < rng.uniform(0, most, (n, 1))
+        changes[np.arange(n), draws.argmin(axis=1)] = True
+        rows, columns = np.nonzero(changes & (draws < np.inf))
+        scale = np.exp(rng.uniform(np.log(scales[0]), np.log(scales[1]), n))[rows] * self._steps[columns]
+        values = parents[rows, columns]
+        if type(self.operators).mutate is Operators.mutate:
+            values = self.operators.mutate(self.layout.scale[columns], values, rng, scale)
+        else:
+            for column in np.unique(columns):
+                cells = columns == column
+                values[cells] = self.operators.mutate(
+                    self.layout.axes[column], values[cells], rng, scale[cells]
                 )
-                if switched.any():
-                    children[switched, column] = self._best_known(children[switched], column)
-            self._settle(children, column, active)
-            if (rows := changes[:, column] & active).any():
-                children[rows, column] = self.operators.mutate(axis, children[rows, column], rng, scale[rows])
-        return children
+        children = parents.copy()
+        children[rows, columns] = values
+        if not self._selectors.size:
+            return children
+        for switch in self.layout.switches[::-1]:  # An outer switch has the last word.
+            switched = rows[columns == switch]
+            if len(switched):
+                below = np.flatnonzero(self.layout.decides[switch])
+                donors = self._leaders[switch][children[switched, switch].astype(int)]
+                children[switched[:, None], below] = donors[:, below]
+        return self._fill(children)
+
+    def complete(self, settings: np.ndarray) -> np.ndarray:
+        """`settings` with valid values in exactly the active columns."""
+        return self._fill(self.layout.scale.snap(settings))
+
+    def _fill(self, settings: np.ndarray) -> np.ndarray:
+        settings = np.where(np.isnan(self.pinned), settings, self.pinned)
+        if self._selectors.size:
+            rows, places = np.nonzero(np.isnan(settings[:, self._selectors]))
+            self._draw(settings, rows, self._selectors[places])
+        active = self.layout.branches.active(settings)
+        settings[~active] = np.nan
+        self._draw(settings, *np.nonzero(active & np.isnan(settings)))
+        return settings
+
+    def _draw(self, settings: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:
+        if not len(rows):
+            return
+        if type(self.operators).generate is Operators.generate:
+            settings[rows, columns] = self.operators.generate(self.layout.scale[columns], len(rows), self.rng)
+            return
+        for column in np.unique(columns):
+            cells = rows[columns == column]
+            settings[cells, column] = self.operators.generate(self.layout.axes[column], len(cells), self.rng)
 
     def branch_leaders(self) -> np.ndarray:
         """The best setting under each value of each parameter that selects a branch."""
-        rows = [0]
-        for column in self._switches:
-            values, first = np.unique(self.ranked[:, column], return_index=True)
-            rows += first[~np.isnan(values)].tolist()
-        return self.ranked[np.unique(rows)]
+        leaders = np.vstack([self.ranked[:1], *self._leaders.values()])
+        return leaders[~np.isnan(leaders).all(axis=1)]
 
     def untried(self, settings: np.ndarray) -> np.ndarray:
         """Which of `settings` no trial has had."""
@@ -84,50 +119,54 @@ class Breeder:
         return self._digests.take(np.searchsorted(self._digests, digests), mode="clip") != digests
 
     @cached_property
-    def _switches(self) -> list[int]:
-        return [column for column in self.layout.selectors if self.layout.axes[column].categorical]
+    def _leaders(self) -> dict[int, np.ndarray]:
+        """For each switch, the best setting under each of its values; all NaN where there is none."""
+        leaders = {}
+        for switch in self.layout.switches:
+            has = self.ranked[:, switch] == np.arange(self.layout.axes[switch].size)[:, None]
+            leaders[switch] = np.where(has.any(axis=1)[:, None], self.ranked[has.argmax(axis=1)], np.nan)
+        scale = self.layout.scale
+        return {
+            switch: np.minimum(np.maximum(rows, scale.low), scale.high) for switch, rows in leaders.items()
+        }
+
+    @cached_property
+    def _selectors(self) -> np.ndarray:
+        return np.flatnonzero(self.layout.decides.any(axis=1))
+
+    @cached_property
+    def _fixed(self) -> np.ndarray:
+        return (self.layout.scale.size == 1) | ~np.isnan(self.pinned)
+
+    @cached_property
+    def _relative_lengths(self) -> np.ndarray:
+        if self.lengths is None:
+            return np.ones(len(self.layout.axes))
+        return self.lengths / np.exp(np.log(self.lengths).mean())
+
+    @cached_property
+    def _chances(self) -> np.ndarray:
+        """A coordinate that matters changes more often,"""
+        chances = self._relative_lengths**-K.chance_pow
+        chances[self.layout.switches] *= K.switch_chance
+        return chances
+
+    @cached_property
+    def _steps(self) -> np.ndarray:
+        """and in smaller steps."""
+        return self._relative_lengths**K.step_pow
 
     @cached_property
     def _digests(self) -> np.ndarray:
-        return np.sort(_digest(self.ranked))
+        return np.sort(np.append(_digest(self.taken), np.uint64(0)))
 
-    def _path(self, column: int) -> list[int]:
-        return [parent for parent in self._switches if parent in self.layout.ancestors[column]]
 
-    def _same_branch(self, first: np.ndarray, second: np.ndarray, column: int) -> np.ndarray:
-        path = self._path(column)
-        return (first[:, path] == second[:, path]).all(axis=1)
-
-    def _best_known(self, settings: np.ndarray, column: int) -> np.ndarray:
-        """The value in the best trial of the same branch; NaN where there is none."""
-        donors, path = self.ranked[~np.isnan(self.ranked[:, column])], self._path(column)
-        same = _digest(settings[:, path])[:, None] == _digest(donors[:, path])
-        return np.where(same.any(axis=1), donors[same.argmax(axis=1), column], np.nan)
-
-    def _settle(self, settings: np.ndarray, column: int, active: np.ndarray) -> None:
-        """Give `column` a valid value where it is active, and none elsewhere."""
-        axis = self.layout.axes[column]
-        if not active.any():
-            settings[:, column] = np.nan
-            return
-        values = (
-            np.full(len(settings), self.pinned[column])
-            if column in self.pinned
-            else axis.snap(settings[:, column])
-        )
-        if (missing := active & np.isnan(values)).any():
-            values[missing] = self.operators.generate(axis, int(missing.sum()), self.rng)
-        settings[:, column] = np.where(active, values, np.nan)
-
-    def complete(self, settings: np.ndarray) -> np.ndarray:
-        """`settings` with exactly the active columns filled."""
-        for column in range(settings.shape[1]):
-            self._settle(settings, column, self.layout.active(settings, column))
-        return settings
+def _same(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (first == second).all(axis=1)
 
 
 def _digest(settings: np.ndarray) -> np.ndarray:
     """A 64-bit hash of each row."""
-    bits = np.where(np.isnan(settings), np.inf, settings + 0.0).view(np.uint64)
+    bits = np.where(np.isnan(settings), np.inf, settings + 1e-300).view(np.uint64)
     factors = np.cumprod(np.full(bits.shape[1], 0x9E3779B97F4A7C15, dtype=np.uint64))
     return (bits ^ (bits >> 32)) @ factors

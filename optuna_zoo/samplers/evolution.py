@@ -1,26 +1,26 @@
 """The frame of a sampler that breeds whole settings from earlier trials."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from optuna.distributions import BaseDistribution
-from optuna.study import Study
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import FrozenTrial
 from scipy.spatial.distance import cdist
 
-from optuna_zoo._threads import blas_threads
+from optuna_zoo._types import ReadOnlyParams
+from optuna_zoo.samplers._k import K
 from optuna_zoo.samplers.axis import Axis
 from optuna_zoo.samplers.base import enqueued_values
 from optuna_zoo.samplers.breeding import Breeder
-from optuna_zoo.samplers.layout import Layout, known_distributions
+from optuna_zoo.samplers.history import LOSSES, Claim, Snapshot
+from optuna_zoo.samplers.layout import Layout
 from optuna_zoo.samplers.operators import Operators
 from optuna_zoo.samplers.standing import Standing
 from optuna_zoo.samplers.stratified import StratifiedSampler
 from optuna_zoo.samplers.tried import outwards
-
-_FINISHED = (TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)
 
 
 class EvolutionarySampler(StratifiedSampler):
@@ -30,65 +30,95 @@ class EvolutionarySampler(StratifiedSampler):
 
     def __init__(self, seed: int | None, n_startup_trials: int, operators: Operators | None) -> None:
         super().__init__(seed=seed)
-        self._n_startup_trials, self._operators = n_startup_trials, operators or Operators()
+        self._n_startup_trials = n_startup_trials
+        self._operators = operators or Operators()
 
     @abstractmethod
     def _rank(self, standing: Standing, rng: np.random.Generator) -> np.ndarray:
         """The trials, best first."""
 
     @abstractmethod
-    def _propose(self, breeder: Breeder, standing: Standing) -> np.ndarray:
+    def _propose(self, breeder: Breeder, seen: Snapshot, standing: Standing) -> np.ndarray:
         """The next setting."""
 
     def _preferences(
-        self, others: Sequence[FrozenTrial], trial: FrozenTrial, name: str, distribution: BaseDistribution
+        self, seen: Snapshot, number: int, chosen: ReadOnlyParams, name: str, distribution: BaseDistribution
     ) -> Iterable[Any]:
-        if type(self._operators).generate is Operators.generate:
-            return super()._preferences(others, trial, name, distribution)
-        axis, rng = Axis(distribution), self._rng(trial, name)
-        return outwards(axis, self._operators.generate(axis, 1, rng)[0], rng)
+        axis = Axis(distribution)
+        if type(self._operators).generate is not Operators.generate:
+            rng = self._rng(number, name)
+            return outwards(axis, self._operators.generate(axis, 1, rng)[0], rng)
+        column = seen.layout.columns[name]
+        used = np.append(seen.finished.settings[:, column], seen.running.settings[:, column])
+        if not axis.categorical and np.isnan(used).all():  # A range is drawn around a good guess.
+            rng = self._rng(number, name)
+            return outwards(axis, float(axis.from_unit(np.array(rng.normal(0.5, K.centre)))), rng)
+        return super()._preferences(seen, number, chosen, name, distribution)
 
-    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
-        finished = study.get_trials(deepcopy=False, states=_FINISHED)
-        started = len(finished) >= self._n_startup_trials and any(other.values for other in finished)
-        return known_distributions(finished) if started else {}
+    def _plan(
+        self, seen: Snapshot, trial: FrozenTrial, name: str, distribution: BaseDistribution, claim: Claim
+    ) -> Claim:
+        layout = seen.layout
+        column = layout.columns[name]
+        if not self._has_started(seen):
+            return self._walk(seen, trial, {}, name, distribution)
+        if all(np.isnan(table.settings[:, column]).all() for table in (seen.source, seen.finished)):
+            if claim:
+                return claim | self._walk(seen, trial, {}, name, distribution)
+        elif claim and name not in claim:
+            # The objective asks for it here, whatever earlier trials suggest.
+            branches = replace(
+                layout.branches, conditions=dict(sorted((layout.branches.conditions | {column: ()}).items()))
+            )
+            layout = Layout(dict(zip(layout.columns, layout.axes, strict=True)), branches)
+            seen = replace(seen, layout=layout, memo={})
 
-    def sample_relative(
-        self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
-    ) -> dict[str, Any]:
-        if not search_space:
-            return {}
-        with self._lock, blas_threads(1):  # On matrices this small, threads take four times as long.
-            others, rng = self._others(study, trial), self._rng(trial)
-            if not others:
-                return {}
-            layout, standing = Layout(others), Standing(others, study.directions)
-            given = {name: value for name, value in enqueued_values(trial).items() if name in layout.names}
-            pinned = {c: value for c, value in enumerate(layout.encode([given])[0]) if not np.isnan(value)}
-            ranked = layout.settings[self._rank(standing, rng)]
-            breeder = self._breeder(layout, ranked, self._operators, rng, pinned)
-            params = layout.decode(self._propose(breeder, standing)) | given
-            path = self._walk(others, trial, params)
-            if any(params.get(name, path) != value for name, (_, value) in path.items()):
-                # The turn may have led into another branch.
-                params = layout.decode(
-                    breeder.complete(layout.encode([params | {n: v for n, (_, v) in path.items()}]))[0]
-                )
-            distributions = {
-                name: axis.distribution for name, axis in zip(layout.names, layout.axes, strict=True)
-            }
-            claim = path | {
-                name: (distributions[name], value) for name, value in params.items() if name not in path
-            }
-            self._claim(study, trial, claim)
-        # What the objective asks for beyond the proposal goes to `sample_independent`.
-        return {name: value for name, (_, value) in claim.items() if name in search_space}
+        rng = self._rng(trial.number)
+        standing = Standing(seen.finished)
+        given = enqueued_values(trial) | trial.params
+        scouted = {}
+        if name in seen.widened:  # Mutants would be slow to reach the new part.
+            scouted[name] = next(iter(self._preferences(seen, trial.number, given, name, distribution)))
+        pinned = layout.encode([given | scouted])[0]
+        taken = np.vstack([seen.finished.settings, seen.running.settings])
+        ranked = self._ranked(seen, standing, rng)
+        breeder = self._breeder(layout, ranked, taken, pinned, self._operators, rng)
+        params = layout.decode(self._propose(breeder, seen, standing))
+        path = self._walk(seen, trial, params, name, distribution)
+        if any([params.get(n, value)] != [value] for n, (_, value) in path.items() if n not in given):
+            return path  # The turn may have led into another branch.
+        planned = {
+            n: (layout.axes[layout.columns[n]].distribution, v) for n, v in params.items() if n not in given
+        }
+        return planned | path
+
+    def _has_started(self, seen: Snapshot) -> bool:
+        if not seen.layout.branches.conditions:
+            return False
+        if seen.source:
+            return True
+        finished = seen.finished
+        return len(finished) >= self._n_startup_trials and not np.isnan(finished.outcomes[:, LOSSES]).all()
+
+    def _ranked(self, seen: Snapshot, standing: Standing, rng: np.random.Generator) -> np.ndarray:
+        """The settings to breed from: those with a score, best first, and a source's best among them."""
+        ranked = np.empty((0, len(seen.layout.axes)))
+        for part in (standing, Standing(seen.source)) if seen.source else (standing,):
+            if part.table:
+                rows = self._rank(part, rng)[: max(1, np.count_nonzero(~part.lost))]
+                # Every other place goes to the source.
+                places = np.minimum(np.arange(1, len(rows) + 1), len(ranked))
+                settings = part.table.settings[rows]
+                ranked = np.insert(ranked, places, settings, axis=0) if len(ranked) else settings
+        return ranked
 
 
 def first_promising(children: np.ndarray, breeder: Breeder, standing: Standing) -> np.ndarray:
     """The first untried child whose nearest trial had a score and kept its constraints, if there is one."""
-    layout, objections = breeder.layout, 2 * ~breeder.untried(children)
+    layout = breeder.layout
+    repeats = ~breeder.untried(children)
+    doubtful = np.zeros(len(children), dtype=bool)
     if (bad := standing.lost | ~standing.feasible).any():
-        distances = cdist(layout.embed(children)[0], layout.embed(layout.settings)[0])
-        objections += bad[distances.argmin(axis=1)]
-    return children[objections.argmin()]
+        distances = cdist(layout.embed(children), layout.embed(standing.table.settings))
+        doubtful = bad[distances.argmin(axis=1)]
+    return children[np.lexsort([doubtful, repeats])[0]]

@@ -4,10 +4,11 @@ import numpy as np
 
 from optuna_zoo.samplers.breeding import Breeder
 from optuna_zoo.samplers.evolution import EvolutionarySampler, first_promising
+from optuna_zoo.samplers.history import Snapshot
 from optuna_zoo.samplers.operators import Operators
 from optuna_zoo.samplers.standing import Standing
 
-_BROOD = 16
+_BROOD = 16  # Children bred for a trial, so that one is likely to be untried and clear of failures.
 
 
 class GeneticSampler(EvolutionarySampler):
@@ -20,6 +21,12 @@ class GeneticSampler(EvolutionarySampler):
         population_size: How many of the best trials breed; as many first trials are drawn stratified.
         crossover_prob: The chance that a child has two parents.
         mutation_prob: The chance that such a child also mutates. Any other child always does.
+        operators: How values are made, changed and mixed.
+        seed: Makes the search repeatable.
+
+    Example:
+        >>> study = optuna.create_study(directions=["minimize", "maximize"], sampler=GeneticSampler(seed=0))
+        >>> study.optimize(objective, n_trials=500)
     """
 
     def __init__(
@@ -35,18 +42,19 @@ class GeneticSampler(EvolutionarySampler):
             raise ValueError("population_size must be 2 or more, and the probabilities from 0 to 1.")
         super().__init__(seed, population_size, operators)
         self._population_size = population_size
-        self._crossover_prob, self._mutation_prob = crossover_prob, mutation_prob
+        self._crossover_prob = crossover_prob
+        self._mutation_prob = mutation_prob
 
     def _rank(self, standing: Standing, rng: np.random.Generator) -> np.ndarray:
         return standing.pareto_order(self._population_size)
 
-    def _propose(self, breeder: Breeder, standing: Standing) -> np.ndarray:
+    def _propose(self, breeder: Breeder, seen: Snapshot, standing: Standing) -> np.ndarray:
         rng = breeder.rng
-        size = min(self._population_size, max(1, int((~standing.lost).sum())))
+        size = min(self._population_size, len(breeder.ranked))
         # Each parent is the better of two.
         first, second = breeder.ranked[rng.integers(size, size=(2, _BROOD, 2)).min(axis=2)]
         crossed = rng.random((_BROOD, 1)) < self._crossover_prob
-        children = np.where(crossed, breeder.cross(first, second), first)
+        children = np.where(crossed, breeder.cross(first, second), breeder.complete(first))
         mutated = ~crossed | (rng.random((_BROOD, 1)) < self._mutation_prob)
         children = np.where(mutated, breeder.mutate(children, (0.03, 0.4), most=0.3), children)
         return first_promising(children, breeder, standing)

@@ -9,13 +9,24 @@ from optuna.study import Study
 from optuna.trial import FixedTrial, FrozenTrial, TrialState
 
 from optuna_zoo._text import some
+from optuna_zoo._types import ReadOnlyParams
 from optuna_zoo.samplers.base import NoRepeatSampler
+from optuna_zoo.samplers.history import Snapshot
 from optuna_zoo.samplers.tried import Tried
 from optuna_zoo.space import Space
 
 
 class TreeGridSampler(NoRepeatSampler):
-    """Tries each setting of `space.grid(k)` once, in order, and then stops the study."""
+    """Tries each setting of `space.grid(k)` once, in order, and then stops the study.
+
+    Args:
+        space: The space that the objective draws from.
+        k: How many values each range gets.
+
+    Example:
+        >>> space = oz.Space(C=oz.Float(0.01, 100, log=True), kernel=["linear", "rbf"])
+        >>> oz.tune("svm", X, y, space=space, sampler=TreeGridSampler(space, 5))
+    """
 
     def __init__(self, space: Space, k: int) -> None:
         if not isinstance(space, Space):
@@ -23,13 +34,15 @@ class TreeGridSampler(NoRepeatSampler):
                 f"TreeGridSampler takes an oz.Space, such as oz.get_space(model, X, y), not {space!r}."
             )
         super().__init__(seed=0)
-        self._space, self._size, self._values = space, space.grid_size(k), space.grid_values(k)
+        self._space = space
+        self._size = space.grid_size(k)
+        self._values = space.grid_values(k)
 
     def _allowed(self, trial: FrozenTrial) -> Mapping[str, Sequence[Any]]:
         return {**self._values, **super()._allowed(trial)}
 
     def _preferences(
-        self, others: Sequence[FrozenTrial], trial: FrozenTrial, name: str, distribution: BaseDistribution
+        self, seen: Snapshot, number: int, chosen: ReadOnlyParams, name: str, distribution: BaseDistribution
     ) -> Iterable[Any]:
         if name not in self._values:
             raise ValueError(
@@ -42,8 +55,10 @@ class TreeGridSampler(NoRepeatSampler):
         self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
     ) -> None:
         with self._lock:
-            trials = [t for t in self._others(study, trial) if t.state.is_finished() or self._is_whole(t)]
-        if len(trials) + 1 >= self._size and Tried([*trials, trial], self._values).exhausted():
+            seen = self._see(study, trial, trial.distributions)
+            running = [other for other in seen.running.trials if self._is_whole(other)]
+            tried = Tried.of(seen, [*running, trial], self._values)
+        if len(tried.rows) >= self._size and tried.exhausted():
             with contextlib.suppress(RuntimeError):  # With ask and tell there is no loop to stop.
                 study.stop()
         super().after_trial(study, trial, state, values)

@@ -1,163 +1,86 @@
-"""The shape of a define-by-run space, learned from the trials that went through it."""
+"""A space as the columns of a table."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
-from optuna.distributions import BaseDistribution, CategoricalDistribution
-from optuna.trial import FrozenTrial
 
-from optuna_zoo.samplers.axis import Axis
-
-_RECENT = 8
-_CATEGORY, _INACTIVE = 0.35, 0.2
-
-
-@dataclass(frozen=True)
-class Condition:
-    """A parameter is active when column `parent` holds one of `options`, or lies from `low` to `high`."""
-
-    parent: int
-    options: np.ndarray | None = None
-    low: float = -np.inf
-    high: float = np.inf
-
-    def holds(self, settings: np.ndarray) -> np.ndarray:
-        values = settings[:, self.parent]
-        if self.options is not None:
-            return (values[:, None] == self.options).any(axis=1)
-        return (values >= self.low) & (values <= self.high)
+from optuna_zoo._types import Params, ReadOnlyParams
+from optuna_zoo.samplers._k import K
+from optuna_zoo.samplers.axis import Axes, Axis
+from optuna_zoo.samplers.conditions import Branches
 
 
 class Layout:
     """A setting is a row with a column for each parameter, and NaN where that is inactive.
 
-    Columns are in the order of first use, so a parent comes before its children.
-
     Attributes:
-        settings: The row of each trial.
-        conditions: For each column, what must all hold for it to be active.
-        ancestors: For each column, the columns that its being active depends on.
+        columns: The column of each name.
+        scale: All axes as one.
     """
 
-    def __init__(self, trials: Sequence[FrozenTrial]) -> None:
-        self.names = list(known_distributions(trials))
-        self.axes = [Axis(_current_distribution(name, trials)) for name in self.names]
-        self.settings = self.encode([trial.params for trial in trials])
-        self.conditions: list[list[Condition]] = []
-        self.ancestors: list[set[int]] = []
-        finished = np.array([trial.datetime_complete is not None for trial in trials], dtype=bool)
-        learned: dict[bytes, list[Condition]] = {}
-        for name, present in zip(self.names, ~np.isnan(self.settings.T), strict=True):
-            if (pattern := present.tobytes()) not in learned:
-                path = list(trials[int(present.argmax())].params)
-                earlier = [self.names.index(other) for other in reversed(path[: path.index(name)])]
-                learned[pattern] = self._explain(
-                    self.settings[present], self.settings[finished & ~present], earlier
-                )
-            self.conditions.append(learned[pattern])
-            parents = {condition.parent for condition in learned[pattern]}
-            self.ancestors.append(parents.union(*(self.ancestors[parent] for parent in parents)))
+    def __init__(self, axes: Mapping[str, Axis], branches: Branches) -> None:
+        self.columns = {name: column for column, name in enumerate(axes)}
+        self.axes = list(axes.values())
+        self.scale = Axes.of(self.axes)
+        self.branches = branches
 
-    def _explain(self, having: np.ndarray, lacking: np.ndarray, earlier: list[int]) -> list[Condition]:
-        """A few conditions that hold in all rows `having` a parameter, and in no row `lacking` it."""
-        earlier = (
-            [column for column in earlier if not np.isnan(having[:, column]).any()] if len(lacking) else []
-        )
-        found = []
-        while len(lacking) and earlier:
-            options = [self._condition(column, having[:, column], lacking) for column in earlier]
-            # At equal merit: categories before whole numbers before floats, then the nearest before.
-            ranks = [
-                (c.holds(lacking).sum(), c.options is None, self.axes[c.parent].step is None) for c in options
-            ]
-            best = options[ranks.index(min(ranks))]
-            if (left := best.holds(lacking)).all():
-                break
-            found.append(best)
-            lacking = lacking[left]
-        return found
+    @cached_property
+    def decides(self) -> np.ndarray:
+        """Whether the parameter of the row has a say in that of the column being active."""
+        decides = np.zeros((len(self.axes), len(self.axes)), dtype=bool)
+        for column in self.branches.conditions:
+            decides[list(self.branches.ancestors(column)), column] = True
+        return decides
 
-    def _condition(self, column: int, seen: np.ndarray, lacking: np.ndarray) -> Condition:
-        if self.axes[column].categorical:
-            return Condition(column, np.unique(seen))
-        others = lacking[:, column][~np.isnan(lacking[:, column])]
-        if len(others) and others.max() < seen.min():
-            return Condition(column, low=(others.max() + seen.min()) / 2)
-        if len(others) and others.min() > seen.max():
-            return Condition(column, high=(others.min() + seen.max()) / 2)
-        return Condition(column)
+    @cached_property
+    def switches(self) -> np.ndarray:
+        """The categorical columns that select a branch."""
+        return np.flatnonzero(self.decides.any(axis=1) & self.scale.categorical)
 
-    @property
-    def selectors(self) -> list[int]:
-        """The columns that decide which others are active."""
-        return sorted(set().union(*self.ancestors))
-
-    def active(self, settings: np.ndarray, column: int) -> np.ndarray:
-        active = np.ones(len(settings), dtype=bool)
-        for condition in self.conditions[column]:
-            active &= condition.holds(settings)
-        return active
-
-    def encode(self, params: Sequence[dict[str, Any]]) -> np.ndarray:
-        settings = np.empty((len(params), len(self.names)))
-        for column, (name, axis) in enumerate(zip(self.names, self.axes, strict=True)):
-            if axis.categorical:
-                values = [p.get(name, self) for p in params]
-                internal = axis.distribution.to_internal_repr
-                distinct = dict(zip(map(id, values), values, strict=True))  # Choices need not be hashable.
-                places = {
-                    key: np.nan if value is self else internal(value) for key, value in distinct.items()
-                }
-                settings[:, column] = list(map(places.get, map(id, values)))
-            else:
-                settings[:, column] = [p.get(name, np.nan) for p in params]
+    def encode(self, params: Sequence[ReadOnlyParams]) -> np.ndarray:
+        """The settings. A name or a category that the space lacks is left out."""
+        settings = np.full((len(params), len(self.axes)), np.nan)
+        for setting, entries in zip(settings, params, strict=True):
+            for name, value in entries.items():
+                if (column := self.columns.get(name)) is not None:
+                    setting[column] = self.axes[column].internal(value)
         return settings
 
-    def decode(self, setting: np.ndarray) -> dict[str, Any]:
-        entries = zip(self.names, self.axes, setting, strict=True)
-        return {name: axis.external(value) for name, axis, value in entries if not np.isnan(value)}
+    def decode(self, setting: np.ndarray) -> Params:
+        entries = zip(self.columns, self.axes, setting.tolist(), strict=True)
+        return {name: axis.external(value) for name, axis, value in entries if value == value}
 
-    def embed(self, settings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Vectors whose distances mean something, and the parameter that each entry belongs to.
+    def outside(self, settings: np.ndarray) -> np.ndarray:
+        """Which settings have a number beyond its range."""
+        return ((settings < self.scale.low) | (settings > self.scale.high)).any(axis=1)
+
+    @cached_property
+    def _entries(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The columns of numbers and of conditional numbers; the column and the index of each category."""
+        branches = self.branches
+        numbers = np.flatnonzero(~self.scale.categorical)
+        conditional = [c for c in numbers.tolist() if branches.conditions.get(c) != () or c in branches.added]
+        choices = [(c, i) for c, axis in enumerate(self.axes) if axis.categorical for i in range(axis.size)]
+        owners, indices = np.array(choices, dtype=int).reshape(-1, 2).T
+        return numbers, np.array(conditional, dtype=int), owners, indices
+
+    @cached_property
+    def parameters(self) -> np.ndarray:
+        """For each entry of a vector, the column that it comes from."""
+        return np.concatenate(self._entries[:3])
+
+    @cached_property
+    def _numbers(self) -> Axes:
+        return self.scale[self._entries[0]]
+
+    def embed(self, settings: np.ndarray) -> np.ndarray:
+        """Vectors whose distances mean something.
 
         A range spans 1, two categories are about 0.5 apart, and inactive lies just off a range's middle.
         """
-        blocks = []
-        for column, axis in enumerate(self.axes):
-            values = settings[:, column, None]
-            if axis.categorical:
-                blocks.append((values == np.arange(axis.size)) * _CATEGORY)
-                continue
-            inactive = np.isnan(values)
-            position = np.where(inactive, 0.0, axis.to_unit(values) - 0.5)
-            blocks.append(
-                np.hstack([position, inactive * _INACTIVE]) if self.conditions[column] else position
-            )
-        return np.hstack(blocks), np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
-
-
-def known_distributions(trials: Sequence[FrozenTrial]) -> dict[str, BaseDistribution]:
-    known: dict[str, BaseDistribution] = {}
-    for trial in trials:
-        known.update(trial.distributions)
-    return known
-
-
-def _current_distribution(name: str, trials: Sequence[FrozenTrial]) -> BaseDistribution:
-    """One name may have several ranges. This spans those in recent use."""
-    recent: list[Any] = []
-    for trial in reversed(trials):
-        if name in trial.distributions:
-            recent.append(trial.distributions[name])
-            if len(recent) == _RECENT:
-                break
-    last = recent[0]
-    if isinstance(last, CategoricalDistribution):
-        return last
-    low, high = min(d.low for d in recent), max(d.high for d in recent)
-    if (low, high) == (last.low, last.high):
-        return last
-    whole_steps = last.step and all(d.step == last.step and (d.low - low) % d.step == 0 for d in recent)
-    return type(last)(low, high, log=last.log, **({"step": last.step} if whole_steps else {}))
+        numbers, conditional, owners, indices = self._entries
+        positions = self._numbers.to_unit(settings[:, numbers]) - 0.5
+        positions[np.isnan(positions)] = 0
+        inactive = np.isnan(settings[:, conditional]) * K.inactive
+        return np.concatenate([positions, inactive, (settings[:, owners] == indices) * K.category], axis=1)

@@ -2,38 +2,41 @@
 
 import numpy as np
 
-from optuna_zoo.samplers.axis import Axis
+from optuna_zoo.samplers.axis import Scale
 
 
 class Operators:
-    """Subclass it and pass `operators=` to replace any of the three.
+    """The three ways in which a sampler gets a value. Subclass it and pass `operators=` to replace any.
 
-    Each works on an array of values of one axis, and returns valid values.
+    A method of a subclass is given one `Axis` and an array of its values, and returns valid values.
+
+    Example:
+        >>> class Timid(Operators):
+        ...     def mutate(self, axis, values, rng, scale=0.15):
+        ...         return super().mutate(axis, values, rng, scale / 4)
+        >>> sampler = oz.samplers.MutationSampler(operators=Timid())
     """
 
-    def generate(self, axis: Axis, n: int, rng: np.random.Generator) -> np.ndarray:
+    def generate(self, axis: Scale, n: int, rng: np.random.Generator) -> np.ndarray:
         """`n` values, uniform on the axis's own scale."""
         return axis.from_unit(rng.random(n))
 
     def mutate(
-        self, axis: Axis, values: np.ndarray, rng: np.random.Generator, scale: np.ndarray | float = 0.15
+        self, axis: Scale, values: np.ndarray, rng: np.random.Generator, scale: np.ndarray | float = 0.15
     ) -> np.ndarray:
         """A different value for each of `values`. `scale` is a typical move, as a share of the range."""
-        if axis.size == 1:
-            return values
-        if axis.categorical:
-            return (values + rng.integers(1, int(axis.size), len(values))) % axis.size
+        size = np.where(axis.categorical, axis.size, 2)
+        other_category = (values + 1 + np.floor(rng.random(len(values)) * (size - 1))) % size
         move = rng.standard_normal(len(values)) * scale
         # An end of the range can be reached exactly, and is left inwards.
         move = np.where(values <= axis.low, np.abs(move), np.where(values >= axis.high, -np.abs(move), move))
         moved = axis.from_unit(axis.to_unit(values) + move)
-        if axis.step:
-            stayed = np.abs(moved - values) < axis.step / 2
-            return np.where(stayed, axis.snap(values + np.copysign(axis.step, move)), moved)
-        return np.where(moved == values, np.nextafter(values, np.copysign(np.inf, move)), moved)
+        least = np.maximum(axis.stride, np.abs(np.spacing(values)))
+        moved = np.where(np.abs(moved - values) > least / 2, moved, values + np.copysign(least, move))
+        return axis.snap(np.where(axis.categorical, other_category, moved))
 
     def cross(
-        self, axis: Axis, first: np.ndarray, second: np.ndarray, rng: np.random.Generator
+        self, axis: Scale, first: np.ndarray, second: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """Either parent's value or, for half of the numbers, a point on the line through both."""
         either = np.where(rng.random(len(first)) < 0.5, first, second)

@@ -1,54 +1,71 @@
 """How good each trial was, in terms that hold for any direction, state and constraint."""
 
-from collections.abc import Sequence
-
 import numpy as np
-from optuna.study import StudyDirection
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import TrialState
+
+from optuna_zoo.samplers._k import K
+from optuna_zoo.samplers.history import EXCESS, LOSSES, STATE, STEP, Table
+
+_HEADROOM = 8  # Losses are divided by it, to leave room for sums and differences of the largest floats.
+_CURVES = 8  # The best complete trials, whose reports show how much a pruned one still had to gain.
 
 
 class Standing:
-    """Attributes are by trial.
+    """Finished trials, compared. Attributes are by trial.
 
     Attributes:
         losses: A column for each objective; lower is better, and all are finite. A trial with no score
-            has the worst. One that is pruned or running counts as no better than the median.
+            has the worst. A pruned one has the loss that it was heading for.
         scored: It completed with finite values.
         lost: It finished with no usable value.
+        shortfall: How early it was pruned: 0 if it was not, and 1 at step 0.
         excess: Its largest constraint value, so feasible at 0 or less; NaN where it set none.
     """
 
-    def __init__(self, trials: Sequence[FrozenTrial], directions: Sequence[StudyDirection]) -> None:
-        self.trials = trials
-        signs = np.array([-1 if direction == StudyDirection.MAXIMIZE else 1 for direction in directions])
-        blank = [np.nan] * len(signs)
-        losses = (
-            np.array([trial.values or blank for trial in trials], dtype=float).reshape(-1, len(signs)) * signs
-        )
-        losses /= 8  # Room for sums and differences of the largest floats.
-        states = np.array([int(trial.state) for trial in trials])
-        usable = (losses < np.inf).all(axis=1)
-        self.scored = usable & (states == TrialState.COMPLETE)
-        self.lost = ~usable & (states != TrialState.RUNNING)
-        self.excess = np.array(
-            [max(t.constraints.values(), default=np.nan) if t.system_attrs else np.nan for t in trials]
-        )
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.excess = table.outcomes[:, EXCESS]
+        self.feasible = ~(self.excess > 0)
+        losses = table.outcomes[:, LOSSES:] / _HEADROOM
+        self.lost = ~(losses < np.inf).all(axis=1)
+        self.scored = ~self.lost & (table.outcomes[:, STATE] == TrialState.COMPLETE)
+        self.shortfall = np.zeros(len(table))
+        pruned = ~self.lost & ~self.scored
+        if pruned.any():
+            self._forecast(losses[:, 0], pruned)
 
         finite = np.isfinite(losses).all(axis=1)
-        known = losses[finite] if finite.any() else np.zeros((1, len(signs)))
-        losses = np.clip(losses, known.min(axis=0), known.max(axis=0))
-        median = (
-            np.median(losses[self.scored], axis=0)
-            if self.scored.any() and finite.any()
-            else known.min(axis=0)
-        )
-        losses[~self.scored] = np.fmax(losses[~self.scored], median)
-        losses[self.lost] = known.max(axis=0) + np.where(known.max(axis=0) > known.min(axis=0), 0, 1)
+        if not finite.all():
+            known = losses[finite] if finite.any() else np.zeros((1, losses.shape[1]))
+            best = known.min(axis=0)
+            worst = known.max(axis=0)
+            losses = np.clip(losses, best, worst)
+            losses[self.lost] = np.where(worst > best, worst, worst + 1)
         self.losses = losses
 
-    @property
-    def feasible(self) -> np.ndarray:
-        return ~(self.excess > 0)
+    def _forecast(self, losses: np.ndarray, pruned: np.ndarray) -> None:
+        """Moves each pruned trial's loss by what complete trials gained after the step at which it ended."""
+        steps = self.table.outcomes[:, STEP]
+        complete = np.flatnonzero(self.scored & np.isfinite(losses))
+        complete = complete[np.argsort(losses[complete], kind="stable")]
+        curves = complete[~np.isnan(steps[complete])][:_CURVES]
+        ends = np.unique(steps[pruned & ~np.isnan(steps)])
+        if not len(ends):
+            self.shortfall[pruned] = 1
+        else:
+            last = max(ends[-1] + 1, steps[curves].max(initial=0))
+            self.shortfall[pruned] = 1 - np.log1p(np.nan_to_num(steps[pruned])) / np.log1p(last)
+        if len(curves) and len(ends):
+            reports = [self.table.trials[row].intermediate_values for row in curves]
+            reported = np.array([[report.get(end, np.nan) for end in ends.tolist()] for report in reports])
+            gains = losses[curves, None] - reported * self.table.signs[0] / _HEADROOM
+            known = np.isfinite(gains)
+            gain = (np.where(known, gains, 0) / np.maximum(known.sum(axis=0), 1)).sum(axis=0)
+            moved = pruned & ~np.isnan(steps)
+            losses[moved] += gain[np.searchsorted(ends, steps[moved])] * K.shift
+        if len(complete):
+            # Someone judged it not worth finishing, so it must not draw the search as a leader would.
+            losses[pruned] = np.maximum(losses[pruned], losses[complete[int(len(complete) * K.pruned_cap)]])
 
     def order(self, merit: np.ndarray) -> np.ndarray:
         """The trials from best to worst: feasible scored ones by `merit`, lower first, then the others."""
@@ -59,16 +76,23 @@ class Standing:
         if self.losses.shape[1] == 1:
             return self.order(self.losses[:, 0])
         merit = np.full(len(self.losses), np.inf)
-        left, rank = np.flatnonzero(self.scored & self.feasible), 0
-        while len(left) and np.isfinite(merit).sum() < n:
-            front = left[_undominated(self.losses[left])]
+        left = self.scored & self.feasible
+        rank = 0
+        while left.any() and np.isfinite(merit).sum() < n:
+            front = np.flatnonzero(left)[undominated(self.losses[left])]
             merit[front] = rank + 0.5 / (1 + _crowding(self.losses[front]))
-            left, rank = np.setdiff1d(left, front), rank + 1
+            left[front] = False
+            rank += 1
         return self.order(merit)
 
 
-def _undominated(losses: np.ndarray) -> np.ndarray:
-    left, front = np.lexsort(losses.T), []
+def undominated(losses: np.ndarray) -> np.ndarray:
+    """The rows of the Pareto front."""
+    left = np.lexsort(losses.T)
+    if losses.shape[1] == 2:
+        first = losses[left, 0]
+        return left[np.append(True, first[1:] < np.minimum.accumulate(first)[:-1])]
+    front = []
     while len(left):  # The first in lexical order is dominated by none of the rest.
         front.append(left[0])
         left = left[(losses[left] < losses[left[0]]).any(axis=1)]

@@ -1,15 +1,17 @@
 """Which values lead only to settings that were tried already."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
 
-from optuna_zoo.samplers.axis import Axis, value_key
+from optuna_zoo.samplers.axis import Axis
+from optuna_zoo.samplers.history import Snapshot
+
+_ROUNDING = 1e-6  # Two values that differ by this share of a step are one.
 
 
 @dataclass(frozen=True)
@@ -17,61 +19,77 @@ class Tried:
     """The trials that agree with the values chosen so far. They show which parameter comes next.
 
     Attributes:
+        rows: Those of `trials` and `settings` that agree.
         allowed: For some names, the only values that will be drawn.
     """
 
+    seen: Snapshot
     trials: Sequence[FrozenTrial]
-    allowed: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    settings: np.ndarray
+    rows: np.ndarray
+    allowed: Mapping[str, Sequence[Any]]
     chosen: frozenset[str] = frozenset()
-    _groups: dict[str, dict[Hashable, list[FrozenTrial]]] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, seen: Snapshot, running: Sequence[FrozenTrial], allowed: Mapping[str, Sequence[Any]]
+    ) -> "Tried":
+        """The finished trials, and `running`."""
+        trials = seen.finished.trials
+        settings = seen.finished.settings
+        rows = np.flatnonzero(~seen.outdated)
+        if running:
+            # First, so that a finished trial shows the way where there is one.
+            rows = np.append(len(trials) + np.arange(len(running)), rows)
+            trials = [*trials, *running]
+            settings = np.vstack([settings, seen.layout.encode([trial.params for trial in running])])
+        return cls(seen, trials, settings, rows, allowed)
 
     def next_parameter(self) -> tuple[str, BaseDistribution] | None:
-        for trial in self.trials:
-            if len(trial.params) > len(self.chosen):
-                return next(item for item in trial.distributions.items() if item[0] not in self.chosen)
+        """That of the latest trial which went on."""
+        for row in self.rows[::-1]:
+            for name, distribution in self.trials[row].distributions.items():
+                if name not in self.chosen:
+                    while hasattr(distribution, "low") and (name, distribution) in self.seen.replaced:
+                        distribution = self.seen.replaced[name, distribution]
+                    return name, distribution
         return None
 
-    def _having(self, name: str, distribution: BaseDistribution, value: Any) -> list[FrozenTrial]:
-        if getattr(distribution, "step", None) is None and value == value:  # Equality will do, and is quick.
-            return [trial for trial in self.trials if trial.params.get(name, self) == value]
-        if name not in self._groups:
-            groups = self._groups[name] = defaultdict(list)
-            for trial in self.trials:
-                if name in trial.params:
-                    groups[value_key(distribution, trial.params[name])].append(trial)
-        return self._groups[name].get(value_key(distribution, value), [])
-
-    def after(self, name: str, distribution: BaseDistribution, value: Any) -> "Tried":
-        return Tried(self._having(name, distribution, value), self.allowed, self.chosen | {name})
+    def after(self, name: str, value: Any) -> "Tried":
+        column = self.seen.layout.columns[name]
+        axis = self.seen.layout.axes[column]
+        gaps = np.abs(self.settings[self.rows, column] - axis.internal(value))
+        rows = self.rows[gaps <= axis.stride * _ROUNDING]
+        return Tried(self.seen, self.trials, self.settings, rows, self.allowed, self.chosen | {name})
 
     def exhausted(self) -> bool:
         """Whether every way to go on from here was tried."""
         if (parameter := self.next_parameter()) is None:
-            return bool(self.trials)
+            return len(self.rows) > 0
         name, distribution = parameter
-        allowed, axis = self.allowed.get(name), Axis(distribution)
-        if (axis.size if allowed is None else len(allowed)) > len(self.trials):
-            return False
-        values = (
-            [axis.external(axis.low + i * (axis.step or 0)) for i in range(int(axis.size))]
-            if allowed is None
-            else allowed
-        )
+        values = self.allowed.get(name)
+        if values is None:
+            axis = Axis(distribution)
+            if axis.size > len(self.rows):
+                return False
+            values = [axis.external(axis.low + i * axis.stride) for i in range(axis.size)]
         # From the end, where a search in order has been least.
-        return all(self.after(name, distribution, value).exhausted() for value in reversed(values))
+        return len(values) <= len(self.rows) and all(
+            self.after(name, v).exhausted() for v in reversed(values)
+        )
 
-    def first_open(self, name: str, distribution: BaseDistribution, values: Iterable[Any]) -> list[Any]:
+    def first_open(self, name: str, values: Iterable[Any]) -> list[Any]:
         """The first of `values` that can lead to an untried setting, in a list; empty if none can."""
         for value in values:
-            if not self.after(name, distribution, value).exhausted():
+            if not self.after(name, value).exhausted():
                 return [value]
         return []
 
 
 def outwards(axis: Axis, value: float, rng: np.random.Generator) -> Iterator[Any]:
     """Every value of `axis`, from `value` to the farthest; for a continuous range, `value` and a few more."""
-    value = float(axis.snap(np.array(value)))
     yield axis.external(value)
+    value = float(axis.snap(np.array(value)))
     if axis.categorical:
         yield from map(axis.external, rng.permutation(int(axis.size)))
     elif axis.step is None:

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.study import StudyDirection
 from optuna.testing import pytest_samplers
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from tables import numeric_table, tune
@@ -26,7 +27,7 @@ from optuna_zoo.samplers import (
     surrogate,
 )
 from optuna_zoo.samplers.breeding import Breeder
-from optuna_zoo.samplers.layout import Layout
+from optuna_zoo.samplers.history import History
 
 LEARNING = {
     "mutation": MutationSampler,
@@ -276,8 +277,10 @@ def kernels_breeder():
         )
 
     trials = sorted(run(StratifiedSampler(seed=0), objective, 18).trials, key=lambda trial: trial.value)
-    layout = Layout(trials)
-    return Breeder(layout, layout.settings, Operators(), np.random.default_rng(0), {}), trials
+    seen = History([StudyDirection.MINIMIZE], trials, bool).snapshot([], dict, trials[0], {})
+    settings = seen.source.settings
+    free = np.full(settings.shape[1], np.nan)
+    return Breeder(seen.layout, settings, settings, free, Operators(), np.random.default_rng(0)), trials
 
 
 def test_a_switched_branch_resumes_from_its_own_best_values():
@@ -304,14 +307,19 @@ def test_crossover_never_mixes_two_branches():
 def test_the_gaussian_process_agrees_with_scikit_learns():
     rng = np.random.default_rng(0)
     X, new = rng.random((40, 3)), rng.random((9, 3))
-    y = 2 * np.sin(5 * X[:, 0]) + X[:, 1]
-    *lengths, signal, noise = np.exp(surrogate._fit(X, y, np.arange(3)))
-    assert lengths[0] < lengths[1] < lengths[2]
+    y = 2 * np.sin(5 * X[:, 0]) + np.sin(4 * X[:, 1]) * X[:, 0]
+    fitted = surrogate.fit_kernel(X, y, np.arange(3))
+    assert fitted.lengths[0] < fitted.lengths[1] < fitted.lengths[2]
+
+    def trend(a, b, **_):
+        return fitted.additive * (4 * a @ b + 16 * a**2 @ b**2)
+
     # The unknown mean is a constant kernel with a prior variance of 1.
-    kernel = signal * kernels.Matern(lengths, nu=2.5) + 1.0
-    expected = (
-        GaussianProcessRegressor(kernel, alpha=noise, optimizer=None).fit(X, y).predict(new, return_std=True)
+    kernel = (
+        fitted.signal * kernels.Matern(fitted.lengths, nu=2.5) + kernels.PairwiseKernel(metric=trend) + 1.0
     )
+    reference = GaussianProcessRegressor(kernel, alpha=fitted.noise, optimizer=None).fit(X, y)
+    expected = reference.predict(new, return_std=True)
     mean, spread = surrogate.GaussianProcess()(X, y, np.arange(3))(new)
     assert mean == pytest.approx(expected[0], abs=1e-6)
     assert spread == pytest.approx(expected[1], rel=0.05)

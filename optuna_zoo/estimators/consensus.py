@@ -1,50 +1,88 @@
-"""A cheap, fixed ensemble of detectors, against which a search without labels measures its trials."""
-
-from typing import Any, Self
+"""A cheap ensemble of detectors that suits most tables, with no labels to choose by."""
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.ensemble import IsolationForest
-from sklearn.pipeline import make_pipeline
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from optuna_zoo.estimators.detectors import DBSCANDetector, GaussianDetector
-from optuna_zoo.estimators.detectors.base import sample_rows
-from optuna_zoo.estimators.scalers import make_scaler
+from optuna_zoo._types import Params, RandomState
+from optuna_zoo.estimators.checks import check_counts, check_interval
+from optuna_zoo.estimators.detectors import GaussianDetector, KNNDistanceDetector
+from optuna_zoo.estimators.detectors.base import Detector, total_variance, two_valued
+from optuna_zoo.estimators.normality import centre_and_spread
+from optuna_zoo.estimators.scalers import Rescaler
 
-_ROWS = 1000
+_GAUSSIAN_SUPPORT = 0.8
+_FLAG_SIZE = 0.3  # Of a two-valued column, beside a number's whole range. At 1, categories drown the numbers.
 
 
-class Consensus(BaseEstimator):
-    """Scores a row by its mean rank among the training rows, from 0 to 1, over three detectors.
+class Consensus(Detector):
+    """Scores a row by the mean standard score of three detectors that withstand anomalies among their rows.
 
-    They are an isolation forest, the distance to a far neighbour and a robust Gaussian: unlike each other,
-    and not fitted to any benchmark. In `benchmarks/detector_prior.py`, ensembles learned from labelled sets
-    do worse on other sets. It takes prepared, dense rows, and learns from at most 1,000 of them.
+    Two are distances to the nearest central rows: one with the columns brought to one range, and one with
+    their long tails drawn in. The third is a robust Gaussian, which sees broken correlations.
+    `benchmarks/detector_prior.py` compares this with other ensembles. A search without labels measures its
+    trials against it.
+
+    Args:
+        n_neighbors, support_fraction: As in `KNNDistanceDetector`.
+        contamination: The share of the training rows that is flagged.
+        max_samples: The most rows to learn from; None for all.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(200, 3))
+        >>> Consensus(random_state=0).fit(X).predict([[0, 0, 0], [0, 9, 0]]).tolist()
+        [1, -1]
     """
 
-    def __init__(self, random_state: Any = None) -> None:
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        support_fraction: float = 0.7,
+        contamination: float = 0.1,
+        max_samples: int | None = 1000,
+        random_state: RandomState = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.support_fraction = support_fraction
+        self.contamination = contamination
+        self.max_samples = max_samples
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        rng = check_random_state(self.random_state)
-        X = sample_rows(validate_data(self, X, dtype=np.float64, ensure_min_samples=2), _ROWS, rng)
-        members = [
-            ("standard", IsolationForest(random_state=rng)),
-            ("minmax", DBSCANDetector(min_samples=max(2, len(X) // 20), border=False)),
-            ("standard", GaussianDetector(support_fraction=0.8)),
-        ]
-        self.members_ = [make_pipeline(make_scaler(name), model).fit(X) for name, model in members]
-        self.references_ = [np.sort(member.score_samples(X)) for member in self.members_]
-        return self
+    def _check_parameters(self) -> None:
+        check_counts(self, n_neighbors=1)
+        check_interval(self, "support_fraction", "[0.5, 1]")
 
-    def score_samples(self, X: Any) -> np.ndarray:
-        """Higher for more normal rows."""
-        check_is_fitted(self, "references_")
-        X = validate_data(self, X, dtype=np.float64, reset=False)
-        ranks = [
-            np.interp(member.score_samples(X), reference, np.linspace(0, 1, len(reference)))
-            for member, reference in zip(self.members_, self.references_, strict=True)
+    def _views(self, X: np.ndarray) -> list[np.ndarray]:
+        """The rows as each member sees them."""
+        return [
+            self.minmax_.transform(X) * self.sizes_,
+            np.arcsinh(self.robust_.transform(X) / self.unit_),
+            X,
         ]
-        return np.mean(ranks, axis=0)
+
+    def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
+        self.minmax_ = Rescaler("minmax").fit(X)
+        self.sizes_ = np.where(two_valued(X), _FLAG_SIZE, 1.0)
+        self.robust_ = Rescaler("robust").fit(X)
+        self.unit_ = (total_variance(X) / X.shape[1]) ** 0.5
+        near: Params = {"method": "mean", "support_fraction": self.support_fraction, "max_samples": None}
+        members: list[Detector] = [
+            KNNDistanceDetector(self.n_neighbors, **near, random_state=rng),
+            KNNDistanceDetector(self.n_neighbors, **near, random_state=rng),
+            GaussianDetector(support_fraction=_GAUSSIAN_SUPPORT, random_state=rng),
+        ]
+        views = self._views(X)
+        self.members_ = [member.fit_scores_only(view) for member, view in zip(members, views, strict=True)]
+        self.centres_, self.spreads_ = np.transpose([centre_and_spread(own) for own in self._raw(views).T])
+
+    def _raw(self, views: list[np.ndarray]) -> np.ndarray:
+        return np.column_stack([m.score_samples(view) for m, view in zip(self.members_, views, strict=True)])
+
+    def member_scores(self, X: np.ndarray) -> np.ndarray:
+        """A column of standard scores for each member, for dense rows."""
+        return self._standard(X - self.centre_)
+
+    def _standard(self, X: np.ndarray) -> np.ndarray:
+        return np.arcsinh((self._raw(self._views(X)) - self.centres_) / self.spreads_)
+
+    def _score(self, X: np.ndarray) -> np.ndarray:
+        return np.sinh(self._standard(X).mean(axis=1))  # So that a far row's score does not level off.

@@ -1,93 +1,171 @@
 """A detector together with its preparation and its threshold, answering in the user's own labels."""
 
+import copy
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Literal, NoReturn, Self
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator
+from sklearn.ensemble import IsolationForest
 from sklearn.metrics import get_scorer, roc_auc_score
-from sklearn.utils import Tags
+from sklearn.utils import Tags, gen_batches, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from optuna_zoo.data.dataset import Rowset, as_vector
+from optuna_zoo._migration import Stored
+from optuna_zoo._types import Estimator, Scorer, Table, Vector
+from optuna_zoo.data.dataset import Rowset, as_vector, as_weights
+from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.folds import Prepared
-from optuna_zoo.data.gaps import ANOMALY, FEWEST_NORMALS, NORMAL
-from optuna_zoo.data.table import copied, n_rows, take
-from optuna_zoo.estimators.normality import normality, own_threshold
-from optuna_zoo.estimators.prepared import Fit, PreparedModel, scored_rows, with_task
-from optuna_zoo.estimators.protocol import fresh, weight_arguments
+from optuna_zoo.data.gaps import ANOMALY, UNKNOWN, AnomalyCoder, anomalies_first, scored_weights
+from optuna_zoo.data.table import column_names, copied, indexable, n_rows, random_rows, shape_of, take
+from optuna_zoo.estimators.detectors.base import Detector
+from optuna_zoo.estimators.detectors.densifier import Densifier
+from optuna_zoo.estimators.held_out import SCORED_ROWS, Score, held_out_scores
+from optuna_zoo.estimators.learners import Learner
+from optuna_zoo.estimators.normality import centre_and_spread, normality, own_threshold
+from optuna_zoo.estimators.prepared import Fit, PreparedModel, with_task
+from optuna_zoo.estimators.protocol import fresh, last_step, weight_arguments
+from optuna_zoo.estimators.reasons import UsualValues
 from optuna_zoo.estimators.replay import Replay
 from optuna_zoo.estimators.scalers import make_scaler
-from optuna_zoo.estimators.threshold import (
-    USUAL_CONTAMINATION,
-    Judge,
-    best_cut,
-    f1,
-    precision_and_recall,
-    with_positive,
-)
+from optuna_zoo.estimators.standout import TAIL_SHARE, standout_cut, witnessed_cut
+from optuna_zoo.estimators.threshold import Judge, best_cut, cut_among_unknown, f1, with_positive
 
-SCORED_ROWS = 3000  # Of each kind, to place a threshold.
-_HELD_SHARE = 0.2
+Rule = Literal["contamination", "labels", "own", "tail"]
+Fitted = tuple[Estimator | Densifier | None, Estimator]  # What rescales the rows, and the detector.
+
+COUNTED_ROWS = 2 * SCORED_ROWS  # Of the training rows, the most that are scored to count the flagged.
+_SCALE_ROWS = 1000
+_BATCHES = 5
 
 
-class Verdicts(BaseEstimator):
-    """What follows from `score_samples`, the threshold `offset_` and the labels in `target_`."""
+class Verdicts(Stored, BaseEstimator):
+    """What follows from `score_samples`, the threshold `offset_` and the labels in `target_`.
+
+    Attributes:
+        offset_: Rows whose `score_samples` is below it are flagged.
+        flagged_: How many training rows are flagged, and of how many: all, or a sample of a large table.
+    """
 
     offset_: float
-    target_: Any
+    target_: AnomalyCoder
+    flagged_: tuple[int, int] | None
+    usual_: UsualValues | None
 
-    def score_samples(self, X: Any) -> np.ndarray:
+    def score_samples(self, X: Table) -> np.ndarray:
         raise NotImplementedError
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         """The labels of `y`. With no `y`, -1 for an anomaly and 1 for a normal row."""
         flagged = self.score_samples(X) < self.offset_
         return self.target_.inverse_transform(flagged)
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Table) -> np.ndarray:
         """Zero at the threshold, and rising with the larger label."""
         scores = self.score_samples(X)
         return self.target_.sign * (self.offset_ - scores)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """ROC AUC. A model that was fitted with no labels reads them from this `y`."""
+    def score(self, X: Table, y: Vector, sample_weight: "Vector | None" = None) -> float:
+        """ROC AUC, in which a row with no label counts as normal, for less than one known to be.
+
+        A model that was fitted with no labels reads them from this `y`.
+        """
         check_is_fitted(self, "offset_")
-        X, y, weights = scored_rows(self.target_, X, y, sample_weight)
-        truth = fresh(self.target_).fit_transform(y)
-        return float(roc_auc_score(truth, -self.score_samples(X), sample_weight=weights))
+        X = indexable(X)
+        codes = fresh(self.target_).fit_transform(as_vector(y, "y", X, allow_gaps=True))
+        weights = scored_weights(codes, as_weights(sample_weight, X))
+        return float(roc_auc_score(codes == ANOMALY, -self.score_samples(X), sample_weight=weights))
+
+    def explain(self, X: Table) -> pd.DataFrame:
+        """How much each column adds to each row's oddness, in a frame with the rows and columns of `X`.
+
+        A cell holds how far the row's `score_samples` would rise if that column alone had a usual value:
+        the one, among a few from the training rows, that suits the row best. It is never negative.
+        An isolation forest cannot tell how far outside its training rows a value lies, so under one, a far
+        number or an unseen category gets more than it adds to the score.
+
+        Example:
+            >>> alerts = X[search.score_samples(X) < search.best_estimator_.offset_]
+            >>> search.explain(alerts).idxmax(axis=1)  # The main reason for each alert.
+        """
+        check_is_fitted(self, "offset_")
+        if self.usual_ is None:
+            raise ValueError(
+                "explain needs the usual values of a table's columns, and this detector has none: its rows "
+                "were no table, or an earlier version fitted it. In that case, fit it again."
+            )
+        X = indexable(X)
+        # A batch's rows are taken out of the detector while they are explained, so it holds few of them.
+        size = max(self._fewest_rows() // _BATCHES, -(-n_rows(X) // _BATCHES), 1)
+        batches = (
+            [take(X, np.arange(n_rows(X))[part]) for part in gen_batches(n_rows(X), size)]
+            if n_rows(X)
+            else []
+        )
+        gains = [
+            self.usual_.gains(self._without(rows).score_samples, rows, self._levels_off()) for rows in batches
+        ]
+        return pd.DataFrame(
+            np.vstack(gains) if gains else None,
+            index=X.index if isinstance(X, pd.DataFrame) else None,
+            columns=column_names(X) or self.usual_.names or range(self.usual_.width),
+            dtype=float,
+        )
+
+    def _without(self, X: Table) -> Self:
+        """A copy in which none of the rows `X` can vouch for itself."""
+        return self
+
+    def _fewest_rows(self) -> int:
+        """How many rows the detector learned from."""
+        return _SCALE_ROWS
+
+    def _levels_off(self) -> bool:
+        """Whether the score stops falling at the edge of the training rows, as a forest's does."""
+        return False
 
 
 class PreparedDetector(Verdicts, PreparedModel):
-    """Fits on the rows that are not known to be anomalies.
+    """A detector that takes raw rows. Unless it is a learner, it sees no row that is a known anomaly.
 
     Args:
         model: The detector.
         features: Turns the user's table into numbers.
         target: An `AnomalyCoder`.
         scaler: The name of a scaler that follows `features`.
-        contamination: The share of the training rows to flag. Otherwise known anomalies and held-out
-            rows place the threshold; with none, the detector's own rule does.
-        scoring: What that threshold maximises, if not F1.
+        contamination: The share of the training rows to flag. Otherwise known anomalies place the threshold
+            on held-out scores; with none, it parts the rows that stand out from the tail of those scores.
+        own_threshold: With neither `contamination` nor known anomalies, keep the detector's own rule
+            instead, if it has one.
+        scoring: What a threshold from known anomalies maximises, if not F1.
         max_rows: The detector is fitted on a sample of at most this many rows.
         ranks_only: Place no threshold.
 
     Attributes:
         offset_: Rows whose `score_samples` is below it are flagged.
+        rule_: What placed it: "contamination", "labels", "own" or "tail".
+
+    Example:
+        >>> detector = oz.tune("knn_distance", X).best_estimator_
+        >>> detector.explain(X_new[detector.predict(X_new) == -1])
     """
 
     calibrate = chunked = False
 
     def __init__(
         self,
-        model: Any,
+        model: Estimator,
         *,
-        features: Any,
-        target: Any,
+        features: Estimator,
+        target: AnomalyCoder,
         scaler: str | None = None,
         contamination: float | None = None,
-        scoring: Any = None,
+        own_threshold: bool = True,
+        scoring: str | Scorer | None = None,
         max_rows: int | None = None,
         ranks_only: bool = False,
         random_state: int = 0,
@@ -97,76 +175,107 @@ class PreparedDetector(Verdicts, PreparedModel):
         self.target = target
         self.scaler = scaler
         self.contamination = contamination
+        self.own_threshold = own_threshold
         self.scoring = scoring
         self.max_rows = max_rows
         self.ranks_only = ranks_only
         self.random_state = random_state
 
-    def fit_rows(self, rowset: Rowset, fit: Fit | None = None) -> "PreparedDetector":
+    def fit_rows(self, rowset: Rowset, fit: Fit | None = None) -> Self:
         X, y = rowset.X, rowset.y
         y = np.full(n_rows(X), None) if y is None else as_vector(y, "y", X, allow_gaps=True)
-        return self.fit_prepared(Prepared.fit(self.features, self.target, replace(rowset, y=y)))
+        train = Prepared.fit(self.features, self.target, replace(rowset, y=y))
+        self.fit_prepared(train)
+        flagged = self._scores(take(train.X, random_rows(train.X, COUNTED_ROWS))) < self.offset_
+        self.flagged_ = int(flagged.sum()), len(flagged)
+        if len(shape_of(X)) == 2:
+            usable = self.target_.transform(y) != ANOMALY
+            if rowset.weights is not None:
+                usable &= rowset.weights > 0
+            self.usual_ = UsualValues(X, np.flatnonzero(usable))
+        return self
 
     @config_context(enable_metadata_routing=False)
-    def fit_prepared(
-        self, train: Prepared, fit: Fit | None = None, *, copy: bool = True
-    ) -> "PreparedDetector":
+    def fit_prepared(self, train: Prepared, fit: Fit | None = None, *, copy: bool = True) -> Self:
         self.features_, self.target_, self.classes_ = train.features, train.target, train.target.classes_
+        self.flagged_ = self.usual_ = None
         order = np.random.default_rng(self.random_state).permutation(len(train.y))
         usable = order[train.y[order] != ANOMALY]
         if not len(usable):
             raise ValueError("Every training row is marked as an anomaly, so there is none to learn from.")
-        self.scaler_, self.model_ = self._fit_on(train, usable)
-        self.predictor_, self.n_fitted_rows_ = self.model_, len(usable[: self.max_rows])
-        self._sample = take(train.X, usable[: SCORED_ROWS // 3])
+        self.scaler_, self.model_ = self._fit_on(train, order)
+        self.predictor_ = self.model_
+        self.n_fitted_rows_ = len(self._learned_rows(train, order))
+        self._sample = take(train.X, usable[:_SCALE_ROWS])
+        self.rule_ = self._rule(train)
         self.offset_ = 0.0 if self.ranks_only else self._threshold(train, order)
         if not self.ranks_only:  # A deployed model keeps no rows but the detector's own.
             self.standard_scores(self.offset_)
         return self
 
-    def _fit_on(self, train: Prepared, rows: np.ndarray) -> tuple[Any, Any]:
-        rows = np.sort(rows[: self.max_rows])
-        X, model = take(train.X, rows), fresh(self.model)
-        scaler = None if self.scaler in (None, "standard") else make_scaler(str(self.scaler)).fit(X)
-        model.fit(
-            X if scaler is None else scaler.transform(X), **weight_arguments(model, take(train.weights, rows))
-        )
+    @property
+    def _learns(self) -> bool:
+        return isinstance(last_step(self.model), Learner)
+
+    def _learned_rows(self, train: Prepared, shuffled: np.ndarray) -> np.ndarray:
+        if self._learns:
+            return anomalies_first(shuffled, train.y, self.max_rows)
+        return np.sort(shuffled[train.y[shuffled] != ANOMALY][: self.max_rows])
+
+    def _fit_on(self, train: Prepared, shuffled: np.ndarray) -> Fitted:
+        part = train.part(self._learned_rows(train, shuffled))
+        model = fresh(self.model)
+        scaler: Estimator | Densifier | None = None
+        if self.scaler not in (None, "standard"):
+            scaler = make_scaler(str(self.scaler)).fit(take(part.X, np.flatnonzero(part.y != ANOMALY)))
+        elif sparse.issparse(part.X) and _refuses_sparse(model):
+            scaler = Densifier().fit(part.X)
+        X = part.X if scaler is None else scaler.transform(part.X)
+        labels = [np.where(part.y == UNKNOWN, np.nan, part.y)] if self._learns else []
+        model.fit(X, *labels, **weight_arguments(model, part.weights), **part.fit_params)
         return scaler, model
 
-    def _scores(self, X: Any, fitted: tuple[Any, Any] | None = None) -> np.ndarray:
+    def _scores(self, X: Table, fitted: Fitted | None = None) -> np.ndarray:
         scaler, model = fitted or (self.scaler_, self.model_)
-        X = copied(X) if scaler is None else scaler.transform(X)
-        return normality(model, X)
+        return normality(model, copied(X) if scaler is None else scaler.transform(X))
+
+    def _rule(self, train: Prepared) -> Rule:
+        if self.contamination is not None:
+            return "contamination"
+        if ANOMALY in train.y:
+            return "labels"
+        return "own" if self.own_threshold and own_threshold(self.model_) is not None else "tail"
 
     def _threshold(self, train: Prepared, order: np.ndarray) -> float:
-        if self.contamination is None and (train.y == ANOMALY).any() and (train.y != ANOMALY).sum() >= 8:
-            return self._held_out_threshold(train, order)
-        own = own_threshold(self.model_)
-        if self.contamination is None and own is not None:
+        def scorer(fitted: Fitted | None) -> Score:
+            return lambda rows: self._scores(take(train.X, rows), fitted)
+
+        if self.contamination is not None:
+            return float(np.quantile(scorer(None)(order[: 3 * SCORED_ROWS]), self.contamination))
+        if self.rule_ == "own" and (own := own_threshold(self.model_)) is not None:
             return own
-        scores = self._scores(take(train.X, order[: 3 * SCORED_ROWS]))
-        return float(np.quantile(scores, self.contamination or USUAL_CONTAMINATION))
+        fit = partial(self._fit_on, train)
+        rows, scores, weights = held_out_scores(
+            lambda rows: scorer(fit(rows)), scorer(None), train.y, train.inner, order, learns=self._learns
+        )
+        codes = train.y[rows]
+        if self.rule_ == "tail":
+            return self._tail_cut(train, rows, scores)
+        if train.weights is not None:
+            weights = weights * train.weights[rows]
+        judge = self._judge() if self.scoring else f1
+        if UNKNOWN in codes:
+            return cut_among_unknown(scores, codes, weights, judge)
+        return best_cut(scores, codes == ANOMALY, weights, judge)
 
-    def _held_out_threshold(self, train: Prepared, order: np.ndarray) -> float:
-        """A second detector is fitted without some normal rows, and its best cut is carried over."""
-        codes = train.y[order]
-        anomalies, usable, normals = order[codes == ANOMALY], order[codes != ANOMALY], order[codes == NORMAL]
-        presumed = len(normals) < FEWEST_NORMALS
-        normals = usable if presumed else normals
-        held = normals[::-1][: min(SCORED_ROWS, int(_HELD_SHARE * len(usable)))]
-        rest, flagged = usable[~np.isin(usable, held)], anomalies[: SCORED_ROWS // 3]
-        inner = self._fit_on(train, rest)
-
-        rows = np.append(held, flagged)
-        truth = train.y[rows] == ANOMALY
-        weights = np.where(truth, len(anomalies) / len(flagged), len(normals) / len(held))
-        weights *= 1 if train.weights is None else train.weights[rows]
-        judge = self._judge() if self.scoring else precision_and_recall if presumed else f1
-        cut = best_cut(self._scores(take(train.X, rows), inner), truth, weights, judge, presumed)
-        # Both detectors have seen the first of `rest` and neither the anomalies, so these ranks correspond.
-        common = take(train.X, np.append(rest[: SCORED_ROWS // 3], flagged))
-        theirs, ours = np.sort(self._scores(common, inner)), np.sort(self._scores(common))
-        return float(np.interp(cut, theirs, ours) + max(cut - theirs[-1], 0))
+    def _tail_cut(self, train: Prepared, rows: np.ndarray, scores: np.ndarray) -> float:
+        if UNKNOWN not in train.y:  # Every row is known to be normal, however far out it lies.
+            return float(np.quantile(scores, TAIL_SHARE))
+        prepared = isinstance(train.features, TablePreparer) and last_step(self.model) is self.model
+        if not prepared or len(rows) < 2:  # The witness takes only prepared rows.
+            return standout_cut(scores)
+        X = take(train.X, rows)
+        return witnessed_cut(scores, Densifier().fit(X).transform(X) if sparse.issparse(X) else X)
 
     def _judge(self) -> Judge:
         scorer = get_scorer(with_positive(self.scoring, self.target_.anomaly_))
@@ -177,21 +286,41 @@ class PreparedDetector(Verdicts, PreparedModel):
 
         return judge
 
-    def score_samples(self, X: Any) -> np.ndarray:
+    def score_samples(self, X: Table) -> np.ndarray:
         """Higher for more normal rows."""
         check_is_fitted(self, "offset_")
         return self._scores(self.features_.transform(X))
 
-    def standard_scores(self, scores: Any) -> Any:
+    def prepare(self, X: Table) -> Table:
+        """What `model_` takes for the rows `X`, after the scaler too."""
+        rows = super().prepare(X)
+        if self.scaler_ is None:
+            return rows
+        scaled = self.scaler_.transform(self.features_.transform(X))
+        return pd.DataFrame(scaled, rows.index, rows.columns) if isinstance(rows, pd.DataFrame) else scaled
+
+    def _without(self, X: Table) -> Self:
+        if not isinstance(self.model_, Detector):
+            return self
+        rows = self.features_.transform(X)
+        other = copy.copy(self)
+        other.model_ = self.model_.without(rows if self.scaler_ is None else self.scaler_.transform(rows))
+        return other
+
+    def _fewest_rows(self) -> int:
+        return self.n_fitted_rows_
+
+    def _levels_off(self) -> bool:
+        return isinstance(last_step(self.model), IsolationForest)
+
+    def standard_scores(self, scores: np.ndarray | float) -> np.ndarray:
         """`scores` on a scale that detectors share: the training rows' spread, with long tails drawn in."""
         if self._sample is not None:
-            own = self._scores(self._sample)
-            self.centre_, self._sample = float(np.median(own)), None
-            spreads = (self.centre_ - np.quantile(own, 0.1), np.std(own), 1.0)
-            self.spread_ = float(next(spread for spread in spreads if spread > 0))
-        return np.arcsinh((scores - self.centre_) / self.spread_)
+            self.centre_, self.spread_ = centre_and_spread(self._scores(self._sample))
+            self._sample = None
+        return np.arcsinh((np.asarray(scores) - self.centre_) / self.spread_)
 
-    def _absent(self) -> Any:
+    def _absent(self) -> NoReturn:
         raise AttributeError("A detector gives scores and labels only.")
 
     predict_proba = transform = coef_ = intercept_ = property(_absent)
@@ -199,3 +328,10 @@ class PreparedDetector(Verdicts, PreparedModel):
     def __sklearn_tags__(self) -> Tags:
         labelled = self.target.anomaly is not None
         return with_task(super().__sklearn_tags__(), "classification" if labelled else "anomaly")
+
+
+def _refuses_sparse(model: Estimator) -> bool:
+    """A pipeline's first step is the user's own business."""
+    if last_step(model) is not model:
+        return False
+    return not (isinstance(model, BaseEstimator) and get_tags(model).input_tags.sparse)

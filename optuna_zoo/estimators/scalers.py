@@ -1,12 +1,13 @@
 """The scalings that a detector's search chooses among. They follow the preparation, which standardises."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from optuna_zoo._types import Estimator, Table, Vector
 from optuna_zoo.estimators.detectors.base import total_variance
 from optuna_zoo.estimators.detectors.ellipsoid import Ellipsoid
 
@@ -14,7 +15,7 @@ SCALERS = ("standard", "minmax", "robust", "whitened")
 _NORMAL_IQR = 1.349
 
 
-def make_scaler(name: str) -> Any:
+def make_scaler(name: str) -> Estimator:
     """An unfitted transformer. "standard" leaves the prepared rows as they are."""
     if name not in SCALERS:
         raise ValueError(f"scaler must be one of {', '.join(map(repr, SCALERS))}, not {name!r}.")
@@ -32,7 +33,7 @@ class Rescaler(TransformerMixin, BaseEstimator):
     def __init__(self, method: str = "robust") -> None:
         self.method = method
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Table, y: "Vector | None" = None) -> Self:
         X = validate_data(self, X, dtype=np.float64)
         if self.method == "whitened":
             self.ellipsoid_ = Ellipsoid(X)
@@ -51,7 +52,7 @@ class Rescaler(TransformerMixin, BaseEstimator):
     def _weigh(self, X: np.ndarray) -> np.ndarray:
         return self.ellipsoid_.whiten(X) if self.method == "whitened" else (X - self.origin_) / self.units_
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Table) -> np.ndarray:
         check_is_fitted(self, "factor_")
         rows = self._weigh(validate_data(self, X, dtype=np.float64, reset=False))
         rows *= self.factor_

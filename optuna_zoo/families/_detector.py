@@ -1,8 +1,8 @@
 """What the anomaly detectors' families share."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from optuna_zoo._types import Estimator, Params
 from optuna_zoo.estimators.scalers import SCALERS
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
@@ -16,10 +16,19 @@ class MatrixDetector(Family):
     """Ours takes one matrix product. The scikit-learn class that the family also serves is far slower."""
 
     cheap_work = 2e6
-    takes_sparse = False
 
-    def is_cheap(self, model: Any, work: float) -> bool:
+    def is_cheap(self, model: Estimator, work: float) -> bool:
         return work <= self.cheap_work / (1 if isinstance(model, self.classes("anomaly")[0]) else 20)
+
+
+class LearnerFamily(Family):
+    """A detector that learns from known anomalies, and so must be validated on others."""
+
+    fit_growth, cheap_work = 1.2, 2e5
+
+    @property
+    def libraries(self) -> list[str]:
+        return ["lightgbm"]
 
 
 def cleans(data: DataProfile) -> bool:
@@ -27,18 +36,16 @@ def cleans(data: DataProfile) -> bool:
     return data.task != "anomaly"
 
 
-def scaler(data: DataProfile, names: Sequence[str] = SCALERS) -> dict[str, Any]:
+def scaler(data: DataProfile, names: Sequence[str] = SCALERS) -> Params:
     return {"scaler": Choice(names)} if data.scalable else {}
 
 
-def flagged_share(data: DataProfile, name: str = "contamination") -> dict[str, Any]:
+def flagged_share(data: DataProfile, name: str = "contamination") -> Params:
     """A threshold leaves the order of the scores alone, so it is searched only for cleaning."""
     return {name: Float(0.002, 0.25, log=True)} if cleans(data) else {}
 
 
-def first(
-    data: DataProfile, *, labelled: list[dict[str, Any]], unlabelled: list[dict[str, Any]]
-) -> list[Any]:
+def first(data: DataProfile, *, labelled: list[Params], unlabelled: list[Params]) -> list[Params]:
     """The first trials, as `benchmarks/detector_prior.py` ranks them. Cleaning drops few rows, then more."""
     if cleans(data):
         return [{**unlabelled[0], "contamination": share, "nu": share} for share in (0.02, 0.002, 0.06)]

@@ -1,7 +1,6 @@
 """Autoencoders, which score a row by how well they rebuild it."""
 
-from typing import Any
-
+from optuna_zoo._types import Params
 from optuna_zoo.estimators.detectors import AutoencoderDetector
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import first, flagged_share, scaler
@@ -15,7 +14,6 @@ class Autoencoder(Family):
     estimators = {"anomaly": AutoencoderDetector}
     max_rows, fit_growth = 5000, 1.0
     cheap_work = 0  # The perceptron swallows Ctrl-C, so it always runs in a worker.
-    takes_sparse = False
 
     def space(self, data: DataProfile) -> Space:
         return Space(
@@ -29,7 +27,7 @@ class Autoencoder(Family):
             **scaler(data),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         plain = {
             "hidden_units": 32,
             "code_share": 0.5,

@@ -1,11 +1,10 @@
 """DBSCAN's noise points."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.cluster import DBSCAN
 from sklearn.neighbors import NearestNeighbors
 
+from optuna_zoo._types import Params
 from optuna_zoo.data.table import random_rows
 from optuna_zoo.estimators.detectors import DBSCANDetector
 from optuna_zoo.families._base import Family
@@ -19,7 +18,6 @@ class Noise(Family):
     name = "dbscan"
     estimators = {"anomaly": (DBSCANDetector, DBSCAN)}
     max_rows, fit_growth, cheap_work = 4000, 2.0, 3e5
-    takes_sparse = False
 
     def space(self, data: DataProfile) -> Space:
         if isinstance(data.model, DBSCAN):
@@ -40,11 +38,11 @@ class Noise(Family):
         model, X = data.model, data.matrix
         X = X[random_rows(X, min(data.n_rows, 4000))]
         index = NearestNeighbors(metric=model.metric, p=model.p or 2, metric_params=model.metric_params)
-        radii = index.fit(X).kneighbors(X[:500], min(5, len(X)))[0][:, -1]
+        radii = index.fit(X).kneighbors(X[:500], min(5, X.shape[0]))[0][:, -1]
         widest = 1.5 * radii.max() or 1.0
         return float(np.median(radii)) or widest / 100, widest
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         if isinstance(data.model, DBSCAN):
             low, high = self._radii(data)
             return [{"eps": low * (high / low) ** part, "min_samples": 5} for part in (0.5, 0.2, 0.8)]

@@ -1,9 +1,8 @@
 """One Gaussian, fitted to all rows or to the central ones."""
 
-from typing import Any
-
 from sklearn.covariance import EllipticEnvelope
 
+from optuna_zoo._types import Params
 from optuna_zoo.estimators.detectors import GaussianDetector
 from optuna_zoo.families._detector import MatrixDetector, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
@@ -30,7 +29,7 @@ class Gaussian(MatrixDetector):
         shapes = Choice({"full": shrunk, "diag": shrunk, "spherical": Space()})
         return Space(**shared, covariance_type=shapes, **scaler(data))
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         robust = {"support_fraction": 0.7, "shrinkage": _usual_shrinkage(data)}
         return first(
             data,
@@ -38,7 +37,7 @@ class Gaussian(MatrixDetector):
             unlabelled=[{**robust, "scaler": "minmax"}, robust],
         )
 
-    def default_position(self, data: DataProfile) -> dict[str, Any]:
+    def default_position(self, data: DataProfile) -> Params:
         robust = {"support_fraction": 0.5} if isinstance(data.model, EllipticEnvelope) else {}
         return {"shrinkage": _usual_shrinkage(data), **robust}
 

@@ -1,9 +1,8 @@
 """Mixtures of Gaussians."""
 
-from typing import Any
-
 from sklearn.mixture import GaussianMixture
 
+from optuna_zoo._types import Params
 from optuna_zoo.estimators.detectors import GaussianMixtureDetector
 from optuna_zoo.estimators.detectors.gaussian_mixture import FULL_COLUMNS
 from optuna_zoo.families._base import Family
@@ -17,7 +16,6 @@ class Mixture(Family):
     name = "gaussian_mixture"
     estimators = {"anomaly": (GaussianMixtureDetector, GaussianMixture)}
     max_rows, fit_growth, cheap_work = 10_000, 1.0, 3e5
-    takes_sparse = False
 
     def space(self, data: DataProfile) -> Space:
         if isinstance(data.model, GaussianMixture):
@@ -33,8 +31,8 @@ class Mixture(Family):
             **scaler(data),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        def trial(size: int, share: float, **more: str) -> dict[str, Any]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
+        def trial(size: int, share: float, **more: str) -> Params:
             variance = share * data.spread / data.n_columns
             return {"n_components": size, "regularization": share, "reg_covar": variance, **more}
 

@@ -1,9 +1,8 @@
 """Isolation forests."""
 
-from typing import Any
-
 from sklearn.ensemble import IsolationForest
 
+from optuna_zoo._types import Params
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
@@ -26,12 +25,12 @@ class Isolation(Family):
             **scaler(data, ["standard", "whitened"]),  # Its cuts ignore each column's unit.
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         whitened = {"max_samples": 256, "max_features": 1.0, "scaler": "whitened"}
         deep = {"max_samples": 2048, "max_features": 1.0}
         return first(data, labelled=[whitened, deep, whitened | deep], unlabelled=[deep, whitened])
 
-    def default_position(self, data: DataProfile) -> dict[str, Any]:
+    def default_position(self, data: DataProfile) -> Params:
         return {"max_samples": 256}
 
 

@@ -1,9 +1,8 @@
 """The local outlier factor."""
 
-from typing import Any
-
 from sklearn.neighbors import LocalOutlierFactor
 
+from optuna_zoo._types import Params
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import LOOPED_COLUMNS, cleans, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
@@ -25,7 +24,7 @@ class LOF(Family):
             **scaler(data),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         near, far = {"n_neighbors": 20}, {"n_neighbors": 100}
         return first(
             data,
@@ -37,7 +36,7 @@ class LOF(Family):
             unlabelled=[{**far, "scaler": "whitened"}, far],
         )
 
-    def settings(self, data: DataProfile) -> dict[str, Any]:
+    def settings(self, data: DataProfile) -> Params:
         # Cleaning judges the training rows, which `novelty` would make their own neighbours.
         # Beyond a few columns a tree is slower than comparing all rows.
         return {"novelty": not cleans(data), **({"algorithm": "brute"} if data.n_columns > 6 else {})}

@@ -1,9 +1,8 @@
 """The one-class support vector machine."""
 
-from typing import Any
-
 from sklearn.svm import OneClassSVM
 
+from optuna_zoo._types import Params
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
@@ -28,7 +27,7 @@ class OneClass(Family):
         nu = flagged_share(data, "nu") or {"nu": Float(0.01, 0.9, log=True)}
         return Space(**nu, kernel=Choice(kernels), **scaler(data))
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         narrow, wide = {"gamma": 5 / data.spread, "nu": 0.2}, {"gamma": 1 / data.spread, "nu": 0.5}
         return first(
             data,
@@ -36,10 +35,10 @@ class OneClass(Family):
             unlabelled=[{**wide, "scaler": name} for name in ("minmax", "whitened")],
         )
 
-    def default_position(self, data: DataProfile) -> dict[str, Any]:
+    def default_position(self, data: DataProfile) -> Params:
         return {"gamma": 1 / data.spread}
 
-    def settings(self, data: DataProfile) -> dict[str, Any]:
+    def settings(self, data: DataProfile) -> Params:
         return {"max_iter": max(100_000, 30 * data.n_rows)}  # libsvm may otherwise never return.
 
 

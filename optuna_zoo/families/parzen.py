@@ -1,9 +1,8 @@
 """Parzen windows: kernel density estimates."""
 
-from typing import Any
-
 from sklearn.neighbors import KernelDensity
 
+from optuna_zoo._types import Params
 from optuna_zoo.estimators.detectors import ParzenDetector
 from optuna_zoo.estimators.detectors.parzen import KERNELS
 from optuna_zoo.families._detector import MatrixDetector, first, flagged_share, scaler
@@ -27,7 +26,7 @@ class Parzen(MatrixDetector):
             kernel=Choice(KERNELS), width=Float(0.02, 2.0, log=True), **flagged_share(data), **scaler(data)
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         trials = first(
             data,
             labelled=[{"width": 0.1}, *({"width": 0.25, "scaler": s} for s in ("whitened", "minmax"))],

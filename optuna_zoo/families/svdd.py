@@ -1,7 +1,6 @@
 """Support vector data description."""
 
-from typing import Any
-
+from optuna_zoo._types import Params
 from optuna_zoo.estimators.detectors import SVDD
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import LOOPED_COLUMNS, cleans, first, flagged_share, scaler
@@ -14,7 +13,6 @@ class Sphere(Family):
     name = "svdd"
     estimators = {"anomaly": SVDD}
     max_rows, fit_growth, cheap_work = 3000, 2.0, 3e5
-    takes_sparse = False
 
     def space(self, data: DataProfile) -> Space:
         gamma, reach = 1 / data.spread, (data.spread * data.n_columns) ** -0.5
@@ -29,7 +27,7 @@ class Sphere(Family):
         nu = flagged_share(data, "nu") or {"nu": Float(0.01, 0.9, log=True)}
         return Space(**nu, kernel=Choice(kernels), **scaler(data))
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         narrow, wide = {"gamma": 5 / data.spread, "nu": 0.2}, {"gamma": 1 / data.spread, "nu": 0.5}
         laplacian = [{"kernel": "laplacian", "nu": 0.5}] if data.n_columns <= LOOPED_COLUMNS else []
         return first(
@@ -38,10 +36,10 @@ class Sphere(Family):
             unlabelled=[*laplacian, wide],
         )
 
-    def default_position(self, data: DataProfile) -> dict[str, Any]:
+    def default_position(self, data: DataProfile) -> Params:
         return {"gamma": 1 / data.spread}
 
-    def settings(self, data: DataProfile) -> dict[str, Any]:
+    def settings(self, data: DataProfile) -> Params:
         # Training rows are then scored as new ones are. In cleaning, `nu` stays the share dropped.
         return {"leave_one_out": not cleans(data)}
 

@@ -8,7 +8,7 @@ import numpy as np
 import optuna
 import pandas as pd
 import pytest
-from scipy import integrate, optimize, stats
+from scipy import integrate, optimize, sparse, stats
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.cluster import DBSCAN
 from sklearn.covariance import EllipticEnvelope, ShrunkCovariance
@@ -36,6 +36,7 @@ from optuna_zoo.estimators import (
     WithoutOutliers,
 )
 from optuna_zoo.estimators.consensus import Consensus
+from optuna_zoo.estimators.detectors import ECODDetector, KNNDistanceDetector
 from optuna_zoo.estimators.normality import normality, own_threshold
 from optuna_zoo.estimators.scalers import SCALERS, make_scaler
 
@@ -48,6 +49,9 @@ OWN = [
     SVDD(),
     SVDD(leave_one_out=True),
     DBSCANDetector(),
+    KNNDistanceDetector(support_fraction=0.8),
+    ECODDetector(),
+    Consensus(),
 ]
 WITH_RULES = [
     IsolationForest(n_estimators=30, random_state=0),
@@ -84,7 +88,7 @@ def test_scikit_learn_checks(detector):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("detector", [*OWN, Consensus()], ids=repr)
+@pytest.mark.parametrize("detector", OWN, ids=repr)
 def test_degenerate_tables_give_finite_scores(detector):
     X = cloud(30)
     for rows in (np.ones((9, 3)), X[:2], X[:, :1], X[:, [0, 0, 1]] * [1, 1, 0], cloud(12, 400)):
@@ -316,12 +320,60 @@ def test_own_threshold_is_the_detectors_rule():
     assert own_threshold(GaussianMixture().fit(X)) is None
 
 
+@pytest.mark.parametrize("method", ["largest", "mean"])
+def test_knn_distance_is_the_distance_to_other_rows(method):
+    X, new = cloud(), cloud(seed=1)
+    detector = KNNDistanceDetector(4, method=method).fit(X)
+    for rows, first in ((new, 0), (X, 1)):
+        nearest = np.sort(pairwise_distances(rows, X), axis=1)[:, first : first + 4]
+        expected = nearest[:, -1] if method == "largest" else nearest.mean(axis=1)
+        assert -detector.score_samples(rows) == pytest.approx(expected)
+
+
+def test_a_tight_group_of_anomalies_does_not_vouch_for_itself_but_a_small_category_stays_normal():
+    X, group = cloud(600), np.arange(600) < 20
+    X[group] = 12 + 0.1 * X[group]
+    assert roc_auc_score(group, -KNNDistanceDetector().fit(X).score_samples(X)) < 0.5
+    assert roc_auc_score(group, -KNNDistanceDetector(support_fraction=0.8).fit(X).score_samples(X)) == 1
+    X = np.column_stack([cloud(600), 6.0 * group])
+    for robust in (KNNDistanceDetector(support_fraction=0.7), GaussianDetector(support_fraction=0.7)):
+        scores = seeded(robust).fit(X).score_samples([[2, 2, 2, 6], [2, 2, 2, -6]])
+        plain = seeded(robust, support_fraction=1.0).fit(X).score_samples([[2, 2, 2, 6]])
+        assert scores[0] == pytest.approx(plain[0], rel=0.4)
+
+
+def test_ecod_sums_the_log_tail_shares_and_sees_how_far_a_value_is():
+    X, new = cloud(), cloud(seed=1)
+    tails = np.minimum((new[:, None] >= X).sum(axis=1), (new[:, None] <= X).sum(axis=1))
+    plain = ECODDetector(distance_weight=0).fit(X)
+    assert plain.score_samples(new) == pytest.approx(np.log((tails + 1) / 151).sum(axis=1))
+    far = [[20, 2, 2], [200, 2, 2]]
+    assert np.diff(plain.score_samples(far)) == 0
+    assert np.diff(ECODDetector().fit(X).score_samples(far)) < 0
+
+
+@pytest.mark.parametrize("detector", OWN, ids=repr)
+def test_sparse_rows(detector):
+    X = np.maximum(cloud() - 2, 0)
+    dense = seeded(detector).fit(X).score_samples(X)
+    assert seeded(detector).fit(sparse.coo_array(X)).score_samples(sparse.csr_array(X)) == pytest.approx(
+        dense
+    )
+    # Rows of 50,000 columns draw on 30 of them. The odd ones also fill columns that were never seen.
+    rng = np.random.default_rng(0)
+    wide = sparse.lil_array((220, 50_000))
+    wide[:, :30] = rng.random((220, 30)) < 0.2
+    wide[210:, 1000:1030] = 1
+    scores = seeded(detector).fit(wide.tocsr()[:200]).score_samples(wide.tocsr()[200:])
+    assert roc_auc_score(np.arange(20) >= 10, -scores) > 0.9
+
+
 def test_consensus_ranks_each_row_on_its_own():
     X, y = with_anomalies(1500)
-    consensus = Consensus(0).fit(X)
+    consensus = Consensus(random_state=0).fit(X)
     scores = consensus.score_samples(X)
     assert roc_auc_score(y, -scores) > 0.99
-    assert Consensus(0).fit(X).score_samples(X[:7]) == pytest.approx(scores[:7])
+    assert Consensus(random_state=0).fit(X).score_samples(X[:7]) == pytest.approx(scores[:7])
 
 
 def corrupted_line():
@@ -366,7 +418,8 @@ def test_cleaning_passes_scikit_learn_checks_as_its_estimator_does(inner):
     assert (is_classifier(model), is_regressor(model)) == (is_classifier(inner), is_regressor(inner))
     assert hasattr(model, "predict_proba") == is_classifier(inner)
     reason = "Repeating a row makes it look more normal to the detector; a weight does not."
-    check_estimator(model, expected_failed_checks={"check_sample_weight_equivalence_on_dense_data": reason})
+    failing = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
+    check_estimator(model, expected_failed_checks=failing)
 
 
 def brief(model):
@@ -386,7 +439,7 @@ def draws_of(model):
         return trial, objective.suggest(trial)
 
     def scores(params):
-        return objective.problem.wrap(objective.build(params), params).fit(X, None).score_samples(X + 0.1)
+        return objective.problem.wrap(objective.build(params), params).fit(X, y).score_samples(X + 0.1)
 
     return draw, scores
 

@@ -1,11 +1,11 @@
 """An autoencoder on scikit-learn's perceptron."""
 
 import math
-from typing import Any
 
 import numpy as np
 from sklearn.neural_network import MLPRegressor
 
+from optuna_zoo._types import RandomState
 from optuna_zoo.estimators.checks import check_counts, check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, total_variance
 
@@ -44,7 +44,7 @@ class AutoencoderDetector(Detector):
         epochs: int = 30,
         contamination: float = 0.1,
         max_samples: int | None = 5000,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
         self.hidden_units = hidden_units
         self.code_share = code_share

@@ -1,14 +1,14 @@
 """DBSCAN's noise points, with a score for any row."""
 
-from typing import Any
+import copy
+from typing import Self
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
+from optuna_zoo._types import RandomState, Table
 from optuna_zoo.estimators.checks import check_counts, check_interval, check_option
-from optuna_zoo.estimators.detectors.base import Detector, rounding
-
-METRICS = ("euclidean", "manhattan", "chebyshev")
+from optuna_zoo.estimators.detectors.base import Detector
+from optuna_zoo.estimators.detectors.neighbours import METRICS, index_of, neighbours, not_copied
 
 
 class DBSCANDetector(Detector):
@@ -37,7 +37,7 @@ class DBSCANDetector(Detector):
         border: bool = True,
         contamination: float = 0.1,
         max_samples: int | None = 4000,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
         self.eps = eps
         self.min_samples = min_samples
@@ -57,27 +57,26 @@ class DBSCANDetector(Detector):
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
         others = round((self.min_samples - 1) * (1 if self.eps is None else self.sampled_share_))
         self.n_neighbors_ = int(np.clip(others, 1, len(X) - 1))
-        algorithm = "kd_tree" if X.shape[1] <= 6 else "brute"
-        self.index_ = NearestNeighbors(metric=self.metric, algorithm=algorithm).fit(X)
+        self.rows_, self.index_ = X, index_of(X, self.metric)
         if self.border:
-            self.core_distances_ = self._neighbours(X)[0][:, -1]
+            self.core_distances_ = neighbours(self.index_, X, self.n_neighbors_)[0][:, -1]
 
-    def _neighbours(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        distances, rows = self.index_.kneighbors(X, self.n_neighbors_ + 1)
-        distances[distances**2 <= rounding(X)[:, None]] = 0
-        copied = distances[:, :1] == 0
-        distances, rows = (np.where(copied, each[:, 1:], each[:, :-1]) for each in (distances, rows))
-        return distances, rows
+    def _without(self, X: np.ndarray) -> Self:
+        other, kept = copy.copy(self), not_copied(self.rows_, X)
+        other.index_ = index_of(self.rows_[kept], self.metric)
+        if self.border:
+            other.core_distances_ = self.core_distances_[kept]
+        return other
 
     def _values_a_row(self) -> int:
         return self.n_neighbors_
 
     def _score(self, X: np.ndarray) -> np.ndarray:
-        distances, rows = self._neighbours(X)
+        distances, rows = neighbours(self.index_, X, self.n_neighbors_)
         radius = distances[:, -1]
         if self.border:
             radius = np.minimum(radius, np.maximum(distances, self.core_distances_[rows]).min(axis=1))
         return -radius
 
-    def _offset(self, X: np.ndarray, rng: np.random.RandomState) -> float:
+    def _offset(self, X: Table, rng: np.random.RandomState) -> float:
         return super()._offset(X, rng) if self.eps is None else -float(self.eps)

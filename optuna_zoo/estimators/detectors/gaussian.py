@@ -1,12 +1,10 @@
 """One Gaussian."""
 
-import math
-from typing import Any
-
 import numpy as np
 
+from optuna_zoo._types import RandomState
 from optuna_zoo.estimators.checks import check_interval, check_option
-from optuna_zoo.estimators.detectors.base import Detector
+from optuna_zoo.estimators.detectors.base import Detector, central_rows
 from optuna_zoo.estimators.detectors.ellipsoid import Ellipsoid
 
 _CONCENTRATION_STEPS = 8
@@ -20,7 +18,8 @@ class GaussianDetector(Detector):
         shrinkage: How far, from 0 to 1, the covariance moves towards a sphere.
             None is columns / (columns + rows).
         support_fraction: Below 1 the fit is robust: it uses this share of the rows, the most central,
-            found by the concentration steps of the minimum covariance determinant.
+            found by the concentration steps of the minimum covariance determinant. A 0/1 column's rarer
+            value keeps its share of them, unless it is in under 1.5% of the rows.
         contamination: The share of the training rows that is flagged.
         max_samples: The most rows to learn from; None for all.
     """
@@ -33,7 +32,7 @@ class GaussianDetector(Detector):
         support_fraction: float = 1.0,
         contamination: float = 0.1,
         max_samples: int | None = 20_000,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
         self.covariance_type = covariance_type
         self.shrinkage = shrinkage
@@ -53,14 +52,13 @@ class GaussianDetector(Detector):
         return Ellipsoid(X, shrinkage, diagonal=self.covariance_type != "full")
 
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
-        size = max(2, math.ceil(self.support_fraction * len(X)))
-        if size == len(X):
+        if self.support_fraction == 1:
             self.ellipsoid_ = self._ellipsoid(X)
             return
         # Starting around the median keeps a tight group of anomalies from masking itself.
         remoteness, support = np.square(X - np.median(X, axis=0)).sum(axis=1), np.arange(0)
         for _ in range(_CONCENTRATION_STEPS):
-            before, support = support, np.sort(np.argsort(remoteness, kind="stable")[:size])
+            before, support = support, central_rows(X, remoteness, self.support_fraction)
             if np.array_equal(before, support):
                 break
             self.ellipsoid_ = self._ellipsoid(X[support])

@@ -1,10 +1,9 @@
 """A mixture of Gaussians."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
+from optuna_zoo._types import RandomState
 from optuna_zoo.estimators.checks import check_counts, check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, total_variance
 
@@ -34,7 +33,7 @@ class GaussianMixtureDetector(Detector):
         regularization: float = 0.01,
         contamination: float = 0.1,
         max_samples: int | None = 10_000,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
         self.n_components = n_components
         self.covariance_type = covariance_type

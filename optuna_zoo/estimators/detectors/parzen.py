@@ -1,13 +1,16 @@
 """Parzen windows."""
 
-from typing import Any
+import copy
+from typing import Self
 
 import numpy as np
 from scipy.special import gammaln
 from sklearn.metrics.pairwise import euclidean_distances
 
+from optuna_zoo._types import RandomState
 from optuna_zoo.estimators.checks import check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, rounding, total_variance
+from optuna_zoo.estimators.detectors.neighbours import not_copied
 
 KERNELS = ("gaussian", "exponential", "cauchy")
 
@@ -32,7 +35,7 @@ class ParzenDetector(Detector):
         width: float = 0.25,
         contamination: float = 0.1,
         max_samples: int | None = 2000,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
         self.kernel = kernel
         self.width = width
@@ -49,12 +52,17 @@ class ParzenDetector(Detector):
         self.rows_ = X / self.bandwidth_
         self.squared_norms_ = np.square(self.rows_).sum(axis=1)
 
+    def _without(self, X: np.ndarray) -> Self:
+        other, kept = copy.copy(self), not_copied(self.rows_, X / self.bandwidth_)
+        other.rows_, other.squared_norms_ = self.rows_[kept], self.squared_norms_[kept]
+        return other
+
     def _values_a_row(self) -> int:
         return len(self.rows_)
 
     def _log_kernel(self, squares: np.ndarray) -> tuple[np.ndarray, float]:
         """The log kernel, written over the squared distances, and the log of its integral."""
-        columns = self.n_features_in_
+        columns = len(self.centre_)
         if self.kernel == "gaussian":
             return np.multiply(squares, -0.5, out=squares), columns / 2 * np.log(2 * np.pi)
         if self.kernel == "exponential":

@@ -1,12 +1,11 @@
 """Support vector data description: the smallest sphere around the rows, in a kernel's feature space."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import OneClassSVM
 
+from optuna_zoo._types import RandomState, Table
 from optuna_zoo.estimators.checks import check_counts, check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, rounding, total_variance
 from optuna_zoo.estimators.protocol import fresh
@@ -45,7 +44,7 @@ class SVDD(Detector):
         leave_one_out: bool = False,
         tol: float = 1e-6,
         max_samples: int | None = 3000,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -112,5 +111,5 @@ class SVDD(Detector):
             squares[copied] /= (1 - self.dual_coef_[nearest[copied, 0]]) ** 2
         return -squares
 
-    def _offset(self, X: np.ndarray, rng: np.random.RandomState) -> float:
+    def _offset(self, X: Table, rng: np.random.RandomState) -> float:
         return -(self.radius_**2)

@@ -1,0 +1,23 @@
+"""Detectors of format 1."""
+
+from optuna_zoo._migration import State, upgrades
+
+
+@upgrades("Detector")
+def _detector(state: State) -> None:
+    if "offset_" in state:
+        state["densifier_"] = None
+
+
+@upgrades("Verdicts")
+def _verdicts(state: State) -> None:
+    if "offset_" in state:
+        state.update(flagged_=None, usual_=None)
+
+
+@upgrades("PreparedDetector")
+def _prepared_detector(state: State) -> None:
+    state["own_threshold"] = True
+    if "offset_" in state:
+        labelled = state["target"].anomaly is not None
+        state["rule_"] = "contamination" if state["contamination"] else "labels" if labelled else "own"

@@ -1,0 +1,69 @@
+"""Boosted trees for many known anomalies."""
+
+import numpy as np
+
+from optuna_zoo._types import RandomState
+from optuna_zoo.estimators.checks import check_amounts, check_counts
+from optuna_zoo.estimators.learners.base import Learner
+from optuna_zoo.estimators.learners.members import Kernel, Member, Trees
+
+_KERNEL_C, _KERNEL_GAMMA = 5.0, 0.5
+
+
+class SupervisedDetector(Learner):
+    """LightGBM on the columns and on detectors' scores, as in XGBOD, averaged with a kernel model.
+
+    A row that stands out in a way that no known anomaly does is flagged too.
+
+    Args:
+        n_estimators, learning_rate, num_leaves, min_child_samples, colsample_bytree: As in LightGBM.
+        tree_weight: The trees' weight, beside 1 for the kernel model and 1 for nearness to known anomalies.
+        stacked: The models see the scores of four detectors beside the columns.
+        unknown_weight: What a row with no label counts for, beside one that is known to be normal.
+        contamination: The share of the training rows that is flagged.
+        max_samples: The most rows to learn from, known anomalies first; None for all.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(600, 3))
+        >>> detector = SupervisedDetector(random_state=0).fit(X, X[:, 0] > 1.5)
+        >>> detector.predict([[0, 0, 0], [2, 0, 0], [0, 0, -9]]).tolist()
+        [1, -1, -1]
+    """
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 150,
+        learning_rate: float = 0.05,
+        num_leaves: int = 16,
+        min_child_samples: int = 20,
+        colsample_bytree: float = 0.5,
+        tree_weight: float = 2.0,
+        stacked: bool = True,
+        unknown_weight: float = 0.5,
+        contamination: float = 0.1,
+        max_samples: int | None = 30_000,
+        random_state: RandomState = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.num_leaves = num_leaves
+        self.min_child_samples = min_child_samples
+        self.colsample_bytree = colsample_bytree
+        self.tree_weight = tree_weight
+        self.stacked = stacked
+        self.unknown_weight = unknown_weight
+        self.contamination = contamination
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_counts(self, n_estimators=1, num_leaves=2, min_child_samples=1)
+        check_amounts(self, "learning_rate", "tree_weight")
+        check_amounts(self, "colsample_bytree", most=1)
+
+    def _members(self, rng: np.random.RandomState) -> list[tuple[Member, float]]:
+        names = ("learning_rate", "num_leaves", "min_child_samples", "colsample_bytree")
+        trees = Trees({name: getattr(self, name) for name in names}, self.n_estimators, rng, balance=False)
+        return [(trees, self.tree_weight), (Kernel(_KERNEL_C, _KERNEL_GAMMA, rng), 1.0)]

@@ -14,6 +14,7 @@ from optuna_zoo.data.encoders.neighbours import NeighbourMeans
 from optuna_zoo.data.encoders.numbers import Numbers
 from optuna_zoo.data.encoders.sentences import SentenceAxes, SentenceScores
 from optuna_zoo.data.encoders.text import TextLength, TextScores, Topics
+from optuna_zoo.data.encoders.values import ValueMeans
 from optuna_zoo.data.kinds import SHORT_LIST
 from optuna_zoo.data.reading import Cells
 
@@ -84,6 +85,8 @@ def _generated(cells: Cells, choices: Choices) -> Iterator[Encoder]:
         tuple(column.place for column in columns if column.place not in choices.untouched)
         for columns in (schema.of_kind("number"), schema.of_kind("date"), schema.categories, schema.texts)
     )
+    if choices.categories != "plain" and (numbers or dates):
+        yield ValueMeans(numbers + dates)
     if choices.categories == "pairs" and len(categories) > 1:
         yield PairMeans(categories)
     if choices.arithmetic and len(numbers) > 1:

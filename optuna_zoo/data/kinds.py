@@ -80,7 +80,8 @@ def settle(column: Column, values: pd.Series, reading: str | None) -> Column:
 
 def _as_told(column: Column, values: pd.Series, reading: str) -> Column:
     if reading == "category" or reading.startswith("text"):
-        if len(set(_names(column, values))) <= 1:
+        column = replace(column, n_strings=len(set(_names(column, values))))
+        if column.n_strings <= 1:
             return replace(column, kind="constant")
         if reading == "category":
             return replace(column, kind="category")
@@ -205,6 +206,7 @@ def _strings(column: Column, values: pd.Series, is_category: bool) -> Column:
     if len(distinct) == 1:
         return replace(column, kind="constant")
     distinct = [name for name in distinct if name is not None]
+    column = replace(column, n_strings=len(distinct))
     share = len(distinct) / pd.notna(names).sum()
     if share == 1 and len(distinct) > len(values) / 2 and has_id_name(column):
         return replace(column, kind="id")

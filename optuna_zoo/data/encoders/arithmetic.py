@@ -12,7 +12,8 @@ from optuna_zoo.data.schema import Feature
 
 _OPERATIONS = {"-": np.subtract, "+": np.add, "*": np.multiply, "/": np.divide}
 _STRONGEST = 10
-_MOST = 12
+_MOST = 14
+_MOST_DIRECT = 6
 _MOST_A_PAIR = 2
 _BINS = 16
 _TAIL = 0.001  # A ratio has no bounds of its own, so this share at each end is clipped.
@@ -21,21 +22,14 @@ Term = tuple[int, str, int]
 
 @dataclass(eq=False)
 class Arithmetic(SupervisedEncoder):
-    """Keeps the terms that best explain what a small boosted model leaves unexplained."""
+    """Keeps the terms that say most beyond their own two columns, and beyond a small boosted model."""
 
     places: tuple[int, ...]
     needs_scaling = True
 
     def cross_fit(self, cells: Cells, target: Target) -> np.ndarray:
-        probe = Probe.of(cells, self.places, target)
-        gains: dict[Term, float] = {}
-        for a, b in combinations(probe.strongest[:_STRONGEST], 2):
-            terms = [(self.places[a], sign, self.places[b]) for sign in _OPERATIONS]
-            found = [
-                _gain(_apply(probe.numbers[:, a], sign, probe.numbers[:, b]), probe) for sign in _OPERATIONS
-            ]
-            gains |= {terms[i]: found[i] for i in np.argsort(found)[-_MOST_A_PAIR:] if found[i] > 0}
-        self.terms = sorted(gains, key=lambda term: -gains[term])[:_MOST]
+        terms = _best_terms(Probe.of(cells, self.places, target))
+        self.terms = [(self.places[a], sign, self.places[b]) for a, sign, b in terms]
         self.features = [
             Feature(f"{cells.name(a)} {sign} {cells.name(b)}", a, (b,)) for a, sign, b in self.terms
         ]
@@ -62,14 +56,35 @@ def _apply(first: np.ndarray, sign: str, second: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _gain(values: np.ndarray, probe: Probe) -> float:
-    """How much of the probe's errors the bins of `values` explain, beyond what any bins would."""
+def _best_terms(probe: Probe) -> list[Term]:
+    strongest = probe.strongest[:_STRONGEST]
+    alone = {i: _gains(probe.numbers[:, i], probe)[0] for i in strongest}
+    direct: dict[Term, float] = {}
+    left_over: dict[Term, float] = {}
+    for a, b in combinations(strongest, 2):
+        terms = [(a, sign, b) for sign in _OPERATIONS]
+        gains = np.array(
+            [_gains(_apply(probe.numbers[:, a], s, probe.numbers[:, b]), probe) for s in _OPERATIONS]
+        )
+        direct[terms[gains[:, 0].argmax()]] = gains[:, 0].max() - max(alone[a], alone[b])
+        left_over |= {terms[i]: gains[i, 1] for i in np.argsort(gains[:, 1])[-_MOST_A_PAIR:]}
+    return list(dict.fromkeys(_ranked(direct)[:_MOST_DIRECT] + _ranked(left_over)))[:_MOST]
+
+
+def _ranked(gains: dict[Term, float]) -> list[Term]:
+    return sorted((term for term in gains if gains[term] > 0), key=lambda term: -gains[term])
+
+
+def _gains(values: np.ndarray, probe: Probe) -> list[float]:
+    """How much the bins of `values` explain of the target, and of the probe's errors."""
     ordered = np.sort(values[~np.isnan(values)])
     if not len(ordered):
-        return 0.0
+        return [0.0, 0.0]
     bins = ordered[np.arange(1, _BINS) * len(ordered) // _BINS].searchsorted(values, "right")
     counts = np.bincount(bins)
-    explained = sum(
-        np.sum(np.bincount(bins, errors) ** 2 / np.maximum(counts, 1)) for errors in probe.errors.T
-    )
-    return float(explained / (probe.errors.var(axis=0).sum() or 1.0) - np.count_nonzero(counts) / 2)
+    by_chance = np.count_nonzero(counts) / 2
+    gains = []
+    for columns in (probe.centred, probe.errors):
+        explained = sum(np.sum(np.bincount(bins, each) ** 2 / np.maximum(counts, 1)) for each in columns.T)
+        gains.append(explained * len(bins) / (np.vdot(columns, columns) or 1.0) - by_chance)
+    return gains

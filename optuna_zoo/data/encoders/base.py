@@ -33,6 +33,16 @@ class Target:
         return (codes[:, None] == shown).astype(np.float64)
 
     @cached_property
+    def centred(self) -> np.ndarray:
+        return self.values - self.values.mean(axis=0)
+
+    @cached_property
+    def spread(self) -> np.ndarray:
+        """Means are scaled by this. By their own spread, a useless column's noise would be blown up."""
+        spread = self.values.std(axis=0)
+        return np.where(spread > 0, spread, 1.0)
+
+    @cached_property
     def folds(self) -> Folds:
         return self.inner.folds(len(self.y), _FOLDS)
 

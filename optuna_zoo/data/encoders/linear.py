@@ -12,7 +12,6 @@ from optuna_zoo.data.memo import Matrix
 _MOST_STEPS = 30
 _SMALL_GAIN = 1e-3  # Of the out-of-fold loss. Two such steps in a row end the fit.
 _PENALTY = {True: 0.45, False: 5.0}  # For log loss and for squared error, on rows of unit length.
-_POWER = 0.5
 
 
 @dataclass
@@ -86,7 +85,6 @@ class LinearModel:
                 best = descent.weights, (descent.margins - descent.start)[held, holder]
             if small_gains == 2:
                 break
-        self.steps = _
         by_fold = [weights.reshape(len(weights), len(folds), width) for weights in best[0]]
         *self.weights, self.intercept = [
             w[:, -1].copy() if in_time_order else w.mean(axis=1) for w in by_fold
@@ -117,7 +115,8 @@ class _Descent:
         self.margins = np.tile(self.start, (len(trains), 1, 1))
         self.weights = [np.zeros((block.matrix.shape[1], mean.size), np.float32) for block in blocks]
         curvature = float(np.mean(mean * (1 - mean))) if self.classifies else 1.0
-        self.rates = [(curvature * block.squares[:, None] + self.penalty) ** -_POWER for block in blocks]
+        # Half of Jacobi's scaling: rare columns still move slowly, which is the early stop's penalty.
+        self.rates = [1 / np.sqrt(curvature * block.squares[:, None] + self.penalty) for block in blocks]
         self.directions = self.weights
         self.scaled = self.weights
         self.size = np.full(mean.size, np.inf, np.float32)

@@ -12,7 +12,7 @@ from optuna_zoo.data.schema import Feature
 _PRIOR_ROWS = (0.5, 200.0)  # The least and the most that the overall mean weighs in a category's.
 _PAIRED_COLUMNS = 9
 _MOST_PAIR_COLUMNS = 24
-_CLEAR_GAIN = 9.0  # A squared z-score.
+CLEAR_GAIN = 9.0  # A squared z-score.
 
 
 def shrunk_means(codes: np.ndarray, size: int, values: np.ndarray) -> np.ndarray:
@@ -39,10 +39,16 @@ def out_of_fold_means(codes: np.ndarray, size: int, target: Target) -> np.ndarra
     return means
 
 
-def _spread(target: Target) -> np.ndarray:
-    """Means are scaled by the target's spread. By their own, a useless column's noise would be blown up."""
-    spread = target.values.std(axis=0)
-    return np.where(spread > 0, spread, 1.0)
+class Lookup:
+    """The scaled mean for each of some sorted keys, and 0 for any other."""
+
+    def __init__(self, keys: np.ndarray, codes: np.ndarray, target: Target) -> None:
+        self.keys = keys
+        self.means = shrunk_means(codes, len(keys), target.values) / target.spread
+
+    def __call__(self, wanted: np.ndarray) -> np.ndarray:
+        at = np.minimum(self.keys.searchsorted(wanted), len(self.keys) - 1)
+        return np.where((self.keys[at] == wanted)[:, None], self.means[at], 0.0)
 
 
 def _own_codes(cells: Cells, place: int) -> tuple[np.ndarray, int]:
@@ -59,7 +65,7 @@ class TargetMeans(SupervisedEncoder):
     def cross_fit(self, cells: Cells, target: Target) -> np.ndarray:
         codes, size = _own_codes(cells, self.place)
         self.offset = target.values.mean(axis=0)
-        self.scale = _spread(target)
+        self.scale = target.spread
         self.table = self.offset + shrunk_means(codes, size, target.values)
         self.features = [Feature(n, self.place) for n in target.names(cells.name(self.place), "target mean")]
         return out_of_fold_means(codes, size, target) / self.scale
@@ -75,34 +81,28 @@ class PairMeans(SupervisedEncoder):
     places: tuple[int, ...]
 
     def cross_fit(self, cells: Cells, target: Target) -> np.ndarray:
-        centred = target.values - target.values.mean(axis=0)
         singles = {place: out_of_fold_means(*_own_codes(cells, place), target) for place in self.places}
-        strongest = sorted(self.places, key=lambda place: -np.sum(singles[place] * centred))
+        strongest = sorted(self.places, key=lambda place: -np.sum(singles[place] * target.centred))
         found = []
         for pair in combinations(sorted(strongest[:_PAIRED_COLUMNS]), 2):
             keys, codes = np.unique(_pair_keys(cells, pair), return_inverse=True)
             means = out_of_fold_means(codes, len(keys), target)
-            gain = _gain(means, [singles[place] for place in pair], centred)
-            if gain > _CLEAR_GAIN:
-                found.append((gain, pair, keys, codes, means))
+            gained = gain(means, [singles[place] for place in pair], target)
+            if gained > CLEAR_GAIN:
+                found.append((gained, pair, keys, codes, means))
         found.sort(key=lambda each: -each[0])
-        self.tables: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
+        self.lookups: dict[tuple[int, int], Lookup] = {}
         blocks = [np.empty((len(cells), 0))]
-        spread = _spread(target)
-        for _, pair, keys, codes, means in found[: max(_MOST_PAIR_COLUMNS // centred.shape[1], 1)]:
-            self.tables[pair] = keys, shrunk_means(codes, len(keys), target.values) / spread
+        for _, pair, keys, codes, means in found[: max(_MOST_PAIR_COLUMNS // target.values.shape[1], 1)]:
+            self.lookups[pair] = Lookup(keys, codes, target)
             names = target.names(" and ".join(map(cells.name, pair)), "target mean")
             self.features += [Feature(name, pair[0], pair[1:]) for name in names]
-            blocks.append(means / spread)
+            blocks.append(means / target.spread)
         return np.hstack(blocks)
 
     def transform(self, cells: Cells) -> np.ndarray:
-        blocks = [np.empty((len(cells), 0))]
-        for pair, (keys, table) in self.tables.items():
-            wanted = _pair_keys(cells, pair)
-            at = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
-            blocks.append(np.where((keys[at] == wanted)[:, None], table[at], 0.0))
-        return np.hstack(blocks)
+        blocks = [lookup(_pair_keys(cells, pair)) for pair, lookup in self.lookups.items()]
+        return np.hstack([np.empty((len(cells), 0)), *blocks])
 
 
 def _pair_keys(cells: Cells, pair: tuple[int, int]) -> np.ndarray:
@@ -111,10 +111,10 @@ def _pair_keys(cells: Cells, pair: tuple[int, int]) -> np.ndarray:
     return first.astype(np.int64) * size + second
 
 
-def _gain(new: np.ndarray, old: list[np.ndarray], centred: np.ndarray) -> float:
+def gain(new: np.ndarray, old: list[np.ndarray], target: Target) -> float:
     """The squared z-score of `new` in a regression of the target on it and `old`; negative if it misleads."""
     known = np.column_stack([each.ravel() for each in old])
-    both = np.column_stack([new.ravel(), centred.ravel()])
+    both = np.column_stack([new.ravel(), target.centred.ravel()])
     extra, rest = (both - known @ np.linalg.lstsq(known.T @ known, known.T @ both, rcond=None)[0]).T
     products = extra * rest
     return float(products.sum() * abs(products.sum()) / (products @ products or 1.0))

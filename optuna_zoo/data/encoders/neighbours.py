@@ -31,7 +31,7 @@ class NeighbourMeans(SupervisedEncoder):
         self.scaler.fit_transform(cells.measurements(self.used), [Feature(p, p) for p in self.used])
         points = self._points(cells)
         self.tree = KDTree(points)
-        self.values = target.values - target.values.mean(axis=0)
+        self.values = target.centred
         block = np.zeros((len(cells), self.values.shape[1] + 1))
         for train, held in target.folds:
             block[held] = _near(KDTree(points[train]), self.values[train], points[held])

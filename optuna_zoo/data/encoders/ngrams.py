@@ -14,9 +14,7 @@ from scipy import sparse
 _BITS = 20
 HALF = 2**_BITS  # Words fill the first half of the columns, and runs of characters the second.
 _RUNS = (3, 4, 5)
-# Runs of characters catch spelling and inflection. A long text has words enough, and would pay dearly.
-_RUN_CHARACTERS = 120
-_BATCH = 2000  # Strings at a time, so that the arrays stay small.
+_BATCH = 2000  # Strings at a time, so that the arrays stay small and a row and a column fit in 32 bits.
 _SPACE, _LETTER, _SIGN = range(3)
 _UNSPACED = ((0x3040, 0x3100), (0x3400, 0xA000))  # Japanese and Chinese: each character is a word.
 _PRIME = np.uint64(0x100000001B3)
@@ -36,15 +34,21 @@ def _classes() -> np.ndarray:
     return classes
 
 
-def hashed_ngrams(strings: Sequence[str]) -> sparse.csr_matrix:
-    """A row for each string, which is True in the column of each n-gram that it holds."""
-    batches = [_batch(strings[first : first + _BATCH]) for first in range(0, len(strings), _BATCH)]
-    return sparse.vstack(batches, format="csr") if len(batches) > 1 else (batches or [_batch([])])[0]
+def hashed_ngrams(strings: Sequence[str], run_characters: int) -> sparse.csr_matrix:
+    """A row for each string, which is True in the column of each n-gram that it holds.
+
+    Runs are taken from the first `run_characters` of each string.
+    """
+    batches = [
+        _batch(strings[first : first + _BATCH], run_characters)
+        for first in range(0, len(strings) or 1, _BATCH)
+    ]
+    return sparse.vstack(batches, format="csr") if len(batches) > 1 else batches[0]
 
 
-def _batch(strings: Sequence[str]) -> sparse.csr_matrix:
+def _batch(strings: Sequence[str], run_characters: int) -> sparse.csr_matrix:
     plain = [unicodedata.normalize("NFKC", string).casefold() for string in strings]
-    keys = _words(*_code_points(plain)) + _runs(*_code_points([text[:_RUN_CHARACTERS] for text in plain]))
+    keys = _words(*_code_points(plain)) + _runs(*_code_points([text[:run_characters] for text in plain]))
     ordered = np.sort(np.concatenate(keys))
     ordered = ordered[np.diff(ordered, prepend=~ordered[:1]) != 0]
     starts = ordered.searchsorted(np.arange(len(strings) + 1, dtype=np.uint32) * np.uint32(2 * HALF))

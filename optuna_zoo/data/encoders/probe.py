@@ -24,13 +24,17 @@ _SETTINGS = {
 
 @dataclass(frozen=True)
 class Probe:
-    """Attributes:
-    numbers: The sampled rows.
-    errors: What the model leaves unexplained in them.
-    gains: Each column's share of what it explains.
+    """What the model found.
+
+    Attributes:
+        numbers: The sampled rows.
+        centred: Their target, less its mean.
+        errors: What the model leaves unexplained in them.
+        gains: Each column's share of what it explains.
     """
 
     numbers: np.ndarray
+    centred: np.ndarray
     errors: np.ndarray
     gains: np.ndarray
 
@@ -49,7 +53,9 @@ class Probe:
             model = lightgbm.train(settings, lightgbm.Dataset(numbers, column), _ROUNDS)
             errors[:, i] = column - model.predict(numbers, num_threads=1)
             gains += model.feature_importance("gain")
-        return cls(numbers, errors - errors.mean(axis=0), gains / (gains.sum() or 1.0))
+        return cls(
+            numbers, values - values.mean(axis=0), errors - errors.mean(axis=0), gains / (gains.sum() or 1.0)
+        )
 
     @property
     def strongest(self) -> list[int]:

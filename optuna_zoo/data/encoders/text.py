@@ -1,6 +1,7 @@
 """Text, as the few dense columns that any model can use."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +13,10 @@ from optuna_zoo.data.encoders.ngrams import HALF, hashed_ngrams
 from optuna_zoo.data.reading import Cells
 from optuna_zoo.data.schema import Feature
 
+# Runs of characters catch spelling and inflection, at ten times the cost of words. Each string gives them
+# from an equal share of a column's budget of characters, within these bounds.
+_RUN_BUDGET = 6_000_000
+_RUN_CHARACTERS = (32, 500)
 _MOST_NGRAMS = 100_000
 _MOST_WEIGHTS = 500_000  # N-grams times classes, which bounds the memory and the time of a step.
 _TOPICS = 16
@@ -50,7 +55,9 @@ class TfIdf:
 
     def _ngrams(self, cells: Cells) -> tuple[sparse.csr_matrix, np.ndarray]:
         strings, codes = distinct_strings(cells, self.place)
-        return cells.schema.memo.rows((self.place, "n-grams"), strings, hashed_ngrams, cells.remembers), codes
+        run_characters = _RUN_BUDGET // max(cells.schema.columns[self.place].n_strings, 1)
+        hashed = partial(hashed_ngrams, run_characters=int(np.clip(run_characters, *_RUN_CHARACTERS)))
+        return cells.schema.memo.rows((self.place, "n-grams"), strings, hashed, cells.remembers), codes
 
     def _weighted(self, ngrams: sparse.csr_matrix) -> sparse.csr_matrix:
         if ngrams.nnz < len(self.columns):  # A few rows are not worth a table of every column.

@@ -6,4 +6,4 @@ from optuna_zoo.scoring.metric import Metric
 
 @upgrades("Scoring")
 def _scoring(state: State) -> None:
-    state.update(metric=Metric.of(state["scorer"]), positive=None, cut=None)
+    state.update(metric=Metric.of(state["scorer"]), positive=None, cut=None, requests={})

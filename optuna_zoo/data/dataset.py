@@ -72,6 +72,7 @@ class Dataset:
         copies: The first row that each row is a copy of, or itself. None if there are no copies to speak of.
         inner: What ties the rows together: their groups and copies, and their order in time.
         weight_unit: Models get the weights divided by this. Scorers get them as they are.
+        score_params: The metadata that scorers ask for.
     """
 
     X: Any
@@ -85,6 +86,7 @@ class Dataset:
     fit_params: ReadOnlyParams
     known: np.ndarray | None = None
     weight_unit: float = 1.0
+    score_params: ReadOnlyParams = field(default_factory=dict)
 
     @classmethod
     def check(
@@ -137,6 +139,9 @@ class Dataset:
     def part(self, rows: np.ndarray) -> Rowset:
         """`rows`, with `y` as the user gave it."""
         return self.rowset.part(rows)
+
+    def score_params_of(self, rows: np.ndarray) -> Params:
+        return cut_params(self.score_params, rows, n_rows(self.X))
 
     def training_part(self, rows: np.ndarray) -> Rowset:
         """`rows` for a fold's model, with the task's `y`, and None where a label is unknown."""

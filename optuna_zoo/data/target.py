@@ -8,9 +8,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from optuna_zoo._text import count, some
+from optuna_zoo.data.amounts import find_format
 
 TaskName = Literal["classification", "regression", "anomaly", "reduction"]
 TASKS: tuple[TaskName, ...] = ("classification", "regression", "anomaly", "reduction")
+_MOST_CLASSES = 20  # More whole values than this may be amounts.
 
 
 def _numeric(y: np.ndarray) -> bool:
@@ -31,7 +33,7 @@ def infer_task(y: np.ndarray, categorical: bool) -> tuple[TaskName, str]:
     reason = f"y holds {count(distinct, 'whole value')}"
     if _too_many_for_classes(distinct, len(y)):
         return "regression", reason
-    if distinct <= 20:
+    if distinct <= _MOST_CLASSES:
         return "classification", reason
     raise ValueError(
         f"{reason}, which may be classes or amounts. Pass task='classification' or task='regression'."
@@ -43,11 +45,29 @@ def _amounts_as_text(y: np.ndarray) -> bool:
     if y.dtype.kind not in "OU":
         return False
     text = pd.Series(pd.unique(y)).astype(str).str.strip()
-    numbers = pd.to_numeric(text, errors="coerce").dropna()
-    # A few words among many amounts are slips, for `as_amounts` to name.
-    if len(numbers) < (len(text) if len(text) <= 20 else 0.9 * len(text)) or text.str.match(r"0\d").any():
+    if text.str.match(r"0\d").any():
+        return False
+    if len(text) <= _MOST_CLASSES:  # So few, written as "10%" or "2 stars", may as well be labels.
+        numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=np.float64)
+        least = float(len(text))
+    else:
+        numbers = _parsed(text)
+        least = 0.9 * len(text)  # A few words among many amounts are slips, for `as_numbers` to name.
+    numbers = numbers[~np.isnan(numbers)]
+    if len(numbers) < least:
         return False
     return bool((numbers != numbers.round()).any()) or _too_many_for_classes(len(numbers), len(y))
+
+
+def _parsed(text: pd.Series) -> np.ndarray:
+    """Amounts as people type them, such as "$1,200". NaN for any other text."""
+    codes, distinct = pd.factorize(text)
+    try:
+        return find_format(list(distinct), "y").parse(list(distinct))[codes]
+    except ValueError:
+        raise ValueError(
+            f"y holds amounts such as {distinct[0]!r}, whose decimal mark is unclear. Convert it to numbers."
+        ) from None
 
 
 def _too_many_for_classes(distinct: int, rows: int) -> bool:
@@ -88,6 +108,8 @@ def as_numbers(y: np.ndarray) -> np.ndarray:
     if y.dtype.kind in "mM":
         raise ValueError("y holds dates or durations, but regression needs numbers. Convert it first.")
     amounts = pd.to_numeric(pd.Series(y), errors="coerce").to_numpy(dtype=np.float64)
+    if np.isnan(amounts).any():
+        amounts = _parsed(pd.Series(y).map(str).str.strip())
     if np.isnan(amounts).any():
         labels = pd.unique(y[np.isnan(amounts)]).tolist()
         raise ValueError(

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,8 +12,7 @@ from sklearn.base import is_regressor
 from optuna_zoo._migration import Stored
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import did_you_mean
-from optuna_zoo._types import Estimator, Table
-from optuna_zoo.data.table import take
+from optuna_zoo._types import Estimator, ReadOnlyParams, Table
 from optuna_zoo.data.target import TaskName, as_numbers, label_codes, matched, ordinary_labels
 from optuna_zoo.estimators.protocol import leaning
 from optuna_zoo.estimators.replay import Replay
@@ -20,18 +20,13 @@ from optuna_zoo.scoring.answers import Answers
 from optuna_zoo.scoring.cut import Cut, gains_from_cut
 from optuna_zoo.scoring.formulas import FORMULAS
 from optuna_zoo.scoring.metric import Loss, Metric
+from optuna_zoo.scoring.routing import score_requests
 from optuna_zoo.space.labels import describe
 
 Scorer = Callable[..., float]
 Asked = tuple[str, Answers]  # With the name of the method that answered, or `LEANING`.
 LEANING = "leaning"  # The probability or the margin of the positive class, which a cut turns into labels.
-_UNMOVED_BY_CLASS_WEIGHTS = (
-    "accuracy_score",
-    "log_loss",
-    "brier_score_loss",
-    "d2_log_loss_score",
-    "d2_brier_score",
-)
+_PROPER = ("log_loss", "brier_score_loss", "d2_log_loss_score", "d2_brier_score")
 _RANKING = ("roc_auc_score", "average_precision_score")
 _PROBE_ROWS = 500
 
@@ -101,6 +96,7 @@ class Scoring(Stored):
         ranks: It never asks for `predict`, so a detector needs no threshold.
         positive: Of two `classes`, the one that a score such as F1 is about.
         cut: If the cut is tuned, what chooses it. The answers of all folds then go to `scores` together.
+        requests: For each keyword that the scorer wants under metadata routing, the name that it comes by.
     """
 
     def __init__(
@@ -118,14 +114,16 @@ class Scoring(Stored):
         metric = self.metric = Metric.of(self.scorer)
         if metric is not None and positive is not None and _lacks_positive(metric, positive):
             self.scorer = metric.scorer(pos_label=positive)
-        self.is_stock = self.is_trusted = metric is not None and metric.stock_name is not None
+        self.requests = score_requests(scoring)
+        self.is_stock = metric is not None and metric.stock_name is not None and not self.requests
+        self.is_trusted = self.is_stock
         self.is_named = isinstance(scoring, str)
         self.name = name or (scoring if self.is_named else _name_of(metric.function if metric else scoring))
         self._formula = FORMULAS.get(scoring) if self.is_named else None
         self._methods = list(metric.methods) if metric else ["predict"]
         self.needs_probabilities = needs_probabilities(self.scorer)
         self.ranks = self.is_stock and "predict" not in self._methods
-        self.rewards_class_weights = metric is None or metric.stock_name not in _UNMOVED_BY_CLASS_WEIGHTS
+        self.rewards_class_weights = metric is None or metric.stock_name not in ("accuracy_score", *_PROPER)
         self.mode: Literal["plain", "padded", "pooled"] = "plain"
         if (implied := task_of_scoring(scoring)) not in (None, task):
             example = "accuracy" if task == "classification" else "neg_root_mean_squared_error"
@@ -148,42 +146,46 @@ class Scoring(Stored):
     @property
     def needs_all_folds(self) -> bool:
         """Whether a trial is scored by `ask` for each fold and then `scores`, rather than by `score`."""
-        return self.mode == "pooled" or self.cut is not None
+        return self.mode == "pooled" or self.cut is not None or bool(self.requests)
 
-    def reads_labels(self, X: Table, y: np.ndarray) -> bool:
-        """Whether the score follows from what `predict` says. A plain function is tried out to see."""
+    @property
+    def judges_probabilities(self) -> bool:
+        """Whether the score is best for true probabilities, and not only for their order."""
+        return self.metric is not None and self.metric.stock_name in _PROPER
+
+    def reads_labels(self, rows: Answers) -> bool:
+        """Whether the score follows from what `predict` says. A plain function is tried on `rows`."""
         if self.metric is not None:
             return self._methods == ["predict"]
-        probes = self._probes(X, y)
+        probes = self._probes(rows)
         return probes is not None and bool(np.ptp(probes[0]) > 0)
 
-    def best_cut(self, X: Table, y: np.ndarray) -> Cut | None:
+    def best_cut(self, rows: Answers) -> Cut | None:
         """What tunes the cut for this score, if it has any to gain."""
-        if self.positive is None or self.classes is None or not self.reads_labels(X, y):
+        if self.positive is None or self.classes is None or not self.reads_labels(rows):
             return None
         if self.metric is not None and self.is_stock:
             gains = gains_from_cut(self.metric)
         else:
-            probes = self._probes(X, y)
+            probes = self._probes(rows)
             with no_warnings():
                 gains = probes is not None and np.corrcoef(*probes)[0, 1] < 1 - 1e-9  # Else it is accuracy.
         negative = self.classes[self.classes != self.positive][0]
         return Cut(self._judge, self.metric, negative, self.positive) if gains else None
 
-    def _probes(self, X: Table, y: np.ndarray) -> tuple[list[float], list[float]] | None:
+    def _probes(self, rows: Answers) -> tuple[list[float], list[float]] | None:
         """The scores and accuracies of made-up labels. None if the scorer asks for more than labels."""
         assert self.classes is not None
         rng = np.random.default_rng(0)
-        rows = np.sort(
-            np.concatenate([rng.permutation(np.flatnonzero(y == c))[:_PROBE_ROWS] for c in self.classes])
-        )
-        X, y = take(X, rows), y[rows]
+        picks = [rng.permutation(np.flatnonzero(rows.y == label))[:_PROBE_ROWS] for label in self.classes]
+        rows = rows.part(np.sort(np.concatenate(picks)))
+        y = rows.y
         scores, accuracies = [], []
         for right, share in ((0.9, 0.5), (0.6, 0.1), (0.6, 0.9), (0.2, 0.3), (0.2, 0.7)):
             guesses = self.classes[(rng.random(len(y)) < share).astype(int)]
             labels = np.where(rng.random(len(y)) < right, y, guesses)
             try:
-                scores.append(self._judge(Answers(labels, y, None, X)))
+                scores.append(self._judge(replace(rows, output=labels)))
             except Exception:  # The user's function may fail in any way on a model that only predicts.
                 return None
             accuracies.append(float(np.mean(labels == y)))
@@ -201,7 +203,7 @@ class Scoring(Stored):
         self, y: np.ndarray, weights: np.ndarray | None, validation_rows: Sequence[np.ndarray]
     ) -> None:
         """Score made-up answers, to fail before the first trial and to choose `mode`."""
-        if weights is not None and not takes_weights(self.scorer):
+        if weights is not None and not takes_weights(self.metric.function if self.metric else self.scorer):
             raise ValueError(f"The scorer {self.name} takes no sample_weight. Add that argument to it.")
         if weights is not None and not all(weights[rows].any() for rows in validation_rows):
             raise ValueError(
@@ -251,7 +253,7 @@ class Scoring(Stored):
         probabilities = (np.eye(k)[label_codes(y, self.classes)] + 1) / (k + 1)
         return probabilities[:, 1] if method == "decision_function" and k == 2 else probabilities
 
-    def score(self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float:
+    def score(self, estimator: Estimator, X: Table, y: np.ndarray, weights: np.ndarray | None) -> float:
         """One fold's score."""
         if self._formula is not None and (score := self._formula(estimator, X, y, weights)) is not None:
             return score
@@ -259,14 +261,21 @@ class Scoring(Stored):
             return self._padded(*self.ask(estimator, X, y, weights))
         return self._plain(estimator, X, y, weights)
 
-    def score_new_rows(self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float:
+    def score_new_rows(
+        self,
+        estimator: Estimator,
+        X: Table,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        params: ReadOnlyParams | None = None,
+    ) -> float:
         """The score on rows that were not rehearsed. `estimator` and `y` have the user's own labels."""
         if self.classes is not None:
             y = matched(y, estimator.classes_)
         elif y is not None and is_regressor(estimator):
             y = as_numbers(y)
         if not self.is_stock or self.classes is None:
-            return self._plain(estimator, X, y, weights)
+            return self._plain(estimator, X, y, weights, params)
         method, answers = self._ask(estimator, X, y, weights)
         if not ordinary_labels(own := estimator.classes_):
             output = label_codes(answers.output, own) if method == "predict" else answers.output
@@ -276,15 +285,44 @@ class Scoring(Stored):
         ranks = self.metric is not None and self.metric.stock_name in _RANKING
         return (self._among_present if ranks else self._padded)(method, answers)
 
-    def _plain(self, estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float:
-        return float(self.scorer(estimator, X, y, **({} if weights is None else {"sample_weight": weights})))
+    def _plain(
+        self,
+        estimator: Estimator,
+        X: "Table | None",
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        params: ReadOnlyParams | None = None,
+    ) -> float:
+        scorer = self.scorer
+        metadata = {
+            keyword: params[name] for keyword, name in self.requests.items() if params and name in params
+        }
+        if metadata and (metric := Metric.of(scorer)):  # As options, they need no routing in a worker.
+            scorer = metric.scorer(**metadata)
+        if weights is None or "sample_weight" in metadata:
+            return float(scorer(estimator, X, y))
+        return float(scorer(estimator, X, y, sample_weight=weights))
 
-    def ask(self, estimator: Estimator, X: Table, y: np.ndarray, weights: np.ndarray | None) -> Asked:
-        """One fold's answers, for `scores`."""
+    def ask(
+        self,
+        estimator: Estimator,
+        X: Table,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        params: ReadOnlyParams | None = None,
+    ) -> Asked:
+        """One fold's answers, for `scores`. `params` is the metadata of its rows."""
         if self.cut is not None and (output := leaning(estimator, X, self.positive)) is not None:
             reads_rows = self.cut.metric is None or self.metric is None
-            return LEANING, Answers(output, y, weights, X if reads_rows else None)
-        return self._ask(estimator, X, y, weights)
+            return LEANING, Answers(output, y, weights, X if reads_rows else None, params or {})
+        method, answers = self._ask(estimator, X, y, weights)
+        return method, replace(answers, params=params or {})
+
+    def threshold(self, asked: Sequence[Asked]) -> float | None:
+        """The best cut on all the folds' answers, if the cut is tuned."""
+        if self.cut is None or asked[0][0] != LEANING:
+            return None
+        return self.cut.best([answers for _, answers in asked])
 
     def _ask(self, estimator: Estimator, X: Table, y: np.ndarray, weights: np.ndarray | None) -> Asked:
         method = next((m for m in self._methods if hasattr(estimator, m)), self._methods[0])
@@ -305,7 +343,7 @@ class Scoring(Stored):
 
     def _replay(self, method: str, answers: Answers, classes: np.ndarray | None = None) -> float:
         estimator = Replay({method: answers.output}, self.classes if classes is None else classes, answers.X)
-        return self._plain(estimator, answers.X, answers.y, answers.weights)
+        return self._plain(estimator, answers.X, answers.y, answers.weights, answers.params)
 
     def _padded(self, method: str, answers: Answers) -> float:
         assert self.classes is not None

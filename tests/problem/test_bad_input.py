@@ -14,7 +14,6 @@ import optuna_zoo as oz
 
 X, y = numeric_table()
 X, y = pd.DataFrame(X).add_prefix("x"), pd.Series(y, name="label")
-DAYS = pd.date_range("2020-01-01", periods=200)
 
 CASES = [
     ({"model": "lightgmb"}, "Did you mean 'lightgbm'"),
@@ -70,8 +69,6 @@ CASES = [
     ({"X": X.x0}, "Reshape"),
     ({"X": X * 0}, "nothing to learn"),
     ({"X": X.assign(tags=[[1]] * 200)}, "'tags' holds lists"),
-    ({"X": X.assign(day=DAYS.strftime("%d/%m/%Y"))}, "'day' looks like dates"),
-    ({"X": X.assign(price=[f"${i},000" for i in range(200)])}, "'price' looks like numbers"),
 ]
 
 

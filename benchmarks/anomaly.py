@@ -1,70 +1,102 @@
-"""Anomaly detection through `tune`: with labels, without them, family by family, and on 300,000 rows.
+"""Anomaly detection through `tune`: with a few labels, all and none, family by family, and on 300,000 rows.
 
-python benchmarks/anomaly.py --data path/to/data [--parts labelled unlabelled ensemble families scale]
+python benchmarks/anomaly.py --data path/to/data [--parts few labelled unlabelled ensemble families scale]
 
 A third of each set is held out, stratified. Each search has one core, and the cores take a search each.
+The peers have no time limit, so `--peers-only` can store their runs while the machine is busy.
 """
 
 import time
 import warnings
+from argparse import Namespace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from anomaly_peers import best_f1, few_label_peers, label_free_peers, labelled_peers
 from datasets import load
 from deadline import watched
-from sklearn.ensemble import IsolationForest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 from store import Store, options
 
-PARTS = ("labelled", "unlabelled", "ensemble", "families", "scale")
-QUADRATIC = ("parzen", "lof", "one_class_svm", "svdd", "dbscan", "auto")
-PEER_SEEDS = 5
+PARTS = ("few", "labelled", "unlabelled", "ensemble", "families", "scale")
+QUADRATIC = ("parzen", "lof", "one_class_svm", "svdd", "dbscan", "knn_distance", "auto")
+KNOWN = ("5", "5+6", "10", "10+6", "50", "50+6")  # Known anomalies, plus known normal rows.
+FEW_ROWS = 3000  # A side, for every method: XGBOD fits eleven one-class SVMs.
 
 
-def split(data: Path, name: str, seed: int) -> list[Any]:
+def split(data: Path, name: str, seed: int, most: int | None = None) -> list[np.ndarray]:
     X, y, _ = load(data, name)
-    return train_test_split(X, y, test_size=1 / 3, stratify=y, random_state=seed)
+    sides = train_test_split(X, y, test_size=1 / 3, stratify=y, random_state=seed)
+    return [side.to_numpy(float)[:most] for side in sides]
+
+
+def few_labels(y: np.ndarray, known: str, seed: int) -> np.ndarray:
+    """`y` with gaps. A set with fewer anomalies than `known` asks for shows them all."""
+    anomalies, _, normals = known.partition("+")
+    order, labels = np.random.default_rng(seed).permutation(len(y)), np.full(len(y), np.nan)
+    labels[order[y[order] == 1][: int(anomalies)]] = 1
+    labels[order[y[order] == 0][: int(normals or 0)]] = 0
+    return labels
 
 
 def tuned(data: Path, name: str, seed: int, model: str, part: str, seconds: float | None) -> dict[str, Any]:
-    """`seconds=None` gives the untuned model, with the same preparation and rows."""
+    """`part` may be one of `KNOWN`. `seconds=None` gives the untuned model, with the same preparation."""
     import optuna_zoo as oz
 
     warnings.simplefilter("ignore")
-    X, new_X, y, new_y = split(data, name, seed)
+    X, new_X, y, new_y = split(data, name, seed, FEW_ROWS if part in KNOWN else None)
+    labels = few_labels(y, part, seed) if part in KNOWN else y if part == "labelled" else None
     budget = {"timeout": seconds} if seconds else {"n_trials": 1}
-    options = {
-        "task": "anomaly",
-        "ensemble": part == "ensemble",
-        "n_jobs": 1,
-        "random_state": seed,
-        "verbose": 0,
-    }
+    quiet = {"n_jobs": 1, "random_state": seed, "verbose": 0}
     start = time.monotonic()
-    search = oz.tune(model, X, y if part == "labelled" else None, **budget, **options)
+    search = oz.tune(model, X, labels, task="anomaly", ensemble=part == "ensemble", **budget, **quiet)
+    spent = time.monotonic() - start
+    scores = search.score_samples(new_X)
+    flagged = scores < search.best_estimator_.offset_
     return {
-        "seconds": time.monotonic() - start,
-        "auc": roc_auc_score(new_y, -search.score_samples(new_X)),
+        "auc": roc_auc_score(new_y, -scores),
+        "F1": f1_score(new_y, flagged),
+        "best F1": best_f1(new_y, -scores),
+        "false alarms": flagged[new_y == 0].mean(),
         "family": search.best_family_,
         "trials": len(search.study_.trials),
+        "seconds": spent,
     }
 
 
-def peers(data: Path, name: str, seed: int, labelled: bool) -> dict[str, float]:
-    """With labels they learn from the normal rows. The forest's figure is a mean over its seeds."""
-    from pyod.models.ecod import ECOD
+def peers(data: Path, name: str, seed: int, part: str) -> dict[str, Any]:
+    warnings.simplefilter("ignore")
+    X, new_X, y, new_y = split(data, name, seed, FEW_ROWS if part == "few" else None)
+    if part == "few":  # They take unknown rows as normal, so known normal rows tell them nothing.
+        labels = {known: few_labels(y, known, seed) == 1 for known in KNOWN if "+" not in known}
+        return few_label_peers(X, labels, new_X, new_y)
+    return labelled_peers(X, y, new_X, new_y) if part == "labelled" else label_free_peers(X, new_X, new_y)
 
-    X, new_X, y, new_y = (each.to_numpy() for each in split(data, name, seed))
-    X = X[y == 0] if labelled else X
-    forests = (IsolationForest(random_state=each).fit(X) for each in range(PEER_SEEDS))
-    return {
-        "forest": np.mean([roc_auc_score(new_y, -forest.score_samples(new_X)) for forest in forests]),
-        "ECOD": roc_auc_score(new_y, ECOD().fit(X).decision_function(new_X)),
-    }
+
+def show_auto(store: Store, args: Namespace, names: list[str], part: str) -> None:
+    kind = "few" if part in KNOWN else "labelled" if part == "labelled" else "unlabelled"
+    peer_store, compute = Store("anomaly_peers", args.minutes), partial(peers, args.data)
+    runs = [peer_store.get(key := (n, args.seed, kind), partial(compute, *key)) for n in names]
+    theirs = pd.DataFrame([run[part.partition("+")[0]] if kind == "few" else run for run in runs], names)
+    title = f"{part} known" if kind == "few" else part
+    if args.peers_only:
+        print(f"{title}: {theirs.mean().round(3).to_dict()}")
+        return
+    keys = [(n, args.seed, "auto", part, args.seconds) for n in names]
+    ours = pd.DataFrame(list(store.map(partial(tuned, args.data), keys).values()), names)
+    print(f'\n"auto", {title}, {args.seconds:g} s\n\n{theirs.join(ours).round(3).to_string()}\n')
+    gains = theirs.rsub(ours.auc, axis=0)
+    summary = {"AUC": theirs.mean(), "our gain": gains.mean(), "±": gains.sem(), "ahead": (gains > 0).sum()}
+    print(pd.DataFrame(summary).round(3).to_string())
+    mean = ours.mean(numeric_only=True)
+    print(
+        f"ours: AUC {mean.auc:.3f}; F1 {mean.F1:.3f}, {mean.F1 / mean['best F1']:.0%} of the best cut's; "
+        f"{mean['false alarms']:.1%} of the normal rows flagged; {len(ours)} sets"
+    )
 
 
 def large(data: Path, model: str, rows: int, seconds: float) -> dict[str, float]:
@@ -82,19 +114,7 @@ def large(data: Path, model: str, rows: int, seconds: float) -> dict[str, float]
     }
 
 
-def show_auto(store: Store, args: Any, names: list[str], part: str) -> None:
-    ours = store.map(partial(tuned, args.data), [(n, args.seed, "auto", part, args.seconds) for n in names])
-    theirs = store.map(partial(peers, args.data), [(n, args.seed, part == "labelled") for n in names])
-    table = pd.DataFrame([a | b for a, b in zip(theirs.values(), ours.values(), strict=True)], names)
-    gain = table.auc - table.forest
-    print(f'\n"auto", {part}, {args.seconds:g} s\n\n{table.round(3).to_string()}\n')
-    print(
-        f"mean AUC {table.auc.mean():.3f}, forest {table.forest.mean():.3f}, ECOD {table.ECOD.mean():.3f}; "
-        f"gain {gain.mean():+.3f} ± {gain.sem():.3f}, ahead on {(gain > 0).sum()} of {len(gain)}"
-    )
-
-
-def show_families(store: Store, args: Any, names: list[str]) -> None:
+def show_families(store: Store, args: Namespace, names: list[str]) -> None:
     import optuna_zoo as oz
 
     rows = {}
@@ -113,7 +133,7 @@ def show_families(store: Store, args: Any, names: list[str]) -> None:
     print(pd.DataFrame(rows).T.round(3).to_string())
 
 
-def show_scale(store: Store, args: Any) -> None:
+def show_scale(store: Store, args: Namespace) -> None:
     rows, table = 30_000 if args.quick else 300_000, {}
     for model in QUADRATIC:
         job = (model, rows, args.seconds)
@@ -124,14 +144,19 @@ def show_scale(store: Store, args: Any) -> None:
 
 
 def main() -> None:
-    parser = options(__doc__, quick="every eighth set, and 30,000 rows for scale")
+    parser = options(__doc__, quick="every eighth set, 3 s a search, and 30,000 rows for scale")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--seconds", type=float, default=10.0, help="the timeout of each search")
+    parser.add_argument("--seconds", type=float, help="the timeout of each search; 10 by default")
     parser.add_argument("--half", action="store_true", help="every second set")
+    parser.add_argument("--sets", nargs="+", help="these sets only, such as ad_cardio")
+    parser.add_argument("--known", nargs="+", choices=KNOWN, default=KNOWN, help="anomalies+normal rows")
+    parser.add_argument("--peers-only", action="store_true")
     parser.add_argument("--seed", type=int, default=1, help="of the split; detector_prior.py learns from 0")
     args = parser.parse_args()
+    args.seconds = args.seconds or (3.0 if args.quick else 10.0)
     catalog = pd.read_csv(args.data / "catalog.csv", index_col="name")
     names = list(catalog.query("task == 'anomaly'").index[:: 8 if args.quick else 2 if args.half else 1])
+    names = args.sets or names
     store = Store("anomaly", args.minutes)
     for part in args.parts:
         if part == "families":
@@ -139,7 +164,8 @@ def main() -> None:
         elif part == "scale":
             show_scale(store, args)
         else:
-            show_auto(store, args, names, part)
+            for each in args.known if part == "few" else [part]:
+                show_auto(store, args, names, each)
 
 
 if __name__ == "__main__":

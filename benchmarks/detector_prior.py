@@ -34,6 +34,8 @@ WEIGHTS = (0, 0.1, 0.2, 0.3, 0.5, 1)
 MODELS: dict[str, Callable[..., Any]] = {
     "isolation_forest": IsolationForest,
     "dbscan": partial(detectors.DBSCANDetector, border=False),
+    "knn_distance": partial(detectors.KNNDistanceDetector, method="mean"),
+    "ecod": detectors.ECODDetector,
     "lof": partial(LocalOutlierFactor, novelty=True),
     "gaussian": detectors.GaussianDetector,
     "gaussian_mixture": detectors.GaussianMixtureDetector,
@@ -52,6 +54,9 @@ GRID: list[tuple[str, tuple[str, ...], list[dict[str, Any]]]] = [
     ("isolation_forest", ("standard",), [{"max_samples": 64}, {"max_samples": 1.0}]),
     ("dbscan", SCALERS, [{"min_samples": k} for k in (4, 20, 100)]),
     ("dbscan", THREE, [{"min_samples": k, "metric": "manhattan"} for k in (4, 100)]),
+    ("knn_distance", SCALERS, [{}, {"support_fraction": 0.7}]),
+    ("ecod", ("standard",), [{}, {"distance_weight": 0.0}, {"distance_weight": 5.0}]),
+    ("ecod", ("whitened",), [{}]),
     ("lof", SCALERS, [{"n_neighbors": k} for k in (20, 100)]),
     ("gaussian", ("standard",), [{}, {"covariance_type": "diag", "support_fraction": 0.7}]),
     ("gaussian", THREE, [{"support_fraction": 0.7}, {"support_fraction": 0.7, "shrinkage": 0.3}]),
@@ -192,6 +197,7 @@ def show_portfolios(aucs: pd.DataFrame) -> None:
 def main() -> None:
     parser = options(__doc__, quick="the eight smallest sets")
     parser.add_argument("--seed", type=int, default=0, help="of the split and the models")
+    parser.add_argument("--without-labels", action="store_true", help="skip the part with labels")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     catalog = pd.read_csv(args.data / "catalog.csv", index_col="name").query("task == 'anomaly'")
@@ -221,6 +227,8 @@ def main() -> None:
     print("\nThe best setting of each family:")
     means = study.aucs.mean(axis=1).sort_values(ascending=False)
     print(means.groupby(lambda label: SETTINGS[label][0]).head(1).round(3).to_string())
+    if args.without_labels:
+        return
     print("\nWith labels: fitted on normal rows, and the best so far in hindsight\n")
     show_portfolios(pd.DataFrame({name: table.auc for name, table in results(True).items()}))
 

@@ -15,7 +15,11 @@ State = dict[str, Any]
 _MOVED = {
     "optuna_zoo.objectives.formulas": "optuna_zoo.scoring.formulas",
     "optuna_zoo.objectives.scoring": "optuna_zoo.scoring.scorer",
+    "optuna_zoo.objectives.exam": "optuna_zoo.problem.task",
+    "optuna_zoo.objectives.proxy": "optuna_zoo.problem.proxy",
 }
+# Classes that left a module which is still there.
+_LEFT = {"optuna_zoo.estimators.blend.DetectorBlend": "optuna_zoo.estimators.detector_blend"}
 _UPGRADES: dict[str, Callable[[State], None]] = {}
 
 
@@ -43,6 +47,17 @@ def upgrades(class_name: str) -> Callable[[Callable[[State], None]], Callable[[S
 def _load_upgrades() -> None:
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
+
+
+def moved_out_of(module: str) -> Callable[[str], object]:
+    """The `__getattr__` of a module that a pickled class has left."""
+
+    def find(name: str) -> object:
+        if (home := _LEFT.get(f"{module}.{name}")) is None:
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        return _look_up(home, name)
+
+    return find
 
 
 def _look_up(home: str, name: str) -> object:

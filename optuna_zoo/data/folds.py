@@ -1,7 +1,5 @@
 """Training rows after preparation, and the folds that keep them between trials."""
 
-import time
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,15 +9,12 @@ from scipy import sparse
 from sklearn.base import clone
 
 from optuna_zoo._types import ReadOnlyParams
-from optuna_zoo.data.chunks import CAP_BYTES, Rows
-from optuna_zoo.data.dataset import Dataset, Rowset, cut_params
+from optuna_zoo.data.chunks import Rows
+from optuna_zoo.data.dataset import Rowset, cut_params
 from optuna_zoo.data.gaps import ANOMALY, AnomalyCoder
 from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.pairwise import Pairwise
-from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import copied, take
-
-_CACHE_BYTES = 2**30
 
 
 @dataclass(frozen=True)
@@ -71,12 +66,9 @@ class Prepared:
 class Remembering:
     """Fitted features that prepare one known table only once."""
 
-    def __init__(self, features: Any, X: Any) -> None:
-        self.features, self.X, self.prepared = (
-            features,
-            X,
-            X if isinstance(X, Rows) else features.transform(X),
-        )
+    def __init__(self, features: Any, X: Any, cache: Any = None) -> None:
+        self.features, self.X = features, X
+        self.prepared = X if isinstance(X, Rows) else features.transform(X, cache)
 
     def transform(self, X: Any) -> Any:
         return copied(self.prepared) if X is self.X else self.features.transform(X)
@@ -113,50 +105,6 @@ class Fold:
         return Prepared(
             self.train.features, target, X, target.transform(self.y[rows]), take(self.weights, rows)
         )
-
-
-class Folds:
-    """Prepares each split on first use, and keeps it while memory allows."""
-
-    def __init__(self, data: Dataset, features: Any, target: Any) -> None:
-        self._data, self._features, self._target = data, features, target
-        self._cache: dict[Any, Fold] = {}
-        self._bytes = 0
-        self.seconds, self.seconds_a_row = 0.0, 0.0  # Spent on preparing: in all, and at the last time.
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Folds, (self._data, self._features, self._target)
-
-    def clear(self) -> None:
-        self._cache, self._bytes = {}, 0
-
-    def prepare(self, rows: np.ndarray) -> Prepared:
-        return Prepared.fit(self._features, self._target, self._data.training_part(rows))
-
-    def get(self, key: Any, split: Split, truth: Callable[[Split], np.ndarray], room: float = 0) -> Fold:
-        """`truth` gives the validation rows' `y`."""
-        if key in self._cache:
-            return self._cache[key]
-        data, (train_rows, rows) = self._data, split
-        first = time.monotonic()
-        y, start = truth(split), time.monotonic()
-        train = self.prepare(train_rows)
-        fold = Fold(
-            train,
-            Remembering(train.features, take(data.X, rows)),
-            y,
-            take(data.weights, rows),
-            room,
-        )
-        spent = time.monotonic() - start
-        self.seconds, self.seconds_a_row = (
-            self.seconds + spent + start - first,
-            spent / (len(train_rows) + len(rows)),
-        )
-        self._bytes += 8 * (cells(train.X) + 2 * cells(fold.features.prepared))
-        if self._bytes <= (4 * CAP_BYTES if isinstance(data.X, Rows) else _CACHE_BYTES):
-            self._cache[key] = fold
-        return fold
 
 
 def cells(X: Any) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn import model_selection as ms
@@ -19,19 +19,8 @@ Split = tuple[np.ndarray, np.ndarray]
 _RESAMPLES = 10
 # Forward folds validate on this last part of the rows. On less history, a model is unlike the final one.
 _FORWARD_SHARE = 0.5
-_SAMPLED = ", each sampled down to"
+SAMPLED = ", each sampled down to"
 _CV_FORMS = "a number of folds, a hold-out fraction, 'bootstrap', a splitter or (train, test) index pairs"
-
-
-class Size(NamedTuple):
-    """How much of a plan the time allows: its first splits, with at most so many rows a side.
-
-    `train_rows` pairs the label of a slow model among several with a bound on its own training rows.
-    """
-
-    n_splits: int
-    max_rows: int | None = None
-    train_rows: tuple[tuple[str, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -89,7 +78,7 @@ class Planner:
         if self.unscored is not None:
             plan = self._with_unscored(plan, np.flatnonzero(self.unscored), pairs)
         if cv is None and max_rows is not None and plan.train_rows > max_rows:
-            description = f"{plan.description}{_SAMPLED} {max_rows:,} training rows"
+            description = f"{plan.description}{SAMPLED} {max_rows:,} training rows"
             plan = replace(plan, splits=self._sampled(plan.splits, max_rows), description=description)
         return plan
 
@@ -296,17 +285,6 @@ class Planner:
             splits = self._purged([self.hold_out(rows, float(cv))], by_groups=True)
             return splits, f"a {how} hold-out of {float(cv):.0%}"
         raise ValueError(f"cv={cv!r} is not valid. Pass {_CV_FORMS}.")
-
-    def resized(self, plan: Plan, size: Size) -> Plan:
-        splits, description = plan.splits[: size.n_splits], plan.description
-        if size.n_splits < len(plan.splits):
-            description = f"the first {size.n_splits} of {description}"
-        if size.max_rows is not None:
-            splits = self._sampled(splits, size.max_rows)
-            description = f"{description.partition(_SAMPLED)[0]}{_SAMPLED} {size.max_rows:,} training rows"
-        if description != plan.description:
-            description += ", to fit the time limit"
-        return replace(plan, splits=splits, description=description)
 
     def _sampled(self, splits: list[Split], most: int) -> list[Split]:
         return [(self.at_most(train, most), self.at_most(valid, most)) for train, valid in splits]

@@ -4,6 +4,7 @@ import importlib
 from typing import Any
 
 _MODULES = {
+    ".data.choices": "Choices",
     ".data.features": "AsGiven TablePreparer",
     ".data.gaps": "AnomalyCoder PartialLabelCoder",
     ".data.schema": "Schema",
@@ -11,7 +12,9 @@ _MODULES = {
     "prepared": "PreparedModel",
     "prepared_detector": "PreparedDetector",
     "prepared_reducer": "PreparedReducer",
-    "blend": "Blend DetectorBlend",
+    "blend": "Blend",
+    "fold_average": "FoldAverage",
+    "detector_blend": "DetectorBlend",
     "detectors": "AutoencoderDetector DBSCANDetector GaussianDetector GaussianMixtureDetector "
     "ParzenDetector SVDD",
     "cleaning": "WithoutOutliers",

@@ -1,6 +1,6 @@
 """Weighted averages of prepared models."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,16 +10,15 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from optuna_zoo.data.table import indexable, random_rows, take
+from optuna_zoo._migration import moved_out_of
+from optuna_zoo._types import Estimator, Table, Vector
 from optuna_zoo.estimators.prepared import plain_score, scored_rows
-from optuna_zoo.estimators.prepared_detector import SCORED_ROWS, PreparedDetector, Verdicts
+
+__getattr__ = moved_out_of(__name__)
 
 
-def votes(estimator: Any, X: Any) -> np.ndarray:
-    """What a blend averages: amounts, a share for each class, or a detector's scores and its threshold."""
-    if isinstance(estimator, PreparedDetector):
-        scores = estimator.score_samples(X)
-        return estimator.standard_scores(np.column_stack([scores, np.full(len(scores), estimator.offset_)]))
+def answers_of(estimator: Estimator, X: Table) -> np.ndarray:
+    """What a blend averages: amounts, or a share for each class."""
     if not is_classifier(estimator):
         return estimator.predict(X)
     if hasattr(estimator, "predict_proba"):
@@ -34,24 +33,34 @@ def margins_of(shares: np.ndarray) -> np.ndarray:
     return shares[:, 1] - shares[:, 0] if shares.shape[1] == 2 else shares
 
 
-class _Average(BaseEstimator):
-    def __init__(self, estimators: Sequence[Any], weights: Sequence[float]) -> None:
+class Average(BaseEstimator):
+    """What blends of any kind share."""
+
+    def __init__(self, estimators: Sequence[Estimator], weights: Sequence[float]) -> None:
         self.estimators = estimators
         self.weights = weights
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        return self.adopt([clone(each).fit(X, y, sample_weight) for each in self.estimators], X)
+    @classmethod
+    def of_fitted(cls, members: Sequence[Estimator], weights: Sequence[float]) -> Self:
+        return cls(list(map(clone, members)), weights).adopt(members)
 
-    def adopt(self, fitted: list[Any], X: Any) -> Self:
-        """Take `estimators` as already fitted on `X`."""
-        self.estimators_, self.target_ = fitted, fitted[0].target_
+    def fit(
+        self, X: Table, y: "Vector | None" = None, sample_weight: "Vector | None" = None, **more: Any
+    ) -> Self:
+        """`more` is as in `PreparedModel.fit`."""
+        return self.adopt([clone(each).fit(X, y, sample_weight, **more) for each in self.estimators])
+
+    def adopt(self, fitted: Sequence[Estimator]) -> Self:
+        """Take members that are fitted already."""
+        self.estimators_, self.target_ = list(fitted), fitted[0].target_
         if hasattr(fitted[0], "classes_"):
             self.classes_ = fitted[0].classes_
         return self
 
-    def _mean(self, X: Any) -> np.ndarray:
+    def _mean(self, X: Table, ask: Callable[[Estimator, Table], np.ndarray] = answers_of) -> np.ndarray:
         check_is_fitted(self, "estimators_")
-        return np.average([votes(each, X) for each in self.estimators_], axis=0, weights=self.weights)
+        total = sum(w * ask(each, X) for each, w in zip(self.estimators_, self.weights, strict=True))
+        return np.asarray(total) / sum(self.weights)
 
     def __sklearn_tags__(self) -> Tags:
         return get_tags(self.estimators[0])
@@ -66,43 +75,25 @@ def _gives_margins(blend: "Blend") -> bool:
     return is_classifier(blend) and (first or not _all_have_probabilities(blend))
 
 
-class Blend(_Average):
+class Blend(Average):
     """The weighted mean of classifiers' probabilities, or of regressors' predictions.
 
     Attributes:
-        estimators_: The fitted members, each with its own preparation.
+        estimators_: The fitted members: each a model with its own preparation, or a `FoldAverage` of such.
     """
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         mean = self._mean(X)
         return self.classes_[mean.argmax(axis=1)] if is_classifier(self) else mean
 
     @available_if(_all_have_probabilities)
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Table) -> np.ndarray:
         return self._mean(X)
 
     @available_if(_gives_margins)
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Table) -> np.ndarray:
         return margins_of(self._mean(X))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Table, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R² for regression."""
-        return plain_score(self, *scored_rows(self.estimators[0].target, X, y, sample_weight))
-
-
-class DetectorBlend(Verdicts, _Average):
-    """The weighted mean of detectors' standard scores, cut at the mean of their thresholds."""
-
-    def adopt(self, fitted: list[Any], X: Any) -> Self:
-        super().adopt(fitted, X)
-        offsets = [each.standard_scores(each.offset_) for each in fitted]
-        self.offset_ = float(np.average(offsets, weights=self.weights))
-        if (share := fitted[0].contamination) is not None:
-            X = indexable(X)
-            rows = random_rows(X, 3 * SCORED_ROWS)
-            self.offset_ = float(np.quantile(self.score_samples(take(X, rows)), share))
-        return self
-
-    def score_samples(self, X: Any) -> np.ndarray:
-        """Higher for more normal rows."""
-        return self._mean(X)[:, 0]
+        return plain_score(self, *scored_rows(self.target_, X, y, sample_weight))

@@ -3,33 +3,16 @@
 import importlib
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from optuna_zoo.data.features import Preparation
-from optuna_zoo.data.folds import Fold
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Space
 from optuna_zoo.space.edit import without
 from optuna_zoo.space.labels import same
+from optuna_zoo.training import Trainer
 
 SCALER = "scaler"  # A parameter of the preparation, which a detector's space may hold.
-
-
-@dataclass(frozen=True)
-class Shortcut:
-    """A cheaper fit with the same predictions: `model`, fitted on `X`, is asked about `validation`.
-
-    `saved` is about how many seconds longer the plain fit would take, for planning the final one.
-    """
-
-    model: Any
-    X: Any
-    validation: Any
-    saved: float
-
-    def transform(self, rows: Any) -> Any:
-        return self.validation
 
 
 class Family:
@@ -45,7 +28,6 @@ class Family:
         cheap_work: Up to this much work (rows times columns, see `DataProfile.work_a_row`), even the slowest
             setting fits in about a second, so trials need no worker process to stop them.
         streams: The model's `partial_fit` may train on a memory-mapped array, a chunk at a time.
-        anytime: The model's `fit` takes `seconds` and `report`, and it has `resume`, as our networks do.
         semi_supervised: The model also learns from rows whose label is missing.
         score_name: What `held_out_score` measures.
         takes_sparse: Whether the model accepts a sparse matrix.
@@ -63,7 +45,6 @@ class Family:
     fit_growth = 1.2
     cheap_work = 0.0
     streams = False
-    anytime = False
     semi_supervised = False
     score_name = "score"
     takes_sparse = True
@@ -96,26 +77,13 @@ class Family:
         """For reduction: how well a fitted model suits prepared rows that it has not seen."""
         return float(model.score(X))
 
-    def shortcut(self, model: Any, fold: Fold) -> Shortcut | None:
-        """A fast path for one of the family's own estimators, if it has one for these settings."""
-        return None
+    def trainer(self, data: DataProfile) -> Trainer:
+        """How the model is fitted. The plain trainer calls its `fit`."""
+        return Trainer(self.owns)
 
     def is_cheap(self, model: Any, work: float) -> bool:
         """Whether any setting of `model` fits in about a second."""
         return work <= self.cheap_work
-
-    def is_instant(self, data: DataProfile) -> bool:
-        """Whether `shortcut` makes a trial all but free."""
-        return False
-
-    def rescaled(
-        self, params: Mapping[str, Any], times: float, further: float
-    ) -> tuple[dict[str, Any], float]:
-        """Changes that bring the final fit's cost near `times` the winner's, and the factor reached.
-
-        A model that learns in steps should go `further` times as far as the trial did.
-        """
-        return {}, 1.0
 
     def allows(self, params: Mapping[str, Any]) -> bool:
         """Whether these values can go together; branches that cannot are dropped.
@@ -189,6 +157,10 @@ class Family:
             module, _, name = entry.rpartition(".")
             entry = getattr(importlib.import_module(module), name)
         return entry()
+
+    def owns(self, model: Any) -> bool:
+        """Whether `model` is the library's own class, whose `fit` no subclass has changed."""
+        return self.claims(type(model))
 
     def claims(self, cls: type) -> bool:
         """Whether `cls` itself is one of the family's estimators."""

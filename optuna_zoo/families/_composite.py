@@ -22,6 +22,7 @@ from optuna_zoo.space import Choice, Fixed, Space
 from optuna_zoo.space.edit import around, renamed
 from optuna_zoo.space.labels import same
 from optuna_zoo.space.tree import Node, Option
+from optuna_zoo.training import Trainer
 
 
 def family_for(model: Any, entries: Mapping[str, Node]) -> Family:
@@ -134,12 +135,14 @@ class Composite(Family):
             searched |= {part.name for part in self._parts}
             for part in (part for part in self._parts if part.suits(data)):
                 earlier = steps[: steps.index(part.name)] if steps else []
+                reached = type(model) is Pipeline and part.name == steps[-1] and not part.optional
                 own = replace(
                     data,
                     model=part.family.complete(fresh(part.model)),
                     given=(part.family.moved(part.model) if part.optional else {})
                     | _inside(part.name, data.given),
                     nested=True,
+                    path=f"{data.path}{part.name}__" if reached and data.path is not None else None,
                     scalable=False,
                     width_varies=data.width_varies or not searched.isdisjoint(earlier),
                     prepare=functools.cache(lambda name=part.name: reaching(model, name, data.prepared)),
@@ -182,6 +185,13 @@ class Composite(Family):
         rounds = [[t for row in zip_longest(*options) for t in row if t] for options in places.values()]
         longest = min(6, max(map(len, rounds), default=0))
         return [_merged(trials[i % len(trials)] for trials in rounds if trials) for i in range(longest)]
+
+    def trainer(self, data: DataProfile) -> Trainer:
+        """That of a pipeline's last step, if it can stop early or keep time."""
+        for part, own in self._profiles(data):
+            if own.path is not None and (trainer := part.family.trainer(own)).fits_last_step:
+                return trainer
+        return super().trainer(data)
 
     def allows(self, params: Mapping[str, Any]) -> bool:
         active = (p for p in self._parts if not p.optional or same(params.get(p.name), p.model))

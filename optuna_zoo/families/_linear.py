@@ -10,8 +10,10 @@ from sklearn.base import BaseEstimator
 from sklearn.linear_model import enet_path
 
 from optuna_zoo.data.folds import Fold
-from optuna_zoo.families._base import Family, Shortcut
+from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.training import Trainer
+from optuna_zoo.training.shared_work import SharedWorkTrainer, Shortcut
 
 
 class _Solved(BaseEstimator):
@@ -73,10 +75,9 @@ class LeastSquaresFamily(Family):
         intercept = moments.means[-1] - moments.means[:-1] @ coef
         return Shortcut(_Solved(coef, intercept), X, valid, saved=1.5e-9 * X.size * (10 + passes))
 
-    def is_instant(self, data: DataProfile) -> bool:
-        return not (data.classification or sparse.issparse(data.table)) and data.n_columns < min(
-            data.n_rows, 300
-        )
+    def trainer(self, data: DataProfile) -> Trainer:
+        dense = not (data.classification or sparse.issparse(data.table))
+        return SharedWorkTrainer(self.owns, self.shortcut, dense and data.n_columns < min(data.n_rows, 300))
 
 
 class L1Family(LeastSquaresFamily):

@@ -7,15 +7,19 @@ from scipy import sparse
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Choice, Float, Int, Space
+from optuna_zoo.training import Trainer
+from optuna_zoo.training.network import NetworkTrainer
 
 HOME = "optuna_zoo.estimators.neural"
 
 
 class NetworkFamily(Family):
-    anytime = True
     fit_growth = 1.0
     takes_sparse = False
     threads = "n_threads"
+
+    def trainer(self, data: DataProfile) -> Trainer:
+        return NetworkTrainer(self.owns)
 
 
 def supervised(prefix: str) -> dict[str, str]:

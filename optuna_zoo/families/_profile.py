@@ -31,6 +31,10 @@ class DataProfile:
         labelled: Trials are scored against labels. For anomalies, they may not be.
         scalable: A detector's space may hold "scaler".
         nested: The model is a part of a pipeline or another meta-estimator.
+        path: The prefix of the model's parameters, if it is the last step of a pipeline, and "" if it
+            stands alone. A trainer can reach it only in those places; elsewhere this is None.
+        own_space: The user's space replaces the family's.
+        spelling: The user's own spelling of a parameter, where it is an alias.
         width_varies: A searched step before it may change the number of columns.
     """
 
@@ -43,10 +47,17 @@ class DataProfile:
     reweigh: bool
     streamed: bool
     prepare: Callable[[], Prepared]
+    own_space: bool
+    spelling: Mapping[str, str]
+    path: str | None = ""
     labelled: bool = True
     scalable: bool = False
     nested: bool = False
     width_varies: bool = False
+
+    def spelled(self, name: str) -> str:
+        """A parameter of `model` under the name that the whole search knows it by."""
+        return self.spelling.get(f"{self.path}{name}", f"{self.path}{name}")
 
     @cached_property
     def parts(self) -> dict[Any, Any]:

@@ -7,6 +7,8 @@ from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Choice, Float, Int, Space
+from optuna_zoo.training import Trainer
+from optuna_zoo.training.forest import ForestTrainer
 
 
 class TreeFamily(Family):
@@ -51,12 +53,8 @@ class ForestFamily(TreeFamily):
             {**shared, "max_features": 0.0, "min_samples_leaf": 2},
         ]
 
-    def rescaled(
-        self, params: Mapping[str, Any], times: float, further: float
-    ) -> tuple[dict[str, Any], float]:
-        """Down to 25 trees, fewer trees cost less quality than fewer rows."""
-        trees = int(100 * min(max(times, 0.25), 5))
-        return ({}, 1.0) if 90 < trees < 120 else ({"n_estimators": trees}, trees / 100)
+    def trainer(self, data: DataProfile) -> Trainer:
+        return ForestTrainer(self.owns)
 
     def default_position(self, data: DataProfile) -> dict[str, Any]:
         return {"max_features": data.n_columns**-0.5, "max_samples": 1.0}

@@ -1,18 +1,15 @@
 """CatBoost."""
 
-import math
 from collections.abc import Mapping
-from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
 from optuna_zoo.data.features import Preparation
-from optuna_zoo.data.folds import Prepared
 from optuna_zoo.families._base import declared_defaults, spellings
-from optuna_zoo.families._boosting import BoostingFamily, Watch
+from optuna_zoo.families._boosting import BoostingFamily
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+from optuna_zoo.training.catboost import CatBoostTrainer
 
 # A parameter that CatBoost refuses outside these branches.
 _ONLY_WITH = {
@@ -28,6 +25,7 @@ class CatBoost(BoostingFamily):
     name = "catboost"
     estimators = {"classification": "catboost.CatBoostClassifier", "regression": "catboost.CatBoostRegressor"}
     preparation = Preparation(encoding="native_filled", scale=False, max_levels=100_000, encode_labels=True)
+    booster = CatBoostTrainer
     rounds, max_rounds, threads, seed = "iterations", 1000, "thread_count", "random_seed"
     default_rounds, cheap_work = 1000, 4e6
     target_units = ("loss_function",)
@@ -141,42 +139,6 @@ class CatBoost(BoostingFamily):
         )
         own_loss = isinstance(data.given.get("loss_function", ""), str)
         return data.given.get("task_type") != "GPU" and own_loss and not shrinks
-
-    def boost(self, model: Any, train: Prepared, valid: Prepared | None, watch: Watch) -> None:
-        from catboost import Pool
-
-        if valid is None:
-            look = SimpleNamespace(after_iteration=lambda info: not watch(math.nan))
-            model.fit(train.X, train.y, sample_weight=train.weights, callbacks=[look])
-            return
-        losses = (
-            model.get_params().get("loss_function", "").partition(":")[0],
-            "Logloss",
-            "MultiClass",
-            "RMSE",
-        )
-
-        def after_iteration(info: Any) -> bool:
-            metrics = info.metrics["validation"]  # The loss, beside any metrics that the user asked for.
-            name = next(name for loss in losses for name in metrics if name.partition(":")[0] == loss)
-            return not watch(metrics[name][-1])
-
-        categories = model.get_params().get("cat_features")
-        rows = Pool(valid.X, valid.y, weight=valid.weights, cat_features=categories and list(categories))
-        callbacks = [SimpleNamespace(after_iteration=after_iteration)]
-        model.fit(
-            train.X,
-            train.y,
-            sample_weight=train.weights,
-            eval_set=rows,
-            use_best_model=False,
-            callbacks=callbacks,
-        )
-
-    def truncated(self, model: Any, rounds: int) -> Any:
-        # `shrink` takes only symmetric trees.
-        methods = (name for name in ("predict", "predict_proba") if hasattr(model, name))
-        return SimpleNamespace(**{name: partial(getattr(model, name), ntree_end=rounds) for name in methods})
 
 
 register(CatBoost())

@@ -2,18 +2,18 @@
 
 import functools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from optuna_zoo.data.features import Preparation
-from optuna_zoo.data.folds import Prepared
 from optuna_zoo.families._base import declared_defaults, spellings
-from optuna_zoo.families._boosting import BoostingFamily, Watch
+from optuna_zoo.families._boosting import BoostingFamily
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+from optuna_zoo.training.lightgbm import LightGBMTrainer
 
 # From benchmarks/portfolio.py, with the cheapest ahead.
 _COLUMNS = "num_leaves min_child_samples colsample_bytree subsample reg_lambda extra_trees min_data_per_group"
@@ -31,6 +31,7 @@ class LightGBM(BoostingFamily):
     name = "lightgbm"
     estimators = {"classification": "lightgbm.LGBMClassifier", "regression": "lightgbm.LGBMRegressor"}
     preparation = Preparation(encoding="native", scale=False, encode_labels=True)
+    booster = LightGBMTrainer
     rounds, patience, threads = "n_estimators", "early_stopping_round", "n_jobs"
     target_units = ("objective", "reg_alpha", "min_split_gain", "max_delta_step")
     declared_categories = "categorical_feature"
@@ -127,52 +128,6 @@ class LightGBM(BoostingFamily):
     def can_be_cut(self, data: DataProfile) -> bool:
         custom_loss = callable(data.given.get("objective"))
         return not custom_loss and data.given.get("boosting_type", "gbdt") in ("gbdt", "goss")
-
-    def boost(self, model: Any, train: Prepared, valid: Prepared | None, watch: Watch) -> None:
-        from lightgbm import EarlyStopException
-
-        def look(env: Any) -> None:
-            if watch(np.nan):
-                raise EarlyStopException(env.iteration, [])
-
-        if valid is None:
-            model.fit(train.X, train.y, sample_weight=train.weights, callbacks=[look])
-            return
-        # A round whose sample allows no split adds no tree, so rounds and trees can differ.
-        trees = model.trees_by_round_ = []
-
-        def after_round(env: Any) -> None:
-            trees.append(env.model.current_iteration())
-            if watch(env.evaluation_result_list[0][2]):
-                raise EarlyStopException(env.iteration, env.evaluation_result_list)
-
-        # The empty metric is the objective's own loss.
-        model.set_params(
-            **{name: "" for name in ("metric", "metrics", "metric_types") if name in model.get_params()}
-        )
-        model.fit(
-            train.X,
-            train.y,
-            sample_weight=train.weights,
-            eval_X=(valid.X,),
-            eval_y=(valid.y,),
-            eval_sample_weight=None if valid.weights is None else [valid.weights],
-            callbacks=[after_round],
-        )
-
-    def score_of_loss(self, model: Any, scoring: str) -> Callable[[float], float] | None:
-        """Predicting takes LightGBM a fifth of a fit's time."""
-        names = ["objective", *(alias for alias, name in self.aliases.items() if name == "objective")]
-        if any(model.get_params().get(name) for name in (*names, "reg_sqrt")):
-            return None
-        return {
-            "neg_log_loss": lambda loss: -loss,
-            "neg_root_mean_squared_error": lambda loss: -(loss**0.5),
-        }.get(scoring)
-
-    def truncated(self, model: Any, rounds: int) -> Any:
-        model.booster_.best_iteration = model.trees_by_round_[rounds - 1]
-        return model
 
 
 @functools.cache

@@ -8,10 +8,12 @@ from sklearn.metrics.pairwise import euclidean_distances, pairwise_kernels
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
 from optuna_zoo.data.folds import Fold
-from optuna_zoo.families._base import Family, Shortcut
+from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+from optuna_zoo.training import Trainer
+from optuna_zoo.training.shared_work import SharedWorkTrainer, Shortcut
 
 _KERNEL_ROWS = 4000  # 128 MB for one kernel matrix.
 
@@ -56,6 +58,9 @@ class SVM(Family):
         shared = {"kernel": "rbf", "epsilon": 0.1 * data.y_scale}
         pairs = [(3, 1), (10, 0.1), (3, 4), (100, 0.3), (0.5, 0.3)]
         return [{**shared, "C": times * c, "gamma": width * gamma} for times, width in pairs]
+
+    def trainer(self, data: DataProfile) -> Trainer:
+        return SharedWorkTrainer(self.owns, self.shortcut)
 
     def shortcut(self, model: Any, fold: Fold) -> Shortcut | None:
         """One matrix product gives the kernel far sooner than libsvm's loops, unless rows are short."""

@@ -1,16 +1,15 @@
 """XGBoost."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 from optuna_zoo.data.features import Preparation
-from optuna_zoo.data.folds import Prepared
 from optuna_zoo.families._base import declared_defaults, spellings
-from optuna_zoo.families._boosting import BoostingFamily, Watch
+from optuna_zoo.families._boosting import BoostingFamily
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+from optuna_zoo.training.xgboost import XGBoostTrainer
 
 # Taken as keywords, and so missing from `get_params`.
 _KEYWORDS = (
@@ -23,6 +22,7 @@ class XGBoost(BoostingFamily):
     name = "xgboost"
     estimators = {"classification": "xgboost.XGBClassifier", "regression": "xgboost.XGBRegressor"}
     preparation = Preparation(encoding="native", scale=False, encode_labels=True)
+    booster = XGBoostTrainer
     rounds, patience, threads = "n_estimators", "early_stopping_rounds", "n_jobs"
     target_units = ("objective", "reg_alpha", "gamma", "base_score", "max_delta_step")
     aliases = spellings(
@@ -115,33 +115,6 @@ class XGBoost(BoostingFamily):
     def can_be_cut(self, data: DataProfile) -> bool:
         plain = data.given.get("booster", "gbtree") == "gbtree" and not _is_forest(data.model)
         return plain and not callable(data.given.get("objective"))
-
-    def boost(self, model: Any, train: Prepared, valid: Prepared | None, watch: Watch) -> None:
-        from xgboost.callback import TrainingCallback
-
-        class AfterRound(TrainingCallback):
-            def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
-                return watch(next(iter(evals_log["validation_0"].values()))[-1] if valid else math.nan)
-
-        if valid is None:
-            given, model.callbacks = model.callbacks, [*(model.callbacks or []), AfterRound()]
-            model.fit(train.X, train.y, sample_weight=train.weights)
-            model.callbacks = given
-            return
-        # With no metric, XGBoost reports the objective's own loss.
-        model.set_params(eval_metric=None, callbacks=[*(model.callbacks or []), AfterRound()])
-        model.fit(
-            train.X,
-            train.y,
-            sample_weight=train.weights,
-            eval_set=[(valid.X, valid.y)],
-            sample_weight_eval_set=None if valid.weights is None else [valid.weights],
-            verbose=False,
-        )
-
-    def truncated(self, model: Any, rounds: int) -> Any:
-        model.get_booster().best_iteration = rounds - 1
-        return model
 
 
 def _is_forest(model: Any) -> bool:

@@ -1,77 +1,56 @@
 """What a trial stores beside its parameters and value, as user attributes."""
 
-from dataclasses import dataclass
-from typing import Any
-
-from optuna import TrialPruned
 from optuna.trial import BaseTrial, FrozenTrial, TrialState
 
+from optuna_zoo.evaluation import Seconds, TrialResult
+from optuna_zoo.problem.problem import FAMILY
 from optuna_zoo.samplers.base import INTERRUPTED
 
-FAMILY = "family"  # Which of several models the trial has. A parameter of this name chooses it.
+__all__ = ["FAMILY", "INTERRUPTED"]
+
+SETTING = "setting"  # Every value that the trial gave its model and its preparation, by their own names.
 UNTUNED = "untuned"  # True on the model as the user gave it.
+ENQUEUED = "enqueued"  # True on a setting that the user asked for.
 PLACED = "params_are_nearest"  # True when its parameters in the study are the space's nearest point to it.
-OUTSIDE = "outside_space"  # True when that model may not win. It is then stored as pruned, with its score.
+OUTSIDE = "outside_space"  # True when it may not win. It is then stored as pruned, with its score.
 FAILURE = "failure"  # Why the trial has no score, as text.
 TOO_SLOW = "too_slow"  # True when it was stopped for taking longer than a trial may.
 FOLD_SCORES = "fold_scores"
-CHECKPOINT_SCORES = "checkpoint_scores"  # A network's, on its way through the first fold.
+REPORTED = "reported_scores"  # For each score that is not optimised, its value on each fold.
 FIT_TIME = "fit_time"  # Mean seconds for one fit.
 SCORE_TIME = "score_time"  # And for one fold's score.
-SAVED_TIME = "saved_time"  # About how much longer a fit would take without its fast path.
+SAVED_TIME = "saved_time"  # About how much longer the model's own fit would take.
 CAPPED = "hit_max_iter"  # True when our bound on iterations stopped the solver in some fold.
 ROUNDS = "rounds"  # Chosen by early stopping.
 STILL_IMPROVING = "still_improving"  # True when the time or the cap ended the rounds or the training first.
-CHECKPOINTS = 4  # A network's reports to a pruner are steps 0 to 3; its folds' follow.
 
 
-@dataclass(frozen=True)
-class Scores:
-    """What scoring a setting gave.
+def write(trial: BaseTrial, result: TrialResult) -> None:
+    seconds = result.seconds
+    trial.set_user_attr(FOLD_SCORES, result.fold_scores)
+    trial.set_user_attr(FIT_TIME, seconds.fit)
+    trial.set_user_attr(SCORE_TIME, seconds.score)
+    optional = {
+        REPORTED: result.reported,
+        SAVED_TIME: seconds.plain_fit - seconds.fit,
+        CAPPED: result.capped,
+        STILL_IMPROVING: result.unfinished,
+        ROUNDS: next(iter(result.chosen.values()), None),
+    }
+    for name, value in optional.items():
+        if value:
+            trial.set_user_attr(name, value)
 
-    Attributes:
-        value: None if it was dropped before the last fold; then `forecast` may say where it was heading.
-        values: One for each goal of a multi-objective study.
-        votes, network: Each fold's answers, and the only fold's network, if they were asked for.
-        seconds: For all fits and scores, without the preparation, which takes `prepare_rate` seconds a row.
-    """
 
-    value: float | None
-    forecast: float | None
-    folds: list[float]
-    fit_seconds: float
-    score_seconds: float
-    saved_seconds: float
-    seconds: float
-    prepare_rate: float
-    rounds: int | None
-    capped: bool
-    still_improving: bool
-    checkpoints: list[float]
-    values: list[float] | None
-    votes: list[Any] | None
-    network: Any
+def seconds_of(trial: FrozenTrial) -> Seconds:
+    """Zero where they are unknown."""
+    fit, score, saved = (trial.user_attrs.get(name, 0.0) for name in (FIT_TIME, SCORE_TIME, SAVED_TIME))
+    return Seconds(fit, score, fit + saved)
 
-    def store(self, trial: BaseTrial) -> Any:
-        """The trial's value. Raises `TrialPruned` if it cannot win."""
-        trial.set_user_attr(FOLD_SCORES, self.folds)
-        trial.set_user_attr(FIT_TIME, self.fit_seconds)
-        trial.set_user_attr(SCORE_TIME, self.score_seconds)
-        if self.checkpoints:
-            trial.set_user_attr(CHECKPOINT_SCORES, self.checkpoints)
-        if self.saved_seconds:
-            trial.set_user_attr(SAVED_TIME, self.saved_seconds)
-        if self.capped:
-            trial.set_user_attr(CAPPED, True)
-        if self.still_improving:
-            trial.set_user_attr(STILL_IMPROVING, True)
-        if self.rounds is not None:
-            trial.set_user_attr(ROUNDS, self.rounds)
-        if self.value is not None and not trial.user_attrs.get(OUTSIDE):
-            return self.value if self.values is None else tuple(self.values)
-        if self.values is None and (last := self.forecast if self.value is None else self.value) is not None:
-            trial.report(last, max(len(self.folds) - 1, 0) + CHECKPOINTS * bool(self.checkpoints))
-        raise TrialPruned
+
+def fold_seconds(trial: FrozenTrial) -> float:
+    """What a fit and a score take."""
+    return float(trial.user_attrs.get(FIT_TIME, 0.0) + trial.user_attrs.get(SCORE_TIME, 0.0))
 
 
 def counts(trial: FrozenTrial) -> bool:
@@ -88,12 +67,10 @@ def is_of(trial: FrozenTrial, label: str) -> bool:
     return bool(trial.user_attrs.get(FAMILY, label) == label)
 
 
-def is_untuned(trial: FrozenTrial) -> bool:
+def is_untuned(trial: BaseTrial) -> bool:
     return bool(trial.user_attrs.get(UNTUNED))
 
 
-def fold_seconds(trial: FrozenTrial) -> float:
-    """What a fit and a score take; 0 if that is unknown."""
-    if trial.user_attrs.get(TOO_SLOW) and trial.duration is not None:
-        return trial.duration.total_seconds()
-    return float(trial.user_attrs.get(FIT_TIME, 0.0) + trial.user_attrs.get(SCORE_TIME, 0.0))
+def is_exact(trial: BaseTrial) -> bool:
+    """Whether its setting was given rather than drawn."""
+    return is_untuned(trial) or bool(trial.user_attrs.get(ENQUEUED))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 import optuna_zoo.estimators
@@ -37,7 +38,7 @@ def script(estimator: Any, arguments: str, remarks: list[str]) -> Script:
         and isinstance(estimator.features, AsGiven)
         and not (estimator.calibrate or getattr(estimator.target_, "active_", False))
     )
-    built = writer.write(estimator.model if bare else estimator)
+    built = writer.write(estimator.model if bare else clone(estimator))
     remarks = remarks + [f"Define or import {name} first: it is your own." for name in sorted(writer.own)]
     imports = [
         f"from {module} import {', '.join(sorted(names))}" for module, names in sorted(writer.imports.items())
@@ -69,7 +70,8 @@ class _Writer:
         if value is None or isinstance(value, bool | int | float | str | bytes | slice | range):
             return repr(value)
         if isinstance(value, Schema):
-            return f"{self.name(Schema)}.infer(X, {self.write(list(value.declared))})"
+            arguments = [f"{name}={self.write(item)}" for name, item in value.arguments().items()]
+            return _call(f"{self.name(Schema)}.infer", ["X", *arguments], "()")
         if isinstance(value, Mapping):
             return _call("", [f"{self.write(key)}: {self.write(item)}" for key, item in value.items()], "{}")
         if isinstance(value, tuple):
@@ -96,8 +98,6 @@ class _Writer:
             for name, item in given.items()
             if (is_estimator(value) or name in defaults) and not same(item, defaults.get(name))
         }
-        if isinstance(params.get("schema"), Schema) and not params["schema"].declared:
-            del params["schema"]  # It is read from the table again.
         call = _call(self.name(type(value)), [f"{k}={self.write(v)}" for k, v in params.items()], "()")
         output = getattr(value, "_sklearn_output_config", {}).get("transform")  # `set_output` has no getter.
         return f"{call}.set_output(transform={output!r})" if output else call

@@ -3,7 +3,6 @@
 import importlib.util
 import math
 import os
-import re
 import shlex
 import time
 from collections.abc import Sequence
@@ -14,19 +13,10 @@ import optuna
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo.report.figures import score_against_time
 from optuna_zoo.report.page import Page
+from optuna_zoo.report.passwords import masked
 
 _OWN_NOTE = "<!-- What follows is yours; the summary above is rewritten by each search. -->"
-_SECRET = re.compile("pass|pwd|token|secret|key", re.IGNORECASE)
 _DRAWING = 0.8  # Seconds, mostly for imports.
-
-
-def masked(storage: Any) -> Any:
-    """A URL with any password or token as ***; anything else as it is."""
-    if not isinstance(storage, str) or "://" not in storage:
-        return storage
-    address, mark, query = re.sub(r"(://[^:/@?]*):[^@]*@", r"\1:***@", storage).partition("?")
-    hidden = (f"{item.partition('=')[0]}=***" if _SECRET.search(item) else item for item in query.split("&"))
-    return re.sub(r"\*\*\*@.*@", "***@", address) + mark + "&".join(hidden)
 
 
 def command_for(storage: Any) -> str | None:
@@ -34,7 +24,7 @@ def command_for(storage: Any) -> str | None:
     place = storage.url if isinstance(storage, optuna.storages.RDBStorage) else storage
     if not isinstance(place, str | os.PathLike):
         return None
-    return f"optuna-dashboard {shlex.quote(os.path.expanduser(masked(place)))}"
+    return f"optuna-dashboard {shlex.quote(os.path.expanduser(str(masked(place))))}"
 
 
 def is_installed() -> bool:

@@ -1,6 +1,5 @@
 """What the scores and the trials say about the winner."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -16,6 +15,7 @@ from optuna_zoo.data.table import take
 from optuna_zoo.data.target import label_codes
 from optuna_zoo.estimators.replay import Replay
 from optuna_zoo.objectives import Objective, records
+from optuna_zoo.objectives.settings import own_name
 from optuna_zoo.samplers.axis import Axis
 
 _EDGE = 0.02  # Of a range, on its own scale.
@@ -25,17 +25,17 @@ _ENOUGH_TRIALS, _MOST_TRIALS = 10, 500
 
 def constant_scores(objective: Objective) -> list[float]:
     """On each fold, for a model that ignores `X`: the training rows' mean, or their shares of the classes."""
-    exam, data = objective.exam, objective.exam.data
-    scoring, classes = exam.scoring, exam.classes
+    task, data = objective.problem.task, objective.problem.task.data
+    scoring, classes = task.scoring, task.classes
     if (
         not scoring.is_stock
         or objective.overrides("score")
-        or (classes is None and exam.task != "regression")
+        or (classes is None and task.name != "regression")
     ):
         return []
     folds = []
     for train, valid in objective.splits:
-        train = train if data.known is None or exam.task == "anomaly" else train[data.known[train]]
+        train = task.labelled(train)
         y, weights = data.y[train], take(data.weights, train)
         if classes is None:
             outputs = {"predict": np.average(y, axis=0, weights=weights)}
@@ -45,10 +45,10 @@ def constant_scores(objective: Objective) -> list[float]:
         replay = Replay(
             {name: np.repeat([one], len(valid), axis=0) for name, one in outputs.items()}, classes
         )
-        folds.append((replay, None, data.y[valid], take(data.weights, valid)))
+        folds.append((replay, None, data.y[valid], task.validation_weights(valid)))
     try:
         with no_warnings():
-            if scoring.mode == "pooled":
+            if scoring.needs_all_folds:
                 return [scoring.pool([scoring.ask(*fold) for fold in folds])]
             return [scoring.score(*fold) for fold in folds]
     except (ValueError, AttributeError):  # The score is undefined for a constant, or asks for margins.
@@ -68,14 +68,9 @@ def verdict(training: float, validation: float, constant: float) -> str:
     return "that is near its validation score, so it neither underfits nor overfits much"
 
 
-def own_name(name: str) -> str:
-    """A study's parameter without the branches that lead to it."""
-    return re.sub(r"(\.value\d*)?(\.quantile)?$", "", name, count=1).rpartition(".")[2]
-
-
 def edges(best: FrozenTrial) -> Iterator[str]:
     """The best trial's values that lie at an end of their range."""
-    for name, distribution in best.distributions.items() if not records.is_untuned(best) else ():
+    for name, distribution in best.distributions.items() if not records.is_exact(best) else ():
         if not isinstance(distribution, FloatDistribution | IntDistribution) or name.endswith(".quantile"):
             continue
         axis, value = Axis(distribution), best.params[name]
@@ -96,7 +91,7 @@ def what_mattered(trials: Sequence[FrozenTrial], best: FrozenTrial) -> str:
     """
     family = best.user_attrs.get(records.FAMILY)
     scored = [t for t in trials if t.values and t.params and t.user_attrs.get(records.FAMILY) == family]
-    scored = [t for t in scored if np.isfinite(t.values[0]) and not records.is_untuned(t)][-_MOST_TRIALS:]
+    scored = [t for t in scored if np.isfinite(t.values[0]) and not records.is_exact(t)][-_MOST_TRIALS:]
     if len(scored) < _ENOUGH_TRIALS or len({t.values[0] for t in scored}) < 2:
         return "too few trials differ to tell"
     table = pd.DataFrame(

@@ -1,45 +1,79 @@
-"""What a search gave, beside its study."""
+"""What a search gave."""
 
 from dataclasses import dataclass
-from typing import Any
 
+import numpy as np
+import optuna
 from optuna.trial import FrozenTrial
 
-from optuna_zoo.objectives.jobs import Fitted
+from optuna_zoo._types import Estimator, Params
+from optuna_zoo.evaluation.refit import Fitted
+from optuna_zoo.objectives import Objective
+from optuna_zoo.problem.candidate import Candidate
+from optuna_zoo.problem.task import OutOfFold
+from optuna_zoo.scheduling.budget import Budget
+
+
+@dataclass(frozen=True)
+class Final:
+    """Attributes:
+    changes: The parameters that differ from the trial's.
+    shortfall: Why rows were left out.
+    of_a_fold: It is one of the trial's own models, which a blend averages.
+    """
+
+    fitted: Fitted
+    changes: Params
+    shortfall: str | None
+    of_a_fold: bool = False
 
 
 @dataclass(frozen=True)
 class Blended:
-    """`shares` holds each member's trial and weight. `score` is on the folds that chose them."""
+    """`shares` holds each trial and its weight. `score` and `answers` are on the folds that chose them."""
 
-    estimator: Any
+    estimator: Estimator
     shares: list[tuple[FrozenTrial, float]]
-    score: float
-    test_score: float | None
+    score: float | None
+    answers: list[np.ndarray]
+    models: int
 
 
 @dataclass(frozen=True)
 class Outcome:
     """Attributes:
-    changes: For each parameter that differs, the trial's value, then the final fit's.
-    shortfall: Why the final fit left rows out.
-    resumed: The final fit went on from the trial's network.
+    eligible: The complete trials within the space.
+    oof: The best trial's.
+    final: The best trial's model. None with `refit=False`.
     command: Opens the stored study in the dashboard.
     """
 
+    objective: Objective
+    study: optuna.Study
+    eligible: list[FrozenTrial]
     best: FrozenTrial
-    params: dict[str, Any]
-    changes: dict[str, tuple[Any, Any]]
-    fitted: Fitted
-    shortfall: str | None
-    resumed: bool
+    oof: OutOfFold
+    final: Final | None
     blended: Blended | None
     ended_by: str
     search_seconds: float
-    total_seconds: float
+    budget: Budget
     command: str | None
     notes: list[str]
+    test_score: float | None = None
 
     @property
-    def test_score(self) -> float | None:
-        return (self.blended or self.fitted).test_score
+    def candidate(self) -> Candidate:
+        return self.objective.problem.candidate_of(self.best.user_attrs)
+
+    @property
+    def estimator(self) -> Estimator | None:
+        """The model to deploy."""
+        if self.blended is not None:
+            return self.blended.estimator
+        return None if self.final is None else self.final.fitted.estimator
+
+    @property
+    def changes(self) -> Params:
+        """The parameters in which the best trial's model differs from that trial."""
+        return {} if self.final is None else self.final.changes | self.final.fitted.cut

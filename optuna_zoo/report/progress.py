@@ -11,19 +11,15 @@ from optuna_zoo._text import number
 class Progress:
     """Fills by trials or by time, whichever limit is nearer."""
 
-    def __init__(self, n_trials: float, seconds: float, start: float, shown: bool) -> None:
+    def __init__(self, n_trials: float, seconds: float, start: float) -> None:
         self._n_trials, self._seconds, self._start = n_trials, seconds, start
         self._trials = 0
         self._best: float | None = None
         self._first: tuple[int, float] | None = None
         layout = "{percentage:3.0f}%|{bar:20}| {desc}"
-        self._bar = (
-            tqdm(total=1.0, bar_format=layout, mininterval=0.5, miniters=0, smoothing=0) if shown else None
-        )
+        self._bar = tqdm(total=1.0, bar_format=layout, mininterval=0.5, miniters=0, smoothing=0)
 
     def show(self, trials: int, best: float | None) -> None:
-        if self._bar is None:
-            return
         self._trials, self._best = trials, best
         now = time.monotonic()
         self._first = self._first or (trials, now)  # A resumed study starts with some.
@@ -36,15 +32,10 @@ class Progress:
 
     def _describe(self, when: str) -> None:
         parts = (when, f"trial {self._trials}", "" if self._best is None else f"best {number(self._best, 5)}")
-        assert self._bar is not None
         self._bar.set_description_str(", ".join(filter(None, parts)), refresh=False)
 
-    def __enter__(self) -> "Progress":
-        return self
-
-    def __exit__(self, error: object, *_: object) -> None:
-        if self._bar is not None:
-            if error is None:
-                self._bar.n = 1.0
-                self._describe(f"took {tqdm.format_interval(time.monotonic() - self._start)}")
-            self._bar.close()
+    def close(self, finished: bool) -> None:
+        if finished:
+            self._bar.n = 1.0
+            self._describe(f"took {tqdm.format_interval(time.monotonic() - self._start)}")
+        self._bar.close()

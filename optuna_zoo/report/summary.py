@@ -2,109 +2,119 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-import optuna
 import pandas as pd
 from optuna.trial import FrozenTrial, TrialState
 
 from optuna_zoo._text import count, number, some
+from optuna_zoo._types import ReadOnlyParams
+from optuna_zoo.data.splits import SAMPLED
+from optuna_zoo.evaluation.refit import Fitted
 from optuna_zoo.objectives import Objective, records
-from optuna_zoo.objectives.problem import Problem
-from optuna_zoo.report import diagnosis
+from optuna_zoo.problem.spec import PREPARATION
+from optuna_zoo.report import diagnosis, tables
 from optuna_zoo.report.outcome import Blended, Outcome
 from optuna_zoo.report.page import Page
 from optuna_zoo.space.labels import describe
 
 MATTERED = "Mattered"  # This row is filled in when the page is shown, since it takes a moment.
-_TASKS = {"anomaly": "anomaly detection"}
 
 
 def announcement(objective: Objective, resumed: int, command: str | None) -> str:
-    recipe = objective.problem.recipe
-    searched = ", ".join(recipe.searched + [f"{recipe.rounds} (by early stopping)"] * bool(recipe.rounds))
-    model, fixed = type(recipe.model).__name__, _settings(recipe.fixed)
-    if objective.lineup.is_choice:
-        model, searched = ", ".join(objective.problems), "which model, and each one's own parameters"
-        each = ((label, _settings(problem.recipe.fixed)) for label, problem in objective.problems.items())
+    problem, lead = objective.problem, objective.problem.lead
+    searched = list(lead.model_space.searched)
+    if lead.trainer.chooses:
+        searched.append(f"{lead.trainer.chooses} (by early stopping)")
+    model, fixed = type(lead.builder.model).__name__, _settings(lead.model_space.fixed)
+    if problem.models.is_choice:
+        model, searched = ", ".join(problem.candidates), ["which model, and each one's own parameters"]
+        each = ((label, _settings(own.model_space.fixed)) for label, own in problem.candidates.items())
         fixed = "; ".join(f"{label}: {own}" for label, own in each if own)
     if objective.overrides("suggest"):
-        searched = f"what {type(objective).__name__}.suggest draws"
+        searched = [f"what {type(objective).__name__}.suggest draws"]
     return (
         f"Tuning {model} for {' and '.join(_goal_names(objective))}"
         f"{f', resuming after trial {resumed}' if resumed else ''}. "
-        f"Fixed: {fixed or 'nothing'}. Searched: {searched or 'nothing'}."
+        f"Fixed: {fixed or 'nothing'}. Searched: {', '.join(searched) or 'nothing'}."
         f"{f' Watch it with: {command}' if command else ''}"
     )
 
 
-def summary(objective: Objective, study: optuna.Study, outcome: Outcome, board: pd.DataFrame) -> Page:
-    """`objective` is the winner's, and `board` the leaderboard."""
-    problem, best = objective.problem, outcome.best
-    trials = [trial for trial in study.get_trials(deepcopy=False) if records.counts(trial)]
-    request = problem.request
-    task = _TASKS.get(request.task, request.task)
-    task += f" (inferred: {request.task_reason})" if request.task_reason else ""
-    scaler = getattr(outcome.fitted.estimator, "scaler", None)
-    prepared = "; they assume the preparation in best_estimator_" if problem.schema else ""
-    prepared += f", with the {scaler!r} scaler" if scaler and prepared else ""
+def summary(
+    outcome: Outcome, trials: Sequence[FrozenTrial], params: ReadOnlyParams, board: pd.DataFrame
+) -> Page:
+    """`params` are the winner's, and `board` is the leaderboard."""
+    objective, candidate, best = outcome.objective, outcome.candidate, outcome.best
+    task, trials = objective.problem.task, [trial for trial in trials if records.counts(trial)]
+    reason = f" (inferred: {candidate.spec.task_reason})" if candidate.spec.task_reason else ""
+    prepared = "; they assume the preparation in best_estimator_" if candidate.preparation.schema else ""
     edges = "; ".join(diagnosis.edges(best))
     rows = [
-        *_scores(objective, trials, outcome),
-        ("Families", _families(board) if len(objective.problems) > 1 else ""),
-        ("Front", _front(objective, study, best) if objective.exam.goals.several else ""),
-        ("Parameters", (_settings(outcome.params) or "none") + prepared),
-        ("Fixed", _settings(problem.recipe.fixed)),
+        *_scores(outcome, trials),
+        ("Families", _families(board) if len(objective.problem.candidates) > 1 else ""),
+        ("Front", _front(outcome) if task.goals.several else ""),
+        ("Parameters", (_settings(params) or "none") + prepared),
+        ("Preparation", _settings(objective.trials.config_of(best).preparation).replace(PREPARATION, "")),
+        ("Fixed", _settings(candidate.model_space.fixed)),
         (MATTERED, ""),
         ("At an edge", edges and f"{edges}. A wider range in space= may do better"),
         ("Trials", f"{_states(trials)} in {outcome.search_seconds:.1f} s; ended by {outcome.ended_by}"),
         *(("Failed", f"{count(n, 'trial')}: {cause}") for cause, n in _causes(trials).most_common(3)),
-        ("Final fit", _final_fit(problem, outcome)),
+        ("Final fit", _final_fit(outcome)),
         ("Dashboard", outcome.command or "search.save_study('study.log'), then: optuna-dashboard study.log"),
-        *(("Note", note) for note in _notes(objective, outcome, trials, board)),
+        *(("Note", note) for note in _notes(outcome, trials, board)),
     ]
-    return Page(f"{type(outcome.fitted.estimator.model_).__name__} tuned for {task}", rows)
+    model = outcome.final.fitted.estimator.model_ if outcome.final else candidate.builder.model
+    return Page(f"{type(model).__name__} tuned for {task.title}{reason}", rows)
 
 
-def _scores(objective: Objective, trials: list[FrozenTrial], outcome: Outcome) -> Iterator[tuple[str, str]]:
-    exam, problem, best = objective.exam, objective.problem, outcome.best
-    name = exam.goals.main_score(_goal_names(objective))
-    score, proxy = exam.goals.main_score(best.values), " (a proxy)" * exam.is_proxy
-    yield "Score", f"{name}{proxy}, higher is better, on {problem.plan.description}"
-    which = f"trial {best.number}{', the untuned model' * records.is_untuned(best)}"
+def _scores(outcome: Outcome, trials: list[FrozenTrial]) -> Iterator[tuple[str, str]]:
+    objective, best, blended = outcome.objective, outcome.best, outcome.blended
+    task = objective.problem.task
+    name, score = task.goals.main_score(_goal_names(objective)), task.goals.main_score(best.values)
+    yield "Score", f"{name}{' (a proxy)' if task.is_proxy else ''}, higher is better, on {_splits(objective)}"
+    which = f"trial {best.number}{', the untuned model' if records.is_untuned(best) else ''}"
     yield "Best", f"{_spread(score, best)} ({which}); it was selected, so it is optimistic"
-    if (blended := outcome.blended) is not None:
-        yield "Blend", f"{number(blended.score, 5)}, also optimistic, from {_members(objective, blended)}"
-    if outcome.test_score is not None and exam.plan.test_rows is not None:
-        rows = count(len(exam.plan.test_rows), "row")
-        yield (
-            "Test",
-            f"{number(outcome.test_score, 5)} on {rows} that no fit saw{', for the blend' * bool(blended)}",
-        )
-    own = (trial for trial in trials if records.is_of(trial, problem.label))
+    if blended is not None:
+        own_score = "" if blended.score is None else f"{number(blended.score, 5)}, also optimistic, from "
+        yield "Blend", own_score + _members(objective, blended)
+    if outcome.test_score is not None and task.plan.test_rows is not None:
+        rows, whose = count(len(task.plan.test_rows), "row"), ", for the blend" if blended else ""
+        yield "Test", f"{number(outcome.test_score, 5)} on {rows} that no fit saw{whose}"
+    own = (trial for trial in reversed(trials) if records.is_of(trial, outcome.candidate.label))
     yield "Untuned", _untuned(objective, next(filter(records.is_untuned, own), None), best)
     if constants := diagnosis.constant_scores(objective):
         constant = float(np.mean(constants))
         yield "Constant", f"{_spread(constant, constants)}, for a predictor that ignores X"
-        if (training := outcome.fitted.train_score) is not None:
+        if outcome.final and (training := outcome.final.fitted.train_score) is not None:
             verdict = diagnosis.verdict(training, score, constant)
             yield "Training", f"{number(training, 5)} on its own rows; {verdict}"
+
+
+def _splits(objective: Objective) -> str:
+    plan, fidelity = objective.problem.task.plan, objective.fidelities[objective.problem.lead.label]
+    text = plan.description
+    if len(objective.splits) < len(plan.splits):
+        text = f"the first {len(objective.splits)} of {text}"
+    if fidelity.validation_rows < plan.train_rows:
+        text = f"{text.partition(SAMPLED)[0]}{SAMPLED} {fidelity.validation_rows:,} training rows"
+    return text if text == plan.description else f"{text}, to fit the time limit"
 
 
 def _members(objective: Objective, blended: Blended) -> str:
     by_label: dict[str, dict[int, float]] = {}
     for trial, weight in blended.shares:
-        by_label.setdefault(objective.at(trial.user_attrs).problem.label, {})[trial.number] = weight
+        by_label.setdefault(objective.problem.candidate_of(trial.user_attrs).label, {})[trial.number] = weight
     return ", ".join(
-        f"{sum(own.values()):.0%} {label} (trial{'s' * (len(own) > 1)} {some(own)})"
+        f"{sum(own.values()):.0%} {label} ({'trials' if len(own) > 1 else 'trial'} {some(own, 10)})"
         for label, own in by_label.items()
     )
 
 
 def _goal_names(objective: Objective) -> list[str]:
-    goals = objective.exam.goals
+    goals = objective.problem.task.goals
     own = f"{type(objective).__name__}.score" if objective.overrides("score") else None
     return [
         own if own and goal is goals.scorings[0] else name
@@ -120,13 +130,15 @@ def _families(board: pd.DataFrame) -> str:
     )
 
 
-def _front(objective: Objective, study: optuna.Study, best: FrozenTrial) -> str:
-    names = objective.exam.goals.names
-    values = ", ".join(f"{name} {number(v, 4)}" for name, v in zip(names, best.values, strict=True))
-    return f"{count(len(study.best_trials), 'trial')} in pareto_front_; the best on {names[0]} has {values}"
+def _front(outcome: Outcome) -> str:
+    names = outcome.objective.problem.task.goals.names
+    values = ", ".join(f"{name} {number(v, 4)}" for name, v in zip(names, outcome.best.values, strict=True))
+    return (
+        f"{count(len(tables.front(outcome)), 'trial')} in pareto_front_; the best on {names[0]} has {values}"
+    )
 
 
-def _settings(params: Mapping[str, Any]) -> str:
+def _settings(params: ReadOnlyParams) -> str:
     shown = (
         number(value, 4) if isinstance(value, float) and value % 1 else describe(value)
         for value in params.values()
@@ -142,21 +154,17 @@ def _spread(score: float, folds: FrozenTrial | Sequence[float]) -> str:
 def _untuned(objective: Objective, untuned: FrozenTrial | None, best: FrozenTrial) -> str:
     if untuned is not None and not untuned.values and untuned.user_attrs.get(records.FOLD_SCORES):
         return f"{_spread(np.mean(untuned.user_attrs[records.FOLD_SCORES]), untuned)}; it could not win"
-    if untuned is None or not untuned.values:
-        slow = untuned is not None and untuned.user_attrs.get(records.TOO_SLOW)
-        return (
-            "no score: it was too slow for the time limit"
-            if slow
-            else "no score: it failed"
-            if untuned
-            else "not tried"
-        )
+    if untuned is None:
+        return "not tried"
+    if not untuned.values:
+        slow = untuned.user_attrs.get(records.TOO_SLOW)
+        return "no score: it was too slow for the time limit" if slow else "no score: it failed"
     if untuned.number == best.number:
         return "no other trial beat it"
-    outside = "; it lies outside the given space, so it could not win" * bool(
-        untuned.user_attrs.get(records.OUTSIDE)
-    )
-    before, after = (objective.exam.goals.main_score(trial.values) for trial in (untuned, best))
+    outside = ""
+    if untuned.user_attrs.get(records.OUTSIDE):
+        outside = "; it lies outside the given space, so it could not win"
+    before, after = (objective.problem.task.goals.main_score(trial.values) for trial in (untuned, best))
     return f"{_spread(before, untuned)}; the gain is {number(after - before, 3)}{outside}"
 
 
@@ -177,57 +185,74 @@ def _causes(trials: list[FrozenTrial]) -> Counter[str]:
     return Counter(textwrap.shorten(cause, 200) for cause in causes)
 
 
-def _final_fit(problem: Problem, outcome: Outcome) -> str:
-    rows = count(len(problem.plan.rows), "row")
-    if outcome.shortfall:
-        rows = f"a sample of {len(outcome.fitted.rows):,} of the {rows} ({outcome.shortfall})"
-    parts = [f"{rows} in {outcome.total_seconds - outcome.search_seconds:.1f} s"]
-    parts.append(f"a trial's folds trained on up to {problem.plan.train_rows:,}")
-    if outcome.resumed:
+def _final_fit(outcome: Outcome) -> str:
+    objective, final, label = outcome.objective, outcome.final, outcome.candidate.label
+    if final is None:
+        return "none, since refit=False"
+    seconds, total = outcome.budget.elapsed - outcome.search_seconds, len(objective.problem.task.final_rows)
+    fitted, rows = final.fitted, count(total, "row")
+    if final.of_a_fold and outcome.blended:
+        return f"the blend averages {count(outcome.blended.models, 'model')}, kept from the trials' folds"
+    if final.shortfall:
+        rows = f"a sample of {len(fitted.rows):,} of the {rows} ({final.shortfall})"
+    parts = [
+        f"{rows} in {seconds:.1f} s",
+        f"a trial's folds trained on up to {_train_rows(objective, label):,}",
+    ]
+    if fitted.extended:
         parts.append("the trial's network was trained further, not anew")
-    if getattr(outcome.fitted.estimator.model_, "cut_short_", False):
-        parts.append("its training was shortened to fit the time")
-    if (fitted_rows := getattr(outcome.fitted.estimator, "n_fitted_rows_", None)) is not None:
+    parts += outcome.candidate.trainer.notes(fitted.estimator)
+    if (fitted_rows := getattr(fitted.estimator, "n_fitted_rows_", None)) is not None:
         parts.append(f"the detector learned from {fitted_rows:,} of them")
     if outcome.changes:
-        new = _settings({name: value for name, (_, value) in outcome.changes.items()})
-        old = _settings({name: value for name, (value, _) in outcome.changes.items() if value is not None})
+        tried = objective.trials.config_of(outcome.best).model
+        new = _settings(outcome.changes)
+        old = _settings({name: tried[name] for name in outcome.changes if name in tried})
         parts.append(f"to suit the time it has {new}, where the trial had {old or 'the default'}")
-    if outcome.fitted.cut_at is not None:
+    if fitted.cut:
         parts.append("the timeout stopped it at that round")
     return "; ".join(parts)
 
 
-def _notes(
-    objective: Objective, outcome: Outcome, trials: list[FrozenTrial], board: pd.DataFrame
-) -> Iterator[str]:
-    problem, lineup = objective.problem, objective.lineup
-    yield from objective.exam.notes(outcome.fitted.estimator)
-    for why in dict.fromkeys(lineup.left_out.values()):
-        yield f"Left out: {some((name for name, own in lineup.left_out.items() if own == why), 9)}, as {why}."
-    if untried := [label for label in objective.problems if label not in set(board.family)]:
+def _train_rows(objective: Objective, label: str) -> int:
+    return max(len(train) for train, _ in objective.evaluator.cache.splits(objective.fidelities[label]))
+
+
+def _notes(outcome: Outcome, trials: list[FrozenTrial], board: pd.DataFrame) -> Iterator[str]:
+    objective, schema = outcome.objective, outcome.candidate.preparation.schema
+    problem, task, splits = objective.problem, objective.problem.task, objective.splits
+    left_out = problem.models.left_out
+    yield from task.notes(outcome.estimator) if outcome.estimator is not None else ()
+    for why in dict.fromkeys(left_out.values()):
+        yield f"Left out: {some((name for name, own in left_out.items() if own == why), 9)}, as {why}."
+    if untried := [label for label in problem.candidates if label not in set(board.family)]:
         yield f"The budget allowed no trial of {some(untried, 9)}."
-    for label, each in objective.problems.items():
-        if each.plan.splits is not each.splits and label not in untried:
-            yield f"{label} trained on a sample of {each.plan.train_rows:,} rows of each fold."
+    for label in (label for label in problem.candidates if label not in untried):
+        if (rows := _train_rows(objective, label)) < max(len(train) for train, _ in splits):
+            yield f"{label} trained on a sample of {rows:,} rows of each fold."
     if all(map(records.is_untuned, trials)):
         yield "Only the untuned model was tried. Raise n_trials or timeout to tune it."
-    yield from problem.schema.notes() if problem.schema else ()
-    if outcome.fitted.estimator.calibrate:
-        yield "The scorer needs probabilities, so the model's margins are calibrated."
-    if np.any(getattr(outcome.fitted.estimator.target_, "scale_", 1.0) != 1.0):
-        yield "The model is fitted on the standardised target; predictions are in the target's own unit."
-    if problem.scoring.mode == "pooled":
+    if outside := sum(trial.state == TrialState.COMPLETE for trial in trials) - len(outcome.eligible):
+        yield f"{count(outside, 'trial')} of an earlier space could not win."
+    yield from schema.notes() if schema else ()
+    if task.scoring.mode == "pooled":
         yield "The score is undefined on some folds, so the predictions of all folds are scored together."
-    if problem.classes is not None:
-        validated = problem.data.y[np.concatenate([valid for _, valid in problem.plan.splits])]
-        if unscored := int((~np.isin(problem.classes, validated)).sum()):
-            yield f"The score ignores {unscored} of the {len(problem.classes)} classes: no fold has them."
-    groups = problem.data.groups
-    if groups is not None and any(
-        np.isin(groups[valid], groups[train]).any() for train, valid in problem.plan.splits
-    ):
+    if task.classes is not None:
+        validated = task.data.y[np.concatenate([valid for _, valid in splits])]
+        if unscored := int((~np.isin(task.classes, validated)).sum()):
+            yield f"The score ignores {unscored} of the {len(task.classes)} classes: no fold has them."
+    groups = task.data.groups
+    if groups is not None and any(np.isin(groups[valid], groups[train]).any() for train, valid in splits):
         yield "The given cv puts rows of one group on both sides of a split, which can flatter the score."
     yield from outcome.notes
-    for _, message in outcome.fitted.warnings:
+    if outcome.final is not None:
+        yield from _about_the_model(outcome.final.fitted)
+
+
+def _about_the_model(fitted: Fitted) -> Iterator[str]:
+    if fitted.estimator.calibrate:
+        yield "The scorer needs probabilities, so the model's margins are calibrated."
+    if np.any(getattr(fitted.estimator.target_, "scale_", 1.0) != 1.0):
+        yield "The model is fitted on the standardised target; predictions are in the target's own unit."
+    for _, message in fitted.warnings:
         yield f"The final fit warned: {textwrap.shorten(message, 200)}"

@@ -2,57 +2,54 @@
 
 import os
 import secrets
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
 import optuna
 import pandas as pd
 from optuna.storages import BaseStorage
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from optuna_zoo._migration import Stored
 from optuna_zoo._quiet import no_optuna_logs
-from optuna_zoo.estimators.prepared import scored_rows, with_task
+from optuna_zoo._random import as_seed
+from optuna_zoo._types import Estimator, Params, RandomState, ReadOnlyParams, Table
+from optuna_zoo.estimators.prepared import PreparedModel, scored_rows, with_task
 from optuna_zoo.estimators.protocol import fresh_with_parts
 from optuna_zoo.objectives import Objective
-from optuna_zoo.objectives.lineup import is_choice, members_of, stated_model
-from optuna_zoo.objectives.objective import as_seed
-from optuna_zoo.objectives.request import stated_task
+from optuna_zoo.problem.models import is_choice, members_of, stated_model
+from optuna_zoo.problem.options import Options
+from optuna_zoo.problem.spec import stated_task
 from optuna_zoo.report import dashboard
+from optuna_zoo.report.page import Page
+from optuna_zoo.report.passwords import Url, masked
+from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.scoring.goals import scores_in
 from optuna_zoo.scoring.scorer import get_scorer, needs_probabilities
-from optuna_zoo.search.budget import Budget
 from optuna_zoo.search.findings import Findings, results_of
-from optuna_zoo.search.procedure import Procedure
-from optuna_zoo.search.runner import Callback
-from optuna_zoo.search.storage import Shelf, copy_study, open_storage
+from optuna_zoo.search.listeners import Callback, DashboardNote, Listeners
+from optuna_zoo.search.search import Search
+from optuna_zoo.search.storage import Storage, open_storage
+from optuna_zoo.search.study_store import Snapshot, StudyStore
 
-_PROBLEM_DEFAULTS = {
-    "task": None,
-    "scoring": None,
-    "cv": None,
-    "test_size": None,
-    "space": None,
-    "preprocess": True,
-    "anomaly_label": None,
-    "contamination": None,
-    "unlabeled": None,
-}
+_PROBLEM_DEFAULTS = vars(Options())
 
 
 def _has(method: str) -> Callable[["ZooSearchCV"], bool]:
     def check(search: "ZooSearchCV") -> bool:
         if hasattr(search, "best_estimator_"):
             return hasattr(search.best_estimator_, method)
-        return search._will_have(method)
+        return bool(search.refit) and search._will_have(method)
 
     return check
 
 
-class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
+class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
     """Tunes a model by cross-validation, then fits the best one. `print` it to see the result.
 
     Args:
@@ -62,6 +59,8 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         timeout: Seconds for the whole call. With neither limit, the search takes 100 trials or 60 s.
         trial_timeout: Seconds after which one trial is stopped.
         target_score: Stop once a trial scores this much.
+        patience: Stop after this many trials with no new best.
+        first_trials: Settings to try after the untuned model, by the model's own names. They may be partial.
         task: "classification", "regression" or "anomaly"; else from the model, then `scoring`, then `y`.
         scoring: A scikit-learn scorer or its name. Default: log loss, accuracy for classifiers without
             probabilities, RMSE for regression, ROC AUC for anomalies. Higher is better, so losses are
@@ -69,11 +68,14 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
             "model_size".
         cv: A number of folds, a hold-out fraction, "bootstrap", a splitter, or index pairs.
         test_size: A fraction or number of rows to set aside and score once, as `test_score_`.
-        space: A dict laid over the family's space, or a `Space` that replaces it.
-        sampler, pruner, callbacks: As in Optuna. Default: `MutationSampler`, and racing the folds.
+        space: A dict laid over the family's space, a list of such dicts, or a `Space` that replaces it.
+        sampler, pruner, callbacks: As in Optuna. Default: `MutationSampler`, and no pruning.
         storage: A journal file's path, a database URL or an Optuna storage. Default: memory.
         study_name: By default it comes from the problem, so the same call resumes.
-        preprocess: Impute, encode and scale as the family needs, inside each fold.
+        preprocess: "plain" reads and encodes the columns as the family needs, inside each fold. "search" also
+            searches how. True is "search" for a family's name, else "plain". False does nothing.
+        columns: How to read columns, by name: "number", "category", "text", "ignore" or a date's format.
+        refit: False skips the final fit.
         n_jobs: Cores in total, processes times their threads. Default: all.
         client: A Dask client, on whose workers the fits run.
         ensemble: Also blend the best trials.
@@ -89,6 +91,8 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         best_params_: Its searched parameters. They assume the preparation.
         best_score_: The best trial's mean score on `splits_`.
         best_family_, cv_results_, study_, splits_: What was searched, and how.
+        column_kinds_: How each column was read.
+        oof_predictions_: The best trial's out-of-fold answers, a row for each row of `X`.
         leaderboard_: One row a model.
         pareto_front_: None unless `scoring` is a list. Each row has an unfitted `estimator`.
         final_rows_: The rows of the final fit: all but the test rows, unless the timeout allowed fewer.
@@ -96,8 +100,9 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
     """
 
     study_: optuna.Study
-    best_estimator_: Any
+    best_estimator_: Estimator
     _findings: Findings
+    _snapshot: Snapshot | None = None  # Of a study whose storage may go away.
 
     def __init__(
         self,
@@ -107,24 +112,28 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         timeout: float | None = None,
         trial_timeout: float | None = None,
         target_score: float | None = None,
+        patience: int | None = None,
+        first_trials: Sequence[ReadOnlyParams] | None = None,
         task: str | None = None,
         scoring: Any = None,
         cv: Any = None,
         test_size: float | None = None,
-        space: Any = None,
+        space: ReadOnlyParams | list[ReadOnlyParams] | None = None,
         sampler: optuna.samplers.BaseSampler | None = None,
         pruner: optuna.pruners.BasePruner | None = None,
         callbacks: Sequence[Callback] | None = None,
-        storage: Any = None,
+        storage: Storage = None,
         study_name: str | None = None,
-        preprocess: bool = True,
+        preprocess: bool | Literal["plain", "search"] = True,
+        columns: ReadOnlyParams | None = None,
+        refit: bool = True,
         n_jobs: int | None = None,
         client: Any = None,
         ensemble: bool = False,
-        anomaly_label: Any = None,
+        anomaly_label: object = None,
         contamination: float | None = None,
-        unlabeled: Any = None,
-        random_state: Any = None,
+        unlabeled: object = None,
+        random_state: RandomState = None,
         verbose: int = 1,
     ) -> None:
         self.model = model
@@ -132,6 +141,8 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         self.timeout = timeout
         self.trial_timeout = trial_timeout
         self.target_score = target_score
+        self.patience = patience
+        self.first_trials = first_trials
         self.task = task
         self.scoring = scoring
         self.cv = cv
@@ -143,6 +154,8 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         self.storage = storage
         self.study_name = study_name
         self.preprocess = preprocess
+        self.columns = columns
+        self.refit = refit
         self.n_jobs = n_jobs
         self.client = client
         self.ensemble = ensemble
@@ -155,7 +168,7 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
     def fit(
         self, X: Any = None, y: Any = None, *, groups: Any = None, sample_weight: Any = None
     ) -> "ZooSearchCV":
-        budget = Budget.begin(self.n_trials, self.timeout, self.trial_timeout, self.target_score)
+        budget = Budget(self.n_trials, self.timeout, self.trial_timeout, self.target_score, self.patience)
         self._check_optuna_parts()
         given_seed = as_seed(self.random_state)
         own_seed = self.model.random_state if isinstance(self.model, Objective) else None
@@ -165,24 +178,42 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
 
         with no_optuna_logs():
             seeded = given_seed is not None or own_seed is not None
-            shelf = Shelf(objective, self.storage, self.study_name, seed if seeded else None)
-        parts = (self.sampler, self.pruner, self.callbacks or (), self.n_jobs, self.client)
-        result = Procedure(budget, *parts, self.verbose, bool(self.ensemble)).run(objective, shelf, seed)
-        for name in ("n_features_in_", "feature_names_in_"):
-            self.__dict__.pop(name, None)
-        self.__dict__.update(results_of(result, budget, shelf.command))
-        if self.verbose and result.final.shortfall:
-            rows = len(result.final.fitted.rows)
-            print(f"The model was fitted on only {rows:,} rows: {result.final.shortfall}.")
-        if shelf.is_shared:
-            dashboard.publish(self.study_, self._findings.page(self.study_), until=budget.end)
+            store = StudyStore(objective, self.storage, self.study_name, seed if seeded else None)
+        outcome = self._search(budget).run(objective, store, seed)
+        results = results_of(outcome)
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        self.__dict__.update(results, _snapshot=Snapshot.of(outcome.study) if store.is_shared else None)
+        self.study_ = store.for_the_user(outcome.study)
+        if self.verbose and outcome.final and outcome.final.shortfall:
+            rows = len(outcome.final.fitted.rows)
+            print(f"The model was fitted on only {rows:,} rows: {outcome.final.shortfall}.")
+        if store.is_shared:
+            note = DashboardNote(outcome.study, budget, self._page)
+            Listeners([note]).tell(lambda listener: listener.close(finished=True))
         return self
 
+    def _search(self, budget: Budget) -> Search:
+        first_trials = [self.first_trials] if isinstance(self.first_trials, Mapping) else self.first_trials
+        return Search(
+            budget=budget,
+            sampler=self.sampler,
+            pruner=self.pruner or optuna.pruners.NopPruner(),
+            callbacks=self.callbacks or (),
+            first_trials=first_trials or (),
+            n_jobs=self.n_jobs,
+            client=self.client,
+            verbose=self.verbose,
+            ensemble=bool(self.ensemble),
+            refit=bool(self.refit),
+            command=dashboard.command_for(self.storage),
+        )
+
     def _check_against(self, objective: Objective) -> None:
-        exam = objective.exam
-        if exam.goals.several and (self.ensemble or self.pruner is not None):
+        task = objective.problem.task
+        if task.goals.several and (self.ensemble or self.pruner is not None):
             raise ValueError("ensemble and pruner need one score to go by, but scoring is a list.")
-        if self.ensemble and exam.task != "anomaly" and exam.task != "regression" and exam.classes is None:
+        if self.ensemble and not task.can_blend:
             raise ValueError("ensemble=True cannot blend reducers, or classifiers of several targets.")
 
     def _check_optuna_parts(self) -> None:
@@ -211,32 +242,49 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
             )
         return self.model
 
-    def _single(self) -> Any:
+    def _single(self) -> PreparedModel:
         self._fitted()
         return self._findings.single
 
-    def _fitted(self) -> Any:
-        check_is_fitted(self, "best_estimator_")
+    def _fitted(self) -> Estimator:
+        check_is_fitted(self, "best_params_")
+        if not hasattr(self, "best_estimator_"):
+            raise NotFittedError("This search has refit=False, so it fitted no final model.")
         return self.best_estimator_
 
+    def _page(self) -> Page:
+        return self._findings.page(self._own_study().trials)
+
+    def _own_study(self) -> Snapshot:
+        return self._snapshot or Snapshot.of(self.study_)
+
+    def prepare(self, X: Table) -> Table:
+        """`X` exactly as `best_model_` takes it."""
+        return self._single().prepare(X)
+
+    @available_if(_has("explain"))
+    def explain(self, X: Table) -> pd.DataFrame:
+        """For a detector: how much each column adds to each row's oddness."""
+        return self._fitted().explain(X)
+
     @available_if(_has("predict"))
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         return self._fitted().predict(X)
 
     @available_if(_has("predict_proba"))
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Table) -> np.ndarray:
         return self._fitted().predict_proba(X)
 
     @available_if(_has("decision_function"))
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Table) -> np.ndarray:
         return self._fitted().decision_function(X)
 
     @available_if(_has("score_samples"))
-    def score_samples(self, X: Any) -> np.ndarray:
+    def score_samples(self, X: Table) -> np.ndarray:
         return self._fitted().score_samples(X)
 
     @available_if(_has("transform"))
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Table) -> Any:
         return self._fitted().transform(X)
 
     @available_if(_has("transform"))
@@ -276,15 +324,13 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
 
         Plotly `figures`, such as those of `optuna_zoo.plot`, are shown there too.
         """
-        self._fitted()
-        storage = open_storage(path)
-        if self.study_.study_name in optuna.get_all_study_names(storage):
-            raise ValueError(
-                f"That storage already holds a study named {self.study_.study_name!r}. Choose another."
-            )
+        check_is_fitted(self, "best_params_")
+        storage, study = open_storage(path), self._own_study()
+        if study.name in optuna.get_all_study_names(storage):
+            raise ValueError(f"That storage already holds a study named {study.name!r}. Choose another.")
         command = dashboard.command_for(path)
-        page = self._findings.page(self.study_).filled("Dashboard", command or "")
-        dashboard.publish(copy_study(self.study_, storage), page, figures)
+        page = self._page().filled("Dashboard", command or "")
+        dashboard.publish(study.store(storage), page, figures)
         if self.verbose:
             install = "" if dashboard.is_installed() else "pip install optuna-dashboard && "
             print(f"Open it with: {install}{command}")
@@ -300,7 +346,7 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         try:
             task = stated_task(members_of(self.model), self.task)
             if task == "anomaly":
-                return method in ("predict", "decision_function", "score_samples")
+                return method in ("predict", "decision_function", "score_samples", "explain")
             if method == "predict":
                 return task != "reduction"
             if method == "predict_proba" and task in (None, "classification"):
@@ -315,16 +361,16 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         except (TypeError, ValueError):
             return method == "predict"  # `fit` says what is wrong.
 
-    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
-        params = self.get_params(deep=False) | {"storage": dashboard.masked(self.storage)}
-        return BaseEstimator.__repr__(type(self)(**params), N_CHAR_MAX)
+    def get_params(self, deep: bool = True) -> Params:
+        params = super().get_params(deep)
+        return params | {"storage": Url(self.storage)} if masked(self.storage) is not self.storage else params
 
     def __str__(self) -> str:
-        return self._findings.page(self.study_).text() if "_findings" in vars(self) else repr(self)
+        return self._page().text() if "_findings" in vars(self) else repr(self)
 
     @property
     def _repr_html_(self) -> Callable[[], str]:
-        return self._findings.page(self.study_).html if "_findings" in vars(self) else super()._repr_html_
+        return self._page().html if "_findings" in vars(self) else super()._repr_html_
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if "_findings" not in vars(self):
@@ -332,10 +378,10 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         return {"text/plain": str(self), "text/html": self._repr_html_()}
 
     def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__(), client=None)
+        state = dict(super().__getstate__(), client=None, _snapshot=None)
         if "study_" in state:  # A deployed model must load where the storage cannot be reached.
-            state["study_"] = copy_study(self.study_, open_storage(None))
-            if isinstance(self.storage, BaseStorage) or dashboard.masked(self.storage) != self.storage:
+            state["study_"] = self._own_study().store(open_storage(None))
+            if isinstance(self.storage, BaseStorage) or masked(self.storage) != self.storage:
                 state["storage"] = None  # Nor should it carry a password,
             if isinstance(self.model, Objective):
                 state["model"] = self._findings.single.model  # or the user's rows.
@@ -345,7 +391,9 @@ class ZooSearchCV(MetaEstimatorMixin, BaseEstimator):
         return fresh_with_parts(self, shared=("storage", "callbacks", "client"))
 
     def __sklearn_tags__(self) -> Tags:
-        if "_findings" in vars(self):  # A scorer turns a detector's sign round only if it is a classifier.
+        if "best_estimator_" in vars(
+            self
+        ):  # A scorer turns a detector's sign round only if it is a classifier.
             return get_tags(self.best_estimator_)
         try:
             task = stated_task(members_of(self.model), self.task)

@@ -1,24 +1,22 @@
 """What a fitted search keeps. None of it holds the user's rows, unless the model itself does."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import optuna
 from optuna.trial import FrozenTrial
 
+from optuna_zoo._types import Estimator, Params, Table
 from optuna_zoo.data.table import column_names, n_rows, shape_of
 from optuna_zoo.data.target import TaskName
 from optuna_zoo.estimators.prepared import PreparedModel
-from optuna_zoo.objectives import Objective, records
+from optuna_zoo.objectives import records
 from optuna_zoo.report import code, diagnosis, tables
 from optuna_zoo.report.outcome import Outcome
 from optuna_zoo.report.page import Page
 from optuna_zoo.report.results import cv_results
 from optuna_zoo.report.summary import MATTERED, summary
 from optuna_zoo.scoring.scorer import Scoring
-from optuna_zoo.search.budget import Budget
-from optuna_zoo.search.procedure import Result
 from optuna_zoo.space.labels import plain
 from optuna_zoo.space.tree import Node
 
@@ -28,7 +26,8 @@ class Findings:
     """The private part of the results, for the summary, the script and the plots.
 
     Attributes:
-        single: The best single model with its preparation, also where a blend is deployed.
+        single: The best single model with its preparation, also where a blend is deployed. It is
+            unfitted after `refit=False`.
         ranges: The nodes of the winner's branch of the space, by parameter.
         fit_arguments, remarks: For the script.
     """
@@ -45,93 +44,97 @@ class Findings:
     fit_arguments: str
     remarks: list[str]
 
-    def page(self, study: optuna.Study) -> Page:
-        if len({name for trial in study.get_trials(deepcopy=False) for name in trial.params}) < 2:
+    def page(self, trials: Sequence[FrozenTrial]) -> Page:
+        if len({name for trial in trials for name in trial.params}) < 2:
             return self.summary
-        mattered = diagnosis.what_mattered(study.get_trials(deepcopy=False), self.best)
-        return self.summary.filled(MATTERED, mattered)
+        return self.summary.filled(MATTERED, diagnosis.what_mattered(trials, self.best))
 
-    def script(self, estimator: Any) -> str:
+    def script(self, estimator: Estimator) -> str:
         return code.script(estimator, self.fit_arguments, self.remarks)
 
 
-def results_of(result: Result, budget: Budget, command: str | None) -> dict[str, Any]:
+def results_of(outcome: Outcome) -> Params:
     """The attributes of a fitted `ZooSearchCV`."""
-    study, best, final, blended = result.study, result.best, result.final, result.blended
-    objective = result.objective.at(best.user_attrs)
-    exam, recipe, fitted = objective.exam, objective.problem.recipe, final.fitted
-    changes = final.changes | ({} if fitted.cut_at is None else {recipe.rounds_name: fitted.cut_at})
-    searched = objective.params_of(best)
-    params = _best_params(objective, best, objective.of_model(searched) | changes, fitted.estimator.model_)
-    outcome = Outcome(
-        best=best,
-        params=params,
-        changes={name: (searched.get(name), value) for name, value in changes.items()},
-        fitted=fitted,
-        shortfall=final.shortfall,
-        resumed=final.resumed,
-        blended=blended,
-        ended_by=result.ended_by,
-        search_seconds=result.search_seconds,
-        total_seconds=budget.elapsed,
-        command=command,
-        notes=result.notes,
-    )
-    board, X = tables.leaderboard(objective, study), exam.data.X
-    remarks = ["The search fitted it on the rows in search.final_rows_."] * (len(fitted.rows) < n_rows(X))
-    remarks += ["The search trained it within a time limit, so this network will differ."] * (
-        recipe.family.anytime and budget.seconds < np.inf
-    )
+    objective, best, final, candidate = outcome.objective, outcome.best, outcome.final, outcome.candidate
+    task, space, config = objective.problem.task, candidate.model_space, objective.trials.config_of(best)
+    trials, X = outcome.study.get_trials(deepcopy=False), task.data.X
+    params, board = _best_params(outcome), tables.leaderboard(outcome, trials)
+    arguments = [
+        "X",
+        "y" if task.labels is not None else "",
+        "" if task.data.weights is None else "sample_weight=sample_weight",
+    ]
     findings = Findings(
-        single=fitted.estimator,
-        task=exam.task,
-        scoring=exam.scoring,
-        scoring_is_given=exam.options["scoring"] is not None,
-        is_proxy=exam.is_proxy,
-        ranges={name: node for name, node in recipe.space.active(searched) if name in recipe.searched},
+        single=final.fitted.estimator if final else objective.estimator_of(best),
+        task=task.name,
+        scoring=task.scoring,
+        scoring_is_given=task.options.scoring is not None,
+        is_proxy=task.is_proxy,
+        ranges={name: node for name, node in space.space.active(config.params) if name in space.searched},
         n_rows=n_rows(X),
         best=best,
-        summary=summary(objective, study, outcome, board),
-        fit_arguments="X"
-        + ", y" * (exam.labels is not None)
-        + ", sample_weight=sample_weight" * (exam.data.weights is not None),
-        remarks=remarks,
+        summary=summary(outcome, trials, params, board),
+        fit_arguments=", ".join(filter(None, arguments)),
+        remarks=_remarks(outcome),
     )
-    return _input_attributes(X) | {
-        "best_estimator_": (blended or fitted).estimator,
-        "best_model_": fitted.estimator.model_,
+    results = cv_results(outcome, trials)
+    schema = candidate.preparation.schema
+    attributes = _input_attributes(X) | {
         "best_params_": params,
         "best_score_": best.values[0],
-        "best_index_": best.number,
-        "best_family_": recipe.family.name,
-        "study_": study,
+        "best_index_": int(np.flatnonzero(results["number"] == best.number)[0]),
+        "best_family_": candidate.family.name,
         "splits_": objective.splits,
-        "test_score_": outcome.test_score,
-        "test_rows_": exam.plan.test_rows,
-        "final_rows_": fitted.rows,
-        "cv_results_": cv_results(objective, study),
+        "n_splits_": len(objective.splits),
+        "test_rows_": task.plan.test_rows,
+        "column_kinds_": None if schema is None else schema.kinds,
+        "oof_predictions_": tables.oof_predictions(outcome),
+        "cv_results_": results,
         "leaderboard_": board,
-        "pareto_front_": tables.pareto_front(objective, study) if exam.goals.several else None,
+        "pareto_front_": tables.pareto_front(outcome) if task.goals.several else None,
         "_findings": findings,
     }
+    if final is not None:
+        attributes |= {
+            "best_estimator_": outcome.estimator,
+            "best_model_": final.fitted.estimator.model_,
+            "test_score_": outcome.test_score,
+            "final_rows_": task.final_rows if final.of_a_fold else final.fitted.rows,
+            "refit_time_": outcome.budget.elapsed - outcome.search_seconds,
+        }
+    return attributes
 
 
-def _best_params(
-    objective: Objective, best: FrozenTrial, params: dict[str, Any], model: Any
-) -> dict[str, Any]:
-    recipe, request = objective.problem.recipe, objective.problem.request
-    if records.is_untuned(best):  # Add what the library chose by itself.
-        fitted, aliases = request.family.fitted_params(model), request.family.aliases
-        unset = (name for name in recipe.untuned_names if name not in params)
+def _remarks(outcome: Outcome) -> list[str]:
+    final, remarks = outcome.final, []
+    task = outcome.objective.problem.task
+    if final and len(task.final_rows if final.of_a_fold else final.fitted.rows) < n_rows(task.data.X):
+        remarks.append("The search fitted it on the rows in search.final_rows_.")
+    if outcome.candidate.trainer.adapts and outcome.budget.is_timed:
+        remarks.append("The search trained it within a time limit, so this network will differ.")
+    return remarks
+
+
+def _best_params(outcome: Outcome) -> Params:
+    best, candidate, final = outcome.best, outcome.candidate, outcome.final
+    params = outcome.objective.trials.config_of(best).model | outcome.changes
+    if final and records.is_untuned(best):  # Add what the library chose by itself.
+        fitted, aliases = (
+            candidate.family.fitted_params(final.fitted.estimator.model_),
+            candidate.family.aliases,
+        )
+        unset = (name for name in candidate.untuned.names if name not in params)
         params |= {name: fitted[own] for name in unset if (own := aliases.get(name, name)) in fitted}
-    if best.user_attrs.get(records.CAPPED):
-        params["max_iter"] = model.max_iter
-    on_the_model = recipe.fixed.keys() - request.spelled(request.entry_nodes).keys()
+    if final and best.user_attrs.get(records.CAPPED):
+        params["max_iter"] = final.fitted.estimator.model_.max_iter
+    on_the_model = candidate.model_space.fixed.keys() - candidate.model_space.user_nodes.keys()
+    if best.user_attrs.get(records.ENQUEUED):
+        on_the_model = set()
     return {name: plain(value) for name, value in params.items() if name not in on_the_model}
 
 
-def _input_attributes(X: Any) -> dict[str, Any]:
-    attributes: dict[str, Any] = {"n_features_in_": shape[1]} if len(shape := shape_of(X)) == 2 else {}
+def _input_attributes(X: Table) -> Params:
+    attributes: Params = {"n_features_in_": shape[1]} if len(shape := shape_of(X)) == 2 else {}
     if (names := column_names(X)) and all(isinstance(name, str) for name in names):
         attributes["feature_names_in_"] = np.array(names, dtype=object)
     return attributes

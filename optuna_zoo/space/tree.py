@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import BaseTrial, FixedTrial
 
 from optuna_zoo.space.labels import Label, describe, labels_for, plain
@@ -191,6 +191,19 @@ class Space(Mapping[str, Node]):
             point |= selector | option.leaf.nearest(value, under) | option.branch.nearest(params, f"{under}.")
         return point
 
+    def distributions(self, prefix: str = "") -> dict[str, BaseDistribution]:
+        """Every parameter of every branch, as a study knows it."""
+        found: dict[str, BaseDistribution] = {}
+        for key, node in self.items():
+            if isinstance(node, Leaf):
+                found |= _distributions(node, prefix + key)
+                continue
+            if len(node.options) > 1:
+                found[prefix + key] = CategoricalDistribution(node.labels)
+            for option, under, _ in node._ways(prefix + key):
+                found |= _distributions(option.leaf, under) | option.branch.distributions(f"{under}.")
+        return found
+
     def _count(self, of_leaf: Callable[[Leaf], Any]) -> Any:
         return math.prod(_count(node, of_leaf) for node in self.values())
 
@@ -246,6 +259,11 @@ class Space(Mapping[str, Node]):
 
     def __str__(self) -> str:
         return "\n".join(["Space", *_draw(_rows(self))])
+
+
+def _distributions(leaf: Leaf, name: str) -> dict[str, BaseDistribution]:
+    leaf.suggest(trial := FixedTrial(leaf.nearest(None, name)), name)
+    return trial.distributions
 
 
 def _walk_branches(node: Node) -> Iterator[tuple[str, Node]]:

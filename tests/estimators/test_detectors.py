@@ -439,7 +439,7 @@ def draws_of(model):
         return trial, objective.suggest(trial)
 
     def scores(params):
-        return objective.problem.wrap(objective.build(params), params).fit(X, y).score_samples(X + 0.1)
+        return objective.problem.lead.wrap(objective.build(params), params).fit(X, y).score_samples(X + 0.1)
 
     return draw, scores
 

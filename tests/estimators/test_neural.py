@@ -28,8 +28,8 @@ from optuna_zoo.estimators.neural import (
 )
 from optuna_zoo.estimators.neural._inputs import Ragged
 from optuna_zoo.estimators.neural._layers import Recurrent
+from optuna_zoo.evaluation import Config, Keep, TrialSpec
 from optuna_zoo.families import family_named, family_of
-from optuna_zoo.objectives.jobs import Score
 
 SMALL = {"random_state": 0, "n_threads": 1}
 
@@ -327,8 +327,8 @@ def test_a_network_is_kept_for_resuming_unless_its_columns_hold_target_means():
 
     def kept(X):
         objective = oz.Objective("neural_net", X, target, cv=0.25, space={"epochs": 1})
-        job = Score(objective.untuned, True, objective.problem.size, keeps_network=True)
-        return job(objective, np.inf, None).network
+        spec = TrialSpec(Config("neural_net", {"epochs": 1}), keep=Keep.MODELS)
+        return objective.problem.lead.trainer.can_extend(*objective.evaluator.evaluate(spec).fold_models)
 
-    assert kept(table) is None
-    assert kept(table.drop(columns="town")).model_.n_steps_ > 0
+    assert not kept(table)
+    assert kept(table.drop(columns="town"))

@@ -313,5 +313,5 @@ def test_an_estimators_marker_is_not_taken_for_a_class_code():
     X, y, truth = clusters()
     y = np.where(np.arange(300) < 40, truth + 1, 0)
     objective = oz.Objective(small(unlabeled=0, epochs=2), X, y, cv=2, n_jobs=1)
-    fitted = objective.problem.wrap(objective.build({})).fit(X, y)
+    fitted = objective.problem.lead.wrap(objective.build({}), {}).fit(X, y)
     assert fitted.classes_.tolist() == [1, 2] and fitted.score(X, truth + 1) > 0.8

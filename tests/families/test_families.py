@@ -62,7 +62,7 @@ def uneven_table(task, rows=400):
 
 
 def outputs(objective, params, X, y):
-    fitted = objective.problem.wrap(objective.build(params)).fit(X, y)
+    fitted = objective.problem.lead.wrap(objective.build(params), params).fit(X, y)
     method = next(m for m in ("decision_function", "predict_proba", "predict") if hasattr(fitted, m))
     return getattr(fitted, method)(X + 0.1 if isinstance(X, np.ndarray) else X.assign(x0=X.x0 + 0.1))
 

@@ -146,7 +146,7 @@ def test_ranges_follow_the_users_space_for_earlier_steps():
     space = {"code": [OneHotEncoder(), OneHotEncoder(drop="if_binary")], "clf": [LogisticRegression(), SVC()]}
     objective, _, _ = explore(model, words, y, n_trials=4, space=space)
     assert "svd__n_components" in objective.space
-    assert objective.problem.scoring.name == "neg_log_loss"
+    assert objective.problem.task.scoring.name == "neg_log_loss"
     wide = make_pipeline(PolynomialFeatures(), SelectKBest(), GaussianNB())
     assert oz.get_space(wide, X, y, space={"polynomialfeatures__degree": 3})["selectkbest__k"].high == 165
     with pytest.raises(ValueError, match="Did you mean 'clf__C'"):
@@ -175,7 +175,7 @@ def test_a_cleaning_detector_samples_and_its_estimator_keeps_every_row():
     big, target = numeric_table("regression", rows=6000)
     big[:3] += 50
     objective = oz.Objective(oz.estimators.WithoutOutliers(DBSCAN(eps=3.0), Ridge()), big, target)
-    assert objective.problem.plan.train_rows == 4800
+    assert objective.problem.task.plan.train_rows == 4800
     fitted = objective.build({}).fit(big, target)
     assert len(fitted.detector_.labels_) == 4000
     assert np.flatnonzero(fitted.dropped_).tolist() == [0, 1, 2]

@@ -129,7 +129,7 @@ def test_an_objective_brings_its_own_data_and_is_left_unchanged():
     objective = oz.Objective("svm", X, y)
     before = objective.splits
     assert tune(objective, random_state=5).best_score_ == tune("svm", X, y, random_state=5).best_score_
-    assert objective.splits is before
+    np.testing.assert_equal(objective.splits, before)
     with pytest.raises(ValueError, match="Pass scoring to it"):
         tune(objective, scoring="f1")
 

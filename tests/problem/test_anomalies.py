@@ -205,8 +205,10 @@ def test_the_reference_sees_what_a_pipelines_detector_sees():
     X, _ = planted()
     wide = np.hstack([X, np.random.default_rng(1).normal(size=(400, 30))])
     model = make_pipeline(make_column_transformer(("passthrough", [0, 1, 2, 3])), IsolationForest())
-    objective = oz.Objective(model, wide, cv=2)
-    assert objective.problem.fold(0).y == pytest.approx(oz.Objective("lof", X, cv=2).problem.fold(0).y)
+    ours, plain = (
+        each.problem.task for each in (oz.Objective(model, wide, cv=2), oz.Objective("lof", X, cv=2))
+    )
+    assert ours.truth(ours.plan.splits[0]) == pytest.approx(plain.truth(plain.plan.splits[0]))
 
 
 def test_a_searched_nu_is_no_threshold_but_the_users_own_is():

@@ -26,7 +26,7 @@ NASTY = ["<script>alert(1)</script>", "[x](y)", "$a$ & ```", "<b>b</b>", "e"]
 
 
 def row(search, label):
-    return dict(search._findings.page(search.study_).rows)[label]
+    return dict(search._page().rows)[label]
 
 
 def test_the_constant_is_scikit_learns_dummy():

@@ -78,8 +78,9 @@ def test_a_list_works_with_any_sampler_and_in_the_users_own_study():
 
 def test_a_slow_model_trains_on_a_sample_and_validates_on_the_same_rows():
     big, target = numeric_table("regression", rows=6000)
-    problems = oz.Objective(["ridge", "svm"], big, target).problems
-    for (all_rows, valid), (sample, same) in zip(*(p.plan.splits for p in problems.values()), strict=True):
+    objective = oz.Objective(["ridge", "svm"], big, target)
+    splits = map(objective.evaluator.cache.splits, objective.fidelities.values())
+    for (all_rows, valid), (sample, same) in zip(*splits, strict=True):
         assert (len(all_rows), len(sample)) == (4800, 4000)
         assert set(sample) < set(all_rows)
         assert same.tolist() == valid.tolist()

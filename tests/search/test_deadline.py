@@ -8,8 +8,8 @@ from sklearn.svm import SVC
 from tables import numeric_table, tune
 
 import optuna_zoo as oz
-from optuna_zoo.data.splits import Size
-from optuna_zoo.objectives.jobs import Fit
+from optuna_zoo.evaluation import Config, TrialSpec
+from optuna_zoo.evaluation.refit import Refit
 
 X, y = numeric_table("regression")
 SHIFT = {"shift": oz.Float(0, 1)}
@@ -73,13 +73,15 @@ def test_a_solver_that_does_not_converge_is_bounded_with_no_time_limit():
 @pytest.mark.parametrize("model", ["lightgbm", "xgboost", "catboost"])
 def test_a_booster_that_is_watched_is_the_plain_model_until_it_is_stopped(model):
     objective = oz.Objective(model, X, y, n_jobs=1)
-    rounds = objective.problem.recipe.rounds
+    rounds = objective.problem.lead.trainer.chooses
 
     def fit(n, deadline):
-        return Fit({rounds: n, "learning_rate": 0.1}, False, Size(5))(objective, deadline, None)
+        return Refit()(
+            objective.evaluator, TrialSpec(Config(model, {rounds: n, "learning_rate": 0.1})), deadline
+        )
 
     plain, watched, cut = fit(20, np.inf), fit(20, 1e18), fit(20, 0.0)
-    assert (watched.cut_at, cut.cut_at) == (None, 1)
+    assert (watched.cut, cut.cut) == ({}, {rounds: 1})
     assert (watched.estimator.predict(X) == plain.estimator.predict(X)).all()
     assert cut.estimator.model.get_params()[rounds] == 1
     assert watched.estimator.model_.get_params().get("callbacks") is None

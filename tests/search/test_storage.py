@@ -62,7 +62,6 @@ def test_another_process_finds_the_study():
         ({"model": SVC(C=2.0)}, "model"),
         ({"cv": KFold(3)}, "cv"),
         ({"scoring": make_scorer(fbeta_score, beta=2)}, "scoring"),
-        ({"space": {"C": [1.0, 2.0]}}, "space"),
         ({"sample_weight": y + 1}, "sample_weight"),
     ],
 )

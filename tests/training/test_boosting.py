@@ -28,7 +28,9 @@ def test_cut_models_score_like_plain_fits_with_that_many_rounds(model, task):
     study.optimize(objective, n_trials=5)
     for trial in study.trials:
         plain = clone(objective.refit(trial))
-        scores = cross_val_score(plain, X, y, cv=objective.splits, scoring=objective.problem.scoring.name)
+        scores = cross_val_score(
+            plain, X, y, cv=objective.splits, scoring=objective.problem.task.scoring.name
+        )
         assert trial.user_attrs["fold_scores"] == pytest.approx(scores, rel=1e-7), trial.params
 
 

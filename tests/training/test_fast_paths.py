@@ -1,4 +1,4 @@
-"""Every shortcut scores as the plain path does, and racing keeps the winner."""
+"""Every shortcut scores as the plain path does."""
 
 import numpy as np
 import optuna
@@ -6,17 +6,16 @@ import pytest
 from sklearn.linear_model import ElasticNet, Lasso, Ridge
 from sklearn.metrics import get_scorer
 from sklearn.svm import SVC, SVR
-from tables import messy_table, numeric_table, tune
+from tables import messy_table, numeric_table
 
 import optuna_zoo as oz
-from optuna_zoo.objectives.racing import Rival
 
 
 class Plain(oz.Objective):
     """An overridden step switches the fast paths off."""
 
     def score(self, estimator, X, y, sample_weight=None):
-        return get_scorer(self.problem.scoring.name)(estimator, X, y, sample_weight=sample_weight)
+        return get_scorer(self.problem.task.scoring.name)(estimator, X, y, sample_weight=sample_weight)
 
 
 def fold_scores(kind, *args, **options):
@@ -62,52 +61,3 @@ def test_log_loss_by_formula_with_certain_and_wrong_answers(classes):
     y, options = np.array(list("abcd"))[np.arange(200) % classes], {"sample_weight": np.arange(200.0)}
     expected = fold_scores(Plain, "decision_tree", X, y, **options)
     assert fold_scores(oz.Objective, "decision_tree", X, y, **options) == pytest.approx(expected, rel=1e-12)
-
-
-def test_a_race_compares_the_same_folds():
-    rival = Rival([0.9, 0.5, 0.7, 0.7], noise=0.02)  # The standard error after one fold is 0.0173.
-    assert rival.forecast([0.88]) == pytest.approx(0.68)
-    assert rival.beats([0.88]) and not rival.beats([0.885])
-    assert not rival.beats([0.9, 0.5]) and rival.beats([0.885, 0.485])
-
-
-def test_racing_skips_folds_and_finds_the_winner_of_the_full_grid():
-    X, y = numeric_table("regression", rows=400)
-    space = oz.Space(C=oz.Float(0.01, 100, log=True), gamma=oz.Float(1e-3, 10, log=True))
-    raced, full = (
-        tune(
-            "svm",
-            X,
-            y,
-            space=space,
-            n_trials=26,
-            sampler=oz.samplers.TreeGridSampler(space, 5),
-            pruner=pruner,
-        )
-        for pruner in (None, optuna.pruners.NopPruner())
-    )
-    assert (raced.best_params_, raced.best_score_) == (full.best_params_, full.best_score_)
-    folds = [sum(len(t.user_attrs["fold_scores"]) for t in s.study_.trials) for s in (raced, full)]
-    assert folds[0] < 0.6 * folds[1]
-
-
-@pytest.mark.parametrize("target", ["two classes", "three classes", "amounts", "tiny amounts"])
-def test_lightgbm_races_on_the_score_that_its_predictions_would_give(target):
-    X, y = numeric_table("regression")
-    y = {"two classes": y > 0, "three classes": np.digitize(y, [-1, 1]), "amounts": y}.get(target, y * 1e-6)
-    seen = []
-    for kind in (oz.Objective, Scored):
-        objective = kind("lightgbm", X, y, sample_weight=np.arange(200) % 3 + 1, n_jobs=1)
-        study = optuna.create_study(direction="maximize", pruner=optuna.pruners.ThresholdPruner(lower=-9))
-        study.enqueue_trial(objective.problem.recipe.first_points[0])
-        study.optimize(objective, n_trials=1)
-        seen.append(study.trials[0].intermediate_values)
-    assert len(seen[0]) == 4 and seen[0] == pytest.approx(seen[1], rel=1e-5, abs=0)
-
-
-class Scored(oz.Objective):
-    """A scorer that is not given by name is always called."""
-
-    def __init__(self, model, X, y, **options):
-        name = "neg_root_mean_squared_error" if y.dtype == float else "neg_log_loss"
-        super().__init__(model, X, y, scoring=get_scorer(name), **options)

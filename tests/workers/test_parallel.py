@@ -46,7 +46,7 @@ def test_n_jobs_is_a_total_and_workers_are_reused(n_jobs):
 
 def test_a_booster_inside_a_pipeline_gets_its_share_of_threads():
     objective = oz.Objective(make_pipeline(LGBMRegressor()), X, y, space={"lgbmregressor__max_depth": [2, 3]})
-    assert objective.problem.recipe.configure(objective.build({}), 1)[-1].n_jobs == 1
+    assert objective.problem.lead.builder.configure(objective.build({}), 1)[-1].n_jobs == 1
 
 
 def test_cheap_fits_of_our_own_families_start_no_process():
@@ -141,7 +141,7 @@ def test_sgd_trains_in_chunks_on_a_mapped_array_sorted_by_label(options, monkeyp
     np.save("X.npy", X[order] * 1000)
     mapped, y = np.load("X.npy", mmap_mode="r"), y[order]
     objective = oz.Objective("sgd", mapped, y, cv=0.2, **options)
-    trial = optuna.trial.FixedTrial(objective.problem.recipe.first_points[0])
+    trial = optuna.trial.FixedTrial(objective.problem.lead.model_space.first_points[0])
     tracemalloc.start()
     score, model = objective(trial), objective.refit(trial)
     accuracy, peak = model.score(mapped, y), tracemalloc.get_traced_memory()[1]

@@ -1,0 +1,16 @@
+"""A `TrialSpec` in, a `TrialResult` out."""
+
+from optuna_zoo.evaluation.evaluator import Evaluator, Steps
+from optuna_zoo.evaluation.trial import Config, Deadline, Fidelity, Keep, Seconds, TrialResult, TrialSpec
+
+__all__ = [
+    "Config",
+    "Deadline",
+    "Evaluator",
+    "Fidelity",
+    "Keep",
+    "Seconds",
+    "Steps",
+    "TrialResult",
+    "TrialSpec",
+]

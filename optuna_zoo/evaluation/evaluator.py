@@ -1,0 +1,137 @@
+"""One setting, fitted and scored on every fold."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import numpy as np
+
+from optuna_zoo._quiet import no_warnings
+from optuna_zoo._threads import joblib_threads, native_threads
+from optuna_zoo._types import Estimator, Params, Table
+from optuna_zoo.estimators.prepared import PreparedModel
+from optuna_zoo.estimators.protocol import fresh
+from optuna_zoo.evaluation.fold_cache import FoldCache
+from optuna_zoo.evaluation.scorecard import Pruned, Score, Scorecard
+from optuna_zoo.evaluation.trial import Config, Keep, Seconds, TrialResult, TrialSpec
+from optuna_zoo.problem.problem import Problem
+from optuna_zoo.training import FoldFit, Timer, Training
+from optuna_zoo.workers.jobs import Report
+
+
+@dataclass(frozen=True)
+class Steps:
+    """The steps that a subclass of `Objective` overrides. None stands for our own.
+
+    Attributes:
+        own_names: Its `suggest` draws parameters that only its `build` understands.
+    """
+
+    build: Callable[[Params], Estimator] | None = None
+    score: Score | None = None
+    own_names: bool = False
+
+
+class Evaluator:
+    """Everything that a worker needs. It is sent to each once."""
+
+    def __init__(self, problem: Problem, steps: Steps) -> None:
+        self.problem, self.steps = problem, steps
+        self.cache = FoldCache(problem.task)
+        self._score = steps.score or problem.task.scoring.score
+
+    def evaluate(self, spec: TrialSpec, end: float = math.inf, report: Report | None = None) -> TrialResult:
+        """`end` is the spec's deadline on this machine's clock. `report` asks the study's pruner."""
+        task, candidate = self.problem.task, self.problem.candidates[spec.config.family]
+        training = self.training(spec, end)
+        card = Scorecard(task, self._score, len(training.folds), report, candidate.trainer.checkpoints)
+        training.pruning = card if card.prunes else None
+        keeps_models = Keep.MODELS in spec.keep and task.deploys_fold_models
+        times: list[tuple[float, float]] = []
+        models: list[PreparedModel] = []
+        values: tuple[float, ...] = ()
+        capped = False
+        with no_warnings(), native_threads(spec.threads), contextlib.suppress(Pruned):
+            fits = candidate.trainer.cross_validate(training)
+            while fit := _next_fit(fits, spec.threads):
+                times.append((fit.seconds, fit.plain_seconds))
+                if not fit.scorable:
+                    break
+                card.add(fit, Keep.PREDICTIONS in spec.keep)
+                capped |= candidate.builder.capped(fit.estimator.model_)
+                if keeps_models and fit.deployable:
+                    fit.estimator.features_ = fit.fold.train.features
+                    candidate.builder.restore_threads(fit.estimator.model_)
+                    models.append(fit.estimator)
+            values = () if spec.fidelity.rounds else card.values()
+        fit_seconds, plain_seconds = np.mean(times or [(0, 0)], axis=0).tolist()
+        models = models if len(models) == len(training.folds) else []
+        return TrialResult(
+            values=values,
+            fold_scores=card.fold_scores,
+            seconds=Seconds(fit_seconds, fmean(card.seconds or [0]), plain_seconds, self.cache.seconds_a_row),
+            chosen=training.chosen,
+            unfinished=training.unfinished,
+            capped=capped,
+            oof_predictions=card.answers,
+            fold_models=models,
+            model_bytes=sum(map(candidate.trainer.size, models)),
+        )
+
+    def training(self, spec: TrialSpec, end: float) -> Training:
+        """The trial as its trainer sees it."""
+        config, task = spec.config, self.problem.task
+        candidate = self.problem.candidates[config.family]
+        only_asks = self.steps.score is None
+        stock = all(scoring.is_stock for scoring in task.goals.scorings) and not task.goals.has_costs
+
+        def build(more: Params) -> Estimator:
+            return self.model(replace(config, model=config.model | training.chosen | more), spec.threads)
+
+        def wrap(model: Estimator) -> PreparedModel:
+            estimator = candidate.wrap(model, config.params)
+            return task.for_scoring_only(estimator) if only_asks else estimator
+
+        training = Training(
+            config.model,
+            build,
+            wrap,
+            self.cache.folds(candidate, config.preparation, spec.fidelity),
+            Timer(end, spec.deadline.shortens, spec.deadline.usable),
+            fast=only_asks and stock and self.steps.build is None,
+            rounds=spec.fidelity.rounds,
+        )
+        return training
+
+    def model(self, config: Config, threads: int | None = None) -> Estimator:
+        """The unfitted model, without its preparation."""
+        builder = self.problem.candidates[config.family].builder
+        if self.steps.build is None or (config.exact and self.steps.own_names):
+            return builder.build(config.model, threads)
+        own = self.steps.build(self.problem.naming(config.family) | config.model)
+        return builder.configure(fresh(own), threads)
+
+    def estimator(self, config: Config, threads: int | None = None) -> PreparedModel:
+        """The unfitted model for all rows, with its preparation."""
+        candidate = self.problem.candidates[config.family]
+        return candidate.wrap(candidate.builder.for_all_rows(self.model(config, threads)), config.params)
+
+    def score_answers(self, folds: list[tuple[np.ndarray, Table, np.ndarray, np.ndarray | None]]) -> float:
+        """The main score of stored answers. Each fold has them, then its `X`, `y` and weights."""
+        task = self.problem.task
+        asked = [(task.replay(answers, X), X, y, weights) for answers, X, y, weights in folds]
+        if task.scoring.needs_all_folds:
+            return task.scoring.pool([task.scoring.ask(*fold) for fold in asked])
+        return fmean(self._score(*fold) for fold in asked)
+
+    def test_score(self, estimator: Estimator) -> float:
+        """The score on the rows that `test_size` set aside."""
+        task = self.problem.task
+        return float((self.steps.score or task.scoring.score_new_rows)(estimator, *task.test_rows()))
+
+
+def _next_fit(fits: Iterator[FoldFit], threads: int) -> FoldFit | None:
+    with joblib_threads(threads):
+        return next(fits, None)

@@ -1,0 +1,1 @@
+"""The call's arguments, checked and frozen."""

@@ -1,0 +1,141 @@
+"""One model's side of a search: its preparation, its space, and how it is built and trained."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy import sparse
+
+from optuna_zoo._types import Estimator, Params, ReadOnlyParams
+from optuna_zoo.data.chunks import Rows
+from optuna_zoo.data.folds import Prepared
+from optuna_zoo.data.schema import Schema
+from optuna_zoo.estimators.prepared import PreparedModel
+from optuna_zoo.estimators.protocol import weight_arguments
+from optuna_zoo.families import SCALER, DataProfile
+from optuna_zoo.problem.builder import Builder
+from optuna_zoo.problem.model_space import ModelSpace
+from optuna_zoo.problem.preparation import PreparationSpace
+from optuna_zoo.problem.spec import PREPARATION, ModelSpec
+from optuna_zoo.problem.task import Task
+
+_PROFILE_ROWS = 50_000
+_UNEVEN = 1.5  # From this ratio of the largest class to the smallest, weighting them may help.
+_PER_COLUMN = re.compile(
+    "monotone_constraints|monotonic_cst|interaction_constraints|feature_(weights|types|contri)"
+)
+
+
+@dataclass(frozen=True)
+class SharedWork:
+    """What the candidates of one search work out only once."""
+
+    schemas: dict[object, Schema] = field(default_factory=dict)
+    samples: dict[object, Prepared] = field(default_factory=dict)
+
+
+class Candidate:
+    """Building one runs every check on the model.
+
+    Attributes:
+        label: The family's name, numbered if it comes again.
+        work: A rough count of what one pass of the final fit touches; see `Family.cheap_work`.
+        untuned: The first trial: the model as given, with the space's fixed values.
+    """
+
+    def __init__(self, label: str, spec: ModelSpec, task: Task, shared: SharedWork) -> None:
+        self.label, self.spec, self.family, self._task = label, spec, spec.family, task
+        weight_arguments(spec.model, task.data.weights)
+        if sparse.issparse(task.data.X) and not spec.family.takes_sparse:
+            raise ValueError(
+                f"{spec.family.name} takes no sparse data. Pass X.toarray(), or choose another family."
+            )
+        self.preparation = PreparationSpace(task, spec, shared.schemas)
+        profile = self._profile(shared.samples)
+        if self.preparation.schema is not None:
+            self._check_per_column_parameters(self.preparation.schema, profile)
+        self.trainer = spec.family.trainer(profile)
+        self.builder = Builder(spec, profile, len(task.plan.rows), task.seed, self.trainer.takes_over)
+        self.model_space = ModelSpace(spec, profile, self.preparation, self.builder.taken_over)
+        self.work = len(task.plan.rows) * profile.work_a_row
+        untuned = self.model_space.setting({})
+        self.untuned = replace(untuned, params=untuned.params | self.trainer.untuned)
+
+    def _check_per_column_parameters(self, schema: Schema, profile: DataProfile) -> None:
+        """A setting for each column would land on the wrong ones if the preparation moved them."""
+        for name, value in self.spec.given.items():
+            if value is None or not _PER_COLUMN.fullmatch(name.rpartition("__")[2]):
+                continue
+            prepared = profile.prepared
+            if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+                intact = set(value) <= set(getattr(prepared.X, "columns", ()))
+            else:
+                intact = [feature.name for feature in prepared.features.features_] == schema.labels
+            if not intact:
+                raise ValueError(
+                    f"{name} refers to columns of X, but the preparation drops, renames or expands some. "
+                    "Pass only plainly named numeric columns that vary, or use preprocess=False."
+                )
+
+    def _profile(self, samples: dict[object, Prepared]) -> DataProfile:
+        task, spec, schema = self._task, self.spec, self.preparation.schema
+        data, plan = task.data, task.plan
+        trains = [task.learned_rows(spec, train) for train, _ in plan.splits]
+        n_rows = [len(np.unique(train)) for train in trains]
+        sizes = task.class_sizes(trains)
+        repeats = any(n < len(train) for n, train in zip(n_rows, trains, strict=True))
+        uneven = any(size.max() > _UNEVEN * size.min() for size in sizes)
+
+        def prepare() -> Prepared:
+            features, target = self.preparation.features({}), self.preparation.target({})
+            if (key := (repr(features), id(schema), repr(target))) not in samples:
+                most = min(_PROFILE_ROWS, data.X.chunk_rows) if isinstance(data.X, Rows) else _PROFILE_ROWS
+                rows = task.learned_rows(spec, task.planner.at_most(plan.rows, most))
+                samples[key] = Prepared.fit(features, target, data.training_part(rows))
+            return samples[key]
+
+        return DataProfile(
+            task=task.name,
+            model=spec.model,
+            given=spec.given,
+            n_rows=int(min(*n_rows, task.training_bound(spec), task.learned_bound(spec))),
+            class_sizes=sizes,
+            independent=data.inner.independent and not plan.ordered and not repeats,
+            reweigh=uneven and task.classes is not None and task.scoring.rewards_class_weights,
+            prepare=prepare,
+            own_space=spec.replaces,
+            spelling=spec.spelling,
+            streamed=isinstance(data.X, Rows),
+            labelled=not task.is_proxy,
+            scalable=schema is not None and not schema.sparse and spec.family.scales,
+        )
+
+    @property
+    def is_instant(self) -> bool:
+        """One parameter is searched, and a trial costs less than choosing it well would."""
+        return (
+            len(self.model_space.searched) == 1
+            and self.trainer.is_instant
+            and self.family.owns(self.builder.model)
+        )
+
+    @property
+    def parameter_names(self) -> set[str]:
+        """Every name that a setting may hold."""
+        return self.family.settable(self.spec.model) | dict(self.model_space.space.walk()).keys()
+
+    def prepares(self, name: str) -> bool:
+        """Whether a parameter of the space is the preparation's."""
+        return name.startswith(PREPARATION) or (name == SCALER and self.family.scales)
+
+    def wrap(self, model: Estimator, params: ReadOnlyParams) -> PreparedModel:
+        """`model` with the preparation that `params` choose."""
+        features, target = self.preparation.features(params), self.preparation.target(params)
+        return self._task.wrap(model, self.spec, params, features, target)
+
+    def rescaled(self, params: ReadOnlyParams, times: float, further: float) -> tuple[Params, float]:
+        """As `Trainer.rescaled`, unless that would touch what the user set."""
+        changes, times = self.trainer.rescaled(params, times, further)
+        if self.spec.replaces or changes.keys() & self.spec.spelled(self.spec.given):
+            return {}, 1.0
+        return changes, times

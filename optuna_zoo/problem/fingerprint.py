@@ -1,0 +1,50 @@
+"""Digests of all that decides a trial's score, so that a study never mixes two problems."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+
+from optuna_zoo.data.chunks import Rows
+from optuna_zoo.families import Composite
+from optuna_zoo.problem.digest import digest
+from optuna_zoo.problem.problem import Problem
+from optuna_zoo.problem.spec import ModelSpec
+from optuna_zoo.scoring.goals import listed
+
+SPACE = "space"  # A study can go on when this part changes, and no other.
+_READ_ELSEWHERE = ("task", "scoring", SPACE, "final_rows")
+_ALWAYS = ("cv", "test_size", "preprocess", "anomaly_label", "contamination", "unlabeled")
+
+
+def fingerprint(problem: Problem, steps: Sequence[Callable[..., object]]) -> dict[str, str]:
+    """One digest for each part, under the name that an error shows. `steps` are an objective's overrides.
+
+    An option at its default has no digest, so that adding an option leaves stored studies as they are.
+    """
+    task, specs = problem.task, list(problem.models.specs.values())
+    data, options = task.data, task.options
+    goals = zip(listed(options.scoring), task.goals.names, strict=False)
+    parts = {
+        "X": data.X.array if isinstance(data.X, Rows) else data.X,
+        "y": task.labels,
+        "groups": data.groups,
+        "sample_weight": data.weights,
+        "model": ([_model(spec) for spec in specs], task.name, list(steps)),
+        SPACE: [(spec.entries, spec.replaces) for spec in specs],
+        "scoring": [name if goal is None or isinstance(goal, str) else goal for goal, name in goals],
+    }
+    parts |= {name: getattr(options, name) for name in _ALWAYS}
+    for option in fields(options):
+        if option.name not in _READ_ELSEWHERE and getattr(options, option.name) != option.default:
+            parts[option.name] = getattr(options, option.name)
+    if data.inner.order is not None:
+        parts["time"] = data.inner.order
+    if data.fit_params:
+        parts["fit_params"] = data.fit_params
+    return {name: digest(value) for name, value in parts.items()}
+
+
+def _model(spec: ModelSpec) -> object:
+    """What the user set. A library's defaults may change, and that is no reason to refuse a study."""
+    if isinstance(spec.family, Composite):
+        return spec.model
+    return spec.family.name, type(spec.model).__name__, spec.moved

@@ -1,0 +1,165 @@
+"""Which models a search chooses among: one, a list of them, or those of "auto" that suit the data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import get_tags
+
+from optuna_zoo._text import did_you_mean, numbered, some
+from optuna_zoo.data.dataset import Dataset
+from optuna_zoo.data.gaps import labelled
+from optuna_zoo.data.table import n_rows
+from optuna_zoo.data.target import TaskName
+from optuna_zoo.estimators.protocol import weight_argument
+from optuna_zoo.families import AUTO, WITHOUT_LABELS, Entrant, family_named
+from optuna_zoo.problem.options import Options
+from optuna_zoo.problem.spec import ModelSpec, family_and_estimator, settle_task
+from optuna_zoo.space import Space
+
+
+@dataclass(frozen=True)
+class Models:
+    """Models go by their labels: the family's name, numbered if it comes again.
+
+    Attributes:
+        is_choice: The user gave a list or "auto", so every setting names its model.
+        are_grids: They are one model, under each of a list of spaces.
+        entrants: What "auto" knows of each family.
+        left_out: For each family that "auto" passed over, why.
+    """
+
+    specs: dict[str, ModelSpec]
+    is_choice: bool = False
+    entrants: dict[str, Entrant] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    are_grids: bool = False
+
+    @classmethod
+    def read(cls, model: Any, data: Dataset, options: Options) -> "Models":
+        space, preprocess = options.space, bool(options.preprocess)
+        grids = list(space) if isinstance(space, list | tuple) else [{} if space is None else space]
+        if not grids or not all(isinstance(grid, Mapping) for grid in grids):
+            raise TypeError(f"space must be a dict, a list of dicts or an oz.Space, not {space!r}.")
+        task, reason = settle_task(members_of(model), options.task, options.scoring, data)
+        if len(grids) > 1:
+            if is_choice(model):
+                raise ValueError(
+                    "A list of spaces is for one model. With several, put each one's under its label."
+                )
+            specs = [
+                ModelSpec.read(model, task, reason, grid, preprocess, needs_space=False) for grid in grids
+            ]
+            labels = numbered([spec.family.name for spec in specs])
+            return cls(dict(zip(labels, specs, strict=True)), True, are_grids=True)
+        space = grids[0]
+        if not is_choice(model):
+            spec = ModelSpec.read(model, task, reason, space, preprocess)
+            return cls({spec.family.name: spec})
+        entrants, left_out = {}, {}
+        if isinstance(model, str):
+            if task not in AUTO:
+                raise ValueError(f"'auto' has no families for {task}. Name one, such as 'pca'.")
+            every = WITHOUT_LABELS if task == "anomaly" and not _has_two_kinds(data.y) else AUTO[task]
+            left_out = {e.name: why for e in every if (why := _unsuited(e.name, task, data))}
+            entrants = {e.name: e for e in every if e.name not in left_out}
+            if not (model := list(entrants)):
+                raise ValueError(f"No family of 'auto' suits this data: {left_out}.")
+        specs = [ModelSpec.read(each, task, reason, {}, preprocess, needs_space=False) for each in model]
+        labels = numbered([spec.family.name for spec in specs])
+        spaces = _spaces(space or {}, dict(zip(labels, specs, strict=True)), left_out)
+        specs = [
+            ModelSpec.read(each, task, reason, spaces[label], preprocess, label=label)
+            for label, each in zip(labels, model, strict=True)
+        ]
+        return cls(dict(zip(labels, specs, strict=True)), True, entrants, left_out)
+
+    @property
+    def lead(self) -> ModelSpec:
+        return next(iter(self.specs.values()))
+
+    @property
+    def differ(self) -> bool:
+        """Whether the search chooses among kinds of model."""
+        return self.is_choice and not self.are_grids
+
+    @property
+    def name(self) -> str:
+        return "auto" if self.entrants else "+".join(self.specs).replace(" ", "")
+
+
+def is_choice(model: Any) -> bool:
+    return isinstance(model, list | tuple) or (isinstance(model, str) and model == "auto")
+
+
+def members_of(model: Any) -> Sequence[Any]:
+    """The models that the user named; none for "auto"."""
+    if not is_choice(model):
+        return [model]
+    if not isinstance(model, str) and (not model or any(map(is_choice, model))):
+        raise ValueError("A list of models needs at least one, and cannot hold 'auto' or another list.")
+    return [] if isinstance(model, str) else model
+
+
+def stated_model(model: Any, task: Any) -> Any:
+    """An untuned estimator that stands for `model` before there is data."""
+    first = next(iter(members_of(model)), AUTO.get(task, AUTO["classification"])[0].name)
+    family, estimator = family_and_estimator(first)
+    if estimator is not None:
+        return estimator
+    return family.estimator(task if task in family.estimators else next(iter(family.estimators)))
+
+
+def _has_two_kinds(y: Any) -> bool:
+    """One label throughout marks no anomaly; nor does 0 among gaps."""
+    return y is not None and len(pd.unique(y.ravel())) > 1 and bool(labelled(y.ravel(), 0).any())
+
+
+def _unsuited(name: str, task: TaskName, data: Dataset) -> str | None:
+    family = family_named(name)
+    if sparse.issparse(data.X) and not family.takes_sparse:
+        return "the data is sparse"
+    if task != "anomaly" and family.max_rows and n_rows(data.X) > 2 * family.max_rows:
+        return "there are too many rows"
+    if data.weights is not None and weight_argument(family.estimator(task)) is None:
+        return "the rows have weights"
+    if data.y is not None and data.y.ndim == 2 and not takes_several_targets(family.estimator(task)):
+        return "there are several targets"
+    return None
+
+
+def takes_several_targets(model: Any) -> bool:
+    if not hasattr(model, "__sklearn_tags__"):
+        return False
+    tags = get_tags(model)
+    return bool(tags.target_tags.multi_output or (tags.classifier_tags and tags.classifier_tags.multi_label))
+
+
+def _spaces(
+    space: Mapping[str, Any], specs: dict[str, ModelSpec], left_out: Mapping[str, str]
+) -> dict[str, Any]:
+    """An entry is one model's space, under its label, or holds for every model that has the parameter."""
+    if isinstance(space, Space):
+        raise ValueError(
+            f"With several models, give each its own: space={{{next(iter(specs))!r}: oz.Space(...)}}."
+        )
+    spaces: dict[str, Any] = {label: {} for label in specs}
+    known = {label: spec.family.settable(spec.model) for label, spec in specs.items()}
+    own = {
+        key: entry
+        for key, entry in space.items()
+        if key in {*specs, *left_out} and isinstance(entry, Mapping)
+    }
+    for key in (key for key in space if key not in own):
+        if not (takers := [label for label in specs if key in known[label]]):
+            raise ValueError(
+                f"space names {key!r}, which is neither one of the models {some(specs, 12)} nor "
+                f"a parameter of any. {did_you_mean(key, set(specs).union(*known.values()))}"
+            )
+        for label in takers:
+            spaces[label][key] = space[key]
+    for label in own.keys() & spaces.keys():
+        spaces[label] = own[label] if isinstance(own[label], Space) else spaces[label] | dict(own[label])
+    return spaces

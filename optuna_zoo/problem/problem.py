@@ -1,0 +1,63 @@
+"""A task with the models that compete on it."""
+
+from dataclasses import replace
+
+from optuna_zoo._types import Params, ReadOnlyParams
+from optuna_zoo.data.dataset import Dataset
+from optuna_zoo.problem.anomaly import AnomalyTask
+from optuna_zoo.problem.candidate import Candidate, SharedWork
+from optuna_zoo.problem.models import Models, is_choice
+from optuna_zoo.problem.options import Options
+from optuna_zoo.problem.task import MultiOutputTask, ReductionTask, SemiSupervisedTask, Task
+from optuna_zoo.space import Choice, Space
+
+FAMILY = "family"  # The parameter that chooses among several models.
+
+
+class Problem:
+    """Building one runs every check, so nothing is stored for a call that cannot work.
+
+    Attributes:
+        candidates: By label.
+        space: That of the one model, or a choice among those of several.
+    """
+
+    def __init__(self, model: object, data: Dataset, options: Options, seed: int) -> None:
+        if options.task is None and is_choice(model) and AnomalyTask.is_implied_by(options):
+            options = replace(options, task="anomaly")
+        self.models = models = Models.read(model, data, options)
+        self.task = _kind_of_task(models, data)(models, data, options, seed)
+        shared = SharedWork()
+        self.candidates = {
+            label: Candidate(label, spec, self.task, shared) for label, spec in models.specs.items()
+        }
+        self.space = self.lead.model_space.space
+        if models.is_choice:
+            spaces = {label: each.model_space.space for label, each in self.candidates.items()}
+            self.space = Space({FAMILY: Choice(spaces)})
+
+    @property
+    def lead(self) -> Candidate:
+        return next(iter(self.candidates.values()))
+
+    def candidate_of(self, names: ReadOnlyParams) -> Candidate:
+        """The model that some parameters, or a trial's attributes, belong to."""
+        return self.candidates.get(names.get(FAMILY, ""), self.lead) if self.models.is_choice else self.lead
+
+    def naming(self, label: str) -> Params:
+        """What says in parameters or attributes that they are this model's. One model needs nothing."""
+        return {FAMILY: label} if self.models.is_choice else {}
+
+    def placed(self, label: str, point: ReadOnlyParams) -> Params:
+        """A point of one model's space, as a point of the whole space."""
+        prefix = f"{FAMILY}.{label}." if self.models.is_choice else ""
+        root = self.naming(label) if len(self.candidates) > 1 else {}
+        return root | {prefix + name: value for name, value in point.items()}
+
+
+def _kind_of_task(models: Models, data: Dataset) -> type[Task]:
+    if models.lead.task in ("anomaly", "reduction"):
+        return AnomalyTask if models.lead.task == "anomaly" else ReductionTask
+    if data.y.ndim == 2:
+        return MultiOutputTask
+    return SemiSupervisedTask if all(spec.family.semi_supervised for spec in models.specs.values()) else Task

@@ -1,0 +1,258 @@
+"""What the user asked to tune: the family, the task, the estimator and the parameters that they set."""
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from optuna_zoo._text import did_you_mean, nearest
+from optuna_zoo.data.dataset import Dataset, as_vector
+from optuna_zoo.data.target import TASKS, TaskName, infer_task
+from optuna_zoo.estimators.protocol import fresh, is_estimator, last_step, with_final_estimators
+from optuna_zoo.families import SCALER, Composite, Family, family_named, family_of
+from optuna_zoo.scoring.goals import scores_in
+from optuna_zoo.scoring.scorer import task_of_scoring
+from optuna_zoo.space import Choice, Space
+from optuna_zoo.space.edit import fixed_values, renamed
+from optuna_zoo.space.tree import BareList, Node, Option
+
+PREPARATION = "prep__"  # The parameters of a searched preparation start with this.
+# Parameters that take a sequence although their default is none.
+_SEQUENCES = re.compile(
+    "hidden_layer_sizes|monotonic_cst|interaction_cst|categorical_features?|cat_features|monotone_constraints"
+    "|interaction_constraints|class_weights|feature_(weights|types|contri)|ignored_features|simple_ctr"
+    "|combinations_ctr|callbacks|priors|class_prior"
+)
+_TASK_OF_TYPE: dict[Any, TaskName] = {
+    "classifier": "classification",
+    "regressor": "regression",
+    "outlier_detector": "anomaly",
+}
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """Parameters go by the family's spelling.
+
+    Attributes:
+        moved: The parameters that the user moved off their defaults on the estimator.
+        entries: The user's `space`, which is laid over the family's or `replaces` it.
+        spelling: The user's own spelling, where it is an alias.
+        declared_categories: Columns that the estimator names as categorical, for the preparation to read so.
+    """
+
+    family: Family
+    task: TaskName
+    task_reason: str | None
+    model: Any
+    moved: dict[str, Any]
+    entries: Space
+    replaces: bool
+    spelling: dict[str, str]
+    declared_categories: list[Hashable]
+
+    @classmethod
+    def read(
+        cls,
+        model: Any,
+        task: TaskName,
+        reason: str | None,
+        space: Any,
+        preprocess: bool,
+        needs_space: bool = True,
+        label: str | None = None,
+    ) -> "ModelSpec":
+        family, estimator = family_and_estimator(model)
+        if estimator is None and task not in family.estimators:
+            raise ValueError(f"{family.name} is not for {task}. Change the model or the task.")
+        estimator = family.estimator(task) if estimator is None else estimator
+        entries = _with_step_prefixes(Space(space), family.parameter_names(estimator))
+        if isinstance(family, Composite):
+            family = Composite(estimator, entries)
+            if needs_space and not space and not family.has_parts:
+                raise ValueError(_how_to_give_a_space(estimator, label))
+        replaced = tuple(f"{name}__" for name in entries)
+        moved = {name: v for name, v in family.moved(estimator).items() if not name.startswith(replaced)}
+        estimator = family.complete(estimator)
+        _check_names(family, estimator, moved, entries)
+        names = [*moved, *(name for name, _ in entries.walk())]
+        spelling = {family.aliases[name]: name for name in names if name in family.aliases}
+        # The estimator's spelling comes first: an entry must overwrite it, not stand beside it.
+        spelling |= {
+            family.aliases.get(name, name): name for name in sorted(moved, key=family.aliases.__contains__)
+        }
+        moved = {name: moved[own] for name, own in spelling.items() if own in moved}
+        entries = renamed(entries, family.aliases)
+        declared = _columns(moved.get(str(family.declared_categories))) if preprocess else []
+        return cls(
+            family, task, reason, estimator, moved, entries, isinstance(space, Space), spelling, declared
+        )
+
+    @property
+    def entry_nodes(self) -> dict[str, Node]:
+        return dict(self.entries.walk())
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """All that the user set: fixed values, and nodes for what they asked to search."""
+        return {**self.moved, **self.entry_nodes, **fixed_values(self.entries)}
+
+    @property
+    def untuned(self) -> Any:
+        """The estimator with the space's fixed values."""
+        fixed = {
+            name: v
+            for name, v in fixed_values(self.entries).items()
+            if (name != SCALER or not self.family.scales) and not name.startswith(PREPARATION)
+        }
+        fixed = {name: fresh(value) if is_estimator(value) else value for name, value in fixed.items()}
+        return self.family.assign(fresh(self.model), self.spelled(fixed))
+
+    def is_prepared(self, X: Any) -> bool:
+        """A pipeline prepares its own input, also from inside a meta-estimator."""
+        parts = self.model.get_params().values()
+        return not (
+            any(isinstance(part, Pipeline) for part in (self.model, *parts)) or self.family.takes_as_given(X)
+        )
+
+    @property
+    def allows_target_scaling(self) -> bool:
+        return not isinstance(self.family, Composite) and not set(self.family.target_units) & set(self.given)
+
+    def respelled(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """`params`, under any of the library's spellings, by those that the search uses."""
+        return self.spelled({self.family.aliases.get(name, name): value for name, value in params.items()})
+
+    def spelled(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        return {self.spelling.get(name, name): value for name, value in params.items()}
+
+
+def stated_task(models: Sequence[Any], task: Any) -> TaskName | None:
+    """The task, where it can be told without data."""
+    if task is not None and task not in TASKS:
+        raise ValueError(f"Unknown task {task!r}. {did_you_mean(task, TASKS)}")
+    source = f"task={task!r}"
+    for model in models:
+        family, estimator = family_and_estimator(model)
+        name, own = (
+            family.name if estimator is None else type(estimator).__name__,
+            _own_task(family, estimator),
+        )
+        if task and own and task != own:
+            raise ValueError(f"{name} is for {own}, but {source}. Change the model or the task.")
+        if own and not task:
+            task, source = own, f"{name} is for {own}"
+    return task
+
+
+def settle_task(models: Sequence[Any], task: Any, scoring: Any, data: Dataset) -> tuple[TaskName, str | None]:
+    """The task, and the reason if it was inferred."""
+    task, reason = stated_task(models, task), None
+    if data.y is None and task not in ("anomaly", "reduction"):
+        hint = "" if models else " To look for anomalies without labels, pass task='anomaly'."
+        raise ValueError(f"This model requires y to be passed, but the target y is None.{hint}")
+    if task is None and (implied := next(filter(None, map(task_of_scoring, scores_in(scoring))), None)):
+        task, reason = implied, "the scorer needs it"
+    if task is None:
+        y = data.y.ravel() if data.y.ndim == 2 else as_vector(data.y, "y", data.X)
+        task, reason = infer_task(y, data.y_is_categorical)
+    for _, estimator in map(family_and_estimator, models):
+        supervised = task in ("classification", "regression") and is_estimator(last_step(estimator))
+        if supervised and not hasattr(estimator, "predict"):
+            raise TypeError(
+                f"{type(estimator).__name__} has no predict method; pass a classifier or a regressor."
+            )
+    return task, reason
+
+
+def _with_step_prefixes(entries: Space, known: set[str]) -> Space:
+    """Under an estimator that is an option, a branch may name its parameters without the step's name."""
+
+    def prefixed(name: str, option: Option) -> Option:
+        own = set(option.value.get_params()) - known if is_estimator(option.value) else ()
+        return Option(option.leaf, renamed(option.branch, {key: f"{name}__{key}" for key in own}))
+
+    branching = {
+        n: node for n, node in entries.items() if any(o.branch for o in getattr(node, "options", ()))
+    }
+    return Space(
+        {
+            **entries,
+            **{n: Choice([prefixed(n, o) for o in cast(Choice, c).options]) for n, c in branching.items()},
+        }
+    )
+
+
+def _columns(declared: Any) -> list[Hashable]:
+    """Names or places, from a list of either or from a mask."""
+    if declared is None or isinstance(declared, str):
+        return []
+    return list(np.flatnonzero(declared) if np.asarray(declared).dtype == bool else declared)
+
+
+def family_and_estimator(model: Any) -> tuple[Family, Any]:
+    """The estimator is a copy, or None for a family's name."""
+    if isinstance(model, Family):
+        return model, None
+    if isinstance(model, str):
+        return family_named(model), None
+    if isinstance(model, type):
+        model = model()
+    if not (hasattr(model, "fit") and is_estimator(model)):
+        raise TypeError(
+            f"model must be a family name, an estimator or its class, a list or 'auto', not {model!r}."
+        )
+    model = with_final_estimators(fresh(model))
+    return family_of(type(model)) or Composite(model, {}), model
+
+
+def _own_task(family: Family, estimator: Any) -> TaskName | None:
+    last = last_step(estimator)
+    tasks = [task for task in TASKS if task in (family_of(type(last)) or family).estimators]
+    if estimator is None or tasks in (["anomaly"], ["reduction"]):
+        return tasks[0] if len(tasks) == 1 else None
+    if not hasattr(last, "__sklearn_tags__"):
+        return None
+    return _TASK_OF_TYPE.get(get_tags(last).estimator_type)
+
+
+def _how_to_give_a_space(estimator: Any, label: str | None) -> str:
+    params = estimator.get_params(deep=True)
+    numbers = [name for name, value in params.items() if isinstance(value, float) and value > 0]
+    example = "'parameter': [1, 2, 3]"
+    if numbers:
+        value = params[numbers[0]]
+        example = f"{numbers[0]!r}: oz.Float({value / 10:g}, {value * 10:g}, log=True)"
+    example = example if label is None else f"{label!r}: {{{example}}}"
+    return (
+        f"{type(estimator).__name__} belongs to no known family, so it needs a search space, such as "
+        f"tune(model, X, y, space={{{example}}}). Its parameters are: {', '.join(params)}."
+    )
+
+
+def _check_names(family: Family, estimator: Any, moved: Mapping[str, Any], entries: Space) -> None:
+    known, current = family.settable(estimator), estimator.get_params(deep=True)
+    model = type(estimator).__name__
+    nodes = dict(entries.walk())
+    for name, node in entries.walk():
+        # The parameters of a step that the space itself replaces cannot be known yet.
+        unknowable = not isinstance(family, Composite) and any(name.startswith(f"{p}__") for p in nodes)
+        if name not in known and not unknowable and not name.startswith(PREPARATION):
+            raise ValueError(f"{model} has no parameter {name!r}. {did_you_mean(name, known)}")
+        takes_sequence = _SEQUENCES.fullmatch(name.rpartition("__")[2]) or isinstance(
+            current.get(name), list | tuple | np.ndarray
+        )
+        if isinstance(node, BareList) and takes_sequence:
+            values = [option.value for option in node.options]
+            raise ValueError(
+                f"{name!r} takes a sequence, so a bare list is ambiguous. Write oz.Fixed({values}) to "
+                f"pass the list itself, or oz.Choice({values}) to try each item."
+            )
+    # Boosters take any keyword in silence, so a misspelt one shows only by its likeness to a real one.
+    for name in set(moved) - known:
+        if match := nearest(name, known, cutoff=0.8):
+            raise ValueError(f"{model} has no parameter {name!r}. Did you mean {match!r}?")

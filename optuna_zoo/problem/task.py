@@ -1,0 +1,368 @@
+"""The rows, splits and scorers that every model of a search is judged by."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.model_selection import PredefinedSplit
+
+from optuna_zoo._types import Estimator, ReadOnlyParams, Table
+from optuna_zoo.data.chunks import Rows, lazily
+from optuna_zoo.data.dataset import Dataset, as_vector, plainest
+from optuna_zoo.data.gaps import PartialLabelCoder, labelled, refuse_unclear_marker
+from optuna_zoo.data.splits import Planner, Split
+from optuna_zoo.data.table import n_rows, take
+from optuna_zoo.data.target import (
+    LabelCoder,
+    NoTarget,
+    TargetScaler,
+    TaskName,
+    as_amounts,
+    check_classes,
+    distinct_labels,
+    label_codes,
+    ordinary_labels,
+)
+from optuna_zoo.estimators.blend import Blend, answers_of, margins_of
+from optuna_zoo.estimators.fold_average import FoldAverage
+from optuna_zoo.estimators.prepared import PreparedModel, plain_score
+from optuna_zoo.estimators.prepared_reducer import PreparedReducer
+from optuna_zoo.estimators.protocol import last_step
+from optuna_zoo.estimators.replay import Replay
+from optuna_zoo.problem.models import Models, takes_several_targets
+from optuna_zoo.problem.options import Options
+from optuna_zoo.problem.spec import ModelSpec
+from optuna_zoo.scoring.goals import Goals
+from optuna_zoo.scoring.scorer import Scoring
+
+# For each fold: its validation rows, and what `Task.answers` gave about them.
+OutOfFold = list[tuple[np.ndarray, np.ndarray]]
+
+
+class Task:
+    """Classification or regression with one target. Building one runs the checks on `y` and `cv`.
+
+    The subclasses alone know about anomalies, missing labels, several targets and reduction.
+
+    Attributes:
+        labels: `y` as the user gave it. `data.y` numbers the classes where scikit-learn would refuse them.
+        classes: Those of `data.y`, if it has any.
+        title: The task in the summary's words.
+        own_options: The options that mean something for this kind of task only.
+        is_proxy: The score stands in for one that would need labels.
+        can_blend: Its models' answers can be averaged.
+        scores_training_rows: The score on a model's own rows says whether it overfits.
+        refit_fits: The final fit costs this many fits.
+        opening_trials: Among several models, each likely one gets this many trials before any is favoured.
+    """
+
+    own_options: tuple[str, ...] = ()
+    is_proxy = False
+    can_blend = True
+    scores_training_rows = True
+    refit_fits = 1.0
+    opening_trials = 0
+
+    def __init__(self, models: Models, data: Dataset, options: Options, seed: int) -> None:
+        self.models, self.options, self.seed, self.name = models, options, seed, models.lead.task
+        for name, task in _SPECIAL_OPTIONS.items():
+            if getattr(options, name) is not None and name not in self.own_options:
+                raise ValueError(f"{name} is only for {task}, and this search is not that. Leave it out.")
+        self.labels, self.data = data.y, data
+        self.classes: np.ndarray | None = None
+        self.planner = self._read_target()
+        streams = models.lead.family.streams and hasattr(models.lead.model, "partial_fit")
+        if streams and not models.is_choice and self.data.y.ndim == 1:
+            self.data = replace(self.data, X=lazily(data.X))
+        data = self.data
+        self.plan = self.planner.plan(options.cv, options.test_size, data.X, data.y, self._max_rows())
+        self.goals = Goals(options.scoring, self._scoring)
+        for scoring in self.goals.scorings:
+            self._rehearse(scoring)
+
+    def _read_target(self) -> Planner:
+        """Set `data` and `classes`."""
+        return self._plan_for(as_vector(self.data.y, "y", self.data.X))
+
+    def _plan_for(self, y: np.ndarray) -> Planner:
+        strata = np.zeros(len(y), dtype=int)
+        if self.name == "classification":
+            check_classes(y)
+            self.classes = distinct_labels(y)
+            strata = label_codes(y, self.classes)
+            if not ordinary_labels(self.classes):
+                y, self.classes = strata, np.arange(len(self.classes))
+        else:
+            y = as_amounts(y)
+        self.data = replace(self.data, y=y)
+        return Planner(strata, self.data.groups, self.seed)
+
+    def _max_rows(self) -> int | None:
+        bounds = [spec.family.max_rows for spec in self.models.specs.values()]
+        return None if None in bounds else max(filter(None, bounds))
+
+    def _scoring(self, scoring: Any) -> Scoring:
+        if scoring is None:
+            probabilities = self.models.differ or hasattr(self.models.lead.untuned, "predict_proba")
+            scoring = "neg_log_loss" if probabilities and self.classes is not None else "accuracy"
+            scoring = "neg_root_mean_squared_error" if self.name == "regression" else scoring
+        return Scoring(scoring, self.name, self.classes)
+
+    def _rehearse(self, scoring: Scoring) -> None:
+        scoring.rehearse(self.data.y, self.data.weights, [valid for _, valid in self.plan.splits])
+
+    @property
+    def scoring(self) -> Scoring:
+        return self.goals.scorings[0]
+
+    @property
+    def title(self) -> str:
+        return self.name
+
+    @property
+    def final_rows(self) -> np.ndarray:
+        """The rows that the deployed model is to be fitted on."""
+        return self.plan.rows
+
+    @property
+    def name_for_features(self) -> TaskName | None:
+        """The task, if the preparation of `X` may learn from `y`."""
+        return self.name if self.data.y.ndim == 1 and self.data.known is None else None
+
+    @cached_property
+    def deploys_fold_models(self) -> bool:
+        """Whether a fold's model can be handed to the user as it is: it answers in their own labels."""
+        labels = plainest(self.labels[self.labelled(self.plan.rows)]) if self.classes is not None else None
+        return labels is None or ordinary_labels(distinct_labels(labels))
+
+    def target(self, spec: ModelSpec) -> Any:
+        """The preparation of `y` for one model."""
+        if self.name == "classification":
+            return LabelCoder(spec.family.preparation.encode_labels)
+        if not (self.options.preprocess and spec.allows_target_scaling):
+            return TargetScaler("never")
+        return TargetScaler("always" if spec.family.preparation.scale_target else "extreme")
+
+    def wrap(
+        self,
+        model: Estimator,
+        spec: ModelSpec,
+        params: ReadOnlyParams,
+        features: Estimator,
+        target: Estimator,
+    ) -> PreparedModel:
+        """`model`, which has `params`, with its preparation."""
+        needs_probabilities = any(scoring.needs_probabilities for scoring in self.goals.scorings)
+        return PreparedModel(
+            model,
+            features=features,
+            target=target,
+            calibrate=needs_probabilities
+            and self.classes is not None
+            and not hasattr(model, "predict_proba"),
+            min_class_rows=spec.family.preparation.min_class_rows,
+            chunked=isinstance(self.data.X, Rows),
+        )
+
+    def for_scoring_only(self, estimator: PreparedModel) -> PreparedModel:
+        """`estimator`, less the work that the search's own scorers do not need."""
+        return estimator
+
+    def learned_rows(self, spec: ModelSpec, rows: np.ndarray) -> np.ndarray:
+        """Those of `rows` that a model is fitted on."""
+        return rows
+
+    def training_bound(self, spec: ModelSpec) -> float:
+        """Among several models, a slow one trains on a sample of each default fold."""
+        if self.models.differ and self.options.cv is None:
+            return spec.family.max_rows or math.inf
+        return math.inf
+
+    def learned_bound(self, spec: ModelSpec) -> float:
+        """The most rows that a model learns from, however many it is given."""
+        return math.inf
+
+    def labelled(self, rows: np.ndarray) -> np.ndarray:
+        """Those of `rows` on which `data.y` can be believed."""
+        return rows if self.data.known is None else rows[self.data.known[rows]]
+
+    def class_sizes(self, trains: list[np.ndarray]) -> list[np.ndarray]:
+        """For each fold, the training rows of each class in it."""
+        if self.name != "classification":
+            return []
+        codes = self.planner.strata if self.data.y.ndim == 1 else self.data.y[:, 0].astype(str)
+        sizes = [np.unique(codes[self.labelled(train)], return_counts=True)[1] for train in trains]
+        if self.classes is not None and max(map(len, sizes)) < 2:
+            raise ValueError(
+                "Every training fold has only one class. Shuffle the rows, or use the default cv."
+            )
+        return sizes
+
+    def validation_weights(self, rows: np.ndarray) -> np.ndarray | None:
+        """How much each of `rows` counts in a score."""
+        return take(self.data.weights, rows)
+
+    def truth(self, split: Split) -> np.ndarray:
+        """What a model's answers for the validation rows are held against."""
+        return self.data.y[split[1]]
+
+    def test_rows(self) -> tuple[Table, np.ndarray, np.ndarray | None]:
+        """`X`, `y` and weights of the rows that `test_size` set aside."""
+        rows = self.plan.test_rows
+        if rows is None:
+            raise ValueError("No rows were set aside. Pass test_size.")
+        y = self.truth((self.plan.rows, rows)) if self.labels is None else plainest(self.labels[rows])
+        return take(self.data.X, rows), y, self.validation_weights(rows)
+
+    def answers(self, estimator: Estimator, X: Table) -> np.ndarray | None:
+        """What is kept of a fold's model about its validation rows, and what a blend averages."""
+        return answers_of(estimator, X)
+
+    def readable(self, answers: np.ndarray) -> np.ndarray:
+        """`answers` as `oof_predictions_` shows them."""
+        return answers
+
+    def replay(self, answers: np.ndarray, X: Table) -> Replay:
+        """An estimator that gives those answers about `X`, for a scorer to ask."""
+        if self.classes is None:
+            return Replay({"predict": answers}, None, X)
+        outputs = {"predict_proba": answers, "decision_function": margins_of(answers)}
+        return Replay(outputs | {"predict": self.classes[answers.argmax(axis=1)]}, self.classes, X)
+
+    def fold_average(self, models: list[PreparedModel]) -> Estimator:
+        """One trial's fold models as one. Fitted again, it draws such folds as these."""
+        cv = self.options.cv
+        if isinstance(cv, Iterable | PredefinedSplit) and not isinstance(cv, str):
+            cv = len(self.plan.splits)  # Positions would suit only these rows.
+        return FoldAverage(clone(models[0]), cv, len(models), self.seed).adopt(models)
+
+    def blend(self, members: list[Estimator], weights: list[float]) -> Estimator:
+        """The weighted mean of fitted models."""
+        return Blend.of_fitted(members, weights)
+
+    def finish(self, estimator: Estimator, oof: OutOfFold | None) -> None:
+        """Settle what the deployed model learns from the out-of-fold answers, if there was time for them."""
+
+    def notes(self, estimator: Estimator) -> Sequence[str]:
+        """What the summary should say about the task and the deployed model."""
+        return ()
+
+
+_SPECIAL_OPTIONS = {
+    "anomaly_label": "anomaly detection",
+    "contamination": "anomaly detection",
+    "unlabeled": "semi-supervised learning",
+}
+
+
+class SemiSupervisedTask(Task):
+    """Rows with no label train in every fold, and are never scored."""
+
+    own_options = ("unlabeled",)
+
+    def _read_target(self) -> Planner:
+        stated = [last_step(spec.model).get_params().get("unlabeled") for spec in self.models.specs.values()]
+        self.unlabeled = next((m for m in (self.options.unlabeled, *stated) if m is not None), None)
+        refuse_unclear_marker(self.labels, self.unlabeled)
+        known = labelled(self.labels, self.unlabeled)
+        if not known.any():
+            raise ValueError("No row has a label. A semi-supervised model needs a few of each class.")
+        self._plan_for(plainest(self.labels[known]))
+        places = np.maximum(np.cumsum(known) - 1, 0)  # An unlabelled row borrows a label that is never read.
+        self.data = replace(self.data, y=self.data.y[places], known=known)
+        assert self.classes is not None
+        strata = np.where(known, label_codes(self.data.y, self.classes), len(self.classes))
+        return Planner(strata, self.data.groups, self.seed, unscored=~known, scarce=known)
+
+    def target(self, spec: ModelSpec) -> Any:
+        return PartialLabelCoder(None if pd.isna(self.unlabeled) else self.unlabeled)
+
+    def notes(self, estimator: Any) -> Sequence[str]:
+        assert self.data.known is not None
+        known = self.data.known
+        return [f"{known.sum():,} rows have a label. The other {(~known).sum():,} are never scored."]
+
+
+class MultiOutputTask(Task):
+    """`y` has several columns, which go to the model together."""
+
+    def _read_target(self) -> Planner:
+        for spec in self.models.specs.values():
+            if not takes_several_targets(last_step(spec.untuned)):
+                wrapper = "MultiOutputRegressor" if self.name == "regression" else "MultiOutputClassifier"
+                raise ValueError(
+                    f"y must be one column for {type(last_step(spec.model)).__name__}, but its shape is "
+                    f"{self.labels.shape}. Pass one column, or wrap the model in scikit-learn's {wrapper}."
+                )
+        if self.name == "regression":
+            self.data = replace(self.data, y=as_amounts(self.labels))
+        elif len({isinstance(label, str) for label in self.labels[0]}) > 1:
+            raise ValueError("Some columns of y hold text and some numbers. Pass y.astype(str).")
+        return Planner(np.zeros(len(self.labels), dtype=int), self.data.groups, self.seed)
+
+    def _scoring(self, scoring: Any) -> Scoring:
+        if scoring is None and self.name == "classification" and not set(self.labels.ravel()) <= {0, 1}:
+            return Scoring.own("accuracy", plain_score)  # scikit-learn's takes only 0 and 1 here.
+        return super()._scoring(scoring)
+
+    @property
+    def can_blend(self) -> bool:  # type: ignore[override]
+        return self.name == "regression"
+
+    def answers(self, estimator: Estimator, X: Table) -> np.ndarray | None:
+        return estimator.predict(X)
+
+    def _rehearse(self, scoring: Scoring) -> None:
+        if self.name == "regression":
+            super()._rehearse(scoring)
+
+    def target(self, spec: ModelSpec) -> Any:
+        return NoTarget() if self.name == "classification" else super().target(spec)
+
+
+class ReductionTask(Task):
+    """The family says how well a reducer suits held-out rows."""
+
+    can_blend = False
+
+    def answers(self, estimator: Estimator, X: Table) -> np.ndarray | None:
+        return None
+
+    def _read_target(self) -> Planner:
+        if len({spec.family.score_name for spec in self.models.specs.values()}) > 1:
+            raise ValueError("These reducers have scores of different kinds. Tune each on its own.")
+        nothing = np.zeros(n_rows(self.data.X), dtype=int)
+        self.data = replace(self.data, y=nothing if self.labels is None else self.labels)
+        return Planner(nothing, self.data.groups, self.seed)
+
+    def _scoring(self, scoring: Any) -> Scoring:
+        family = self.models.lead.family
+        return (
+            Scoring.own(family.score_name, _HeldOut(family)) if scoring is None else super()._scoring(scoring)
+        )
+
+    def target(self, spec: ModelSpec) -> Any:
+        return NoTarget()
+
+    def wrap(
+        self,
+        model: Estimator,
+        spec: ModelSpec,
+        params: ReadOnlyParams,
+        features: Estimator,
+        target: Estimator,
+    ) -> PreparedModel:
+        return PreparedReducer(model, features=features, target=target)
+
+
+class _HeldOut:
+    def __init__(self, family: Any) -> None:
+        self._family = family
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        return self._family.held_out_score(estimator.model_, estimator.features_.transform(X))

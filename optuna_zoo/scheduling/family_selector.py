@@ -1,0 +1,73 @@
+"""Which of several models gets the next trial: the one with the most promise for the time it has had.
+
+It reads only the history, so a resumed or shared search goes on in the same way.
+"""
+
+import math
+
+from optuna_zoo.scheduling.budget import Budget
+from optuna_zoo.scheduling.cost_model import CostModel
+from optuna_zoo.scheduling.history import History
+from optuna_zoo.scheduling.workload import Workload
+
+_LIKELY = 0.5  # From this prior, a family of "auto" gets its opening trials.
+
+
+class FamilySelector:
+    def __init__(self, budget: Budget, costs: CostModel, history: History, blends: bool) -> None:
+        self._budget, self._policy, self._costs = budget, budget.policy, costs
+        self._history, self._blends = history, blends
+
+    def choose(self, seconds_left: float) -> str:
+        workloads = list(self._costs.workloads.values())
+        lead = workloads[0]
+        if lead.entrant and self._budget.is_timed:
+            if self._count(lead) < self._policy.lead_trials and not lead.opening_trials:
+                return lead.label
+        elif untried := [each for each in workloads if not self._count(each)]:
+            return untried[0].label
+        return max(workloads, key=lambda each: self._claim(each, seconds_left)).label
+
+    def _count(self, workload: Workload) -> int:
+        history = self._history
+        running = sum(history.label(trial) == workload.label for trial in history.running)
+        return len(history.by_model[workload.label]) + running
+
+    def _claim(self, workload: Workload, seconds_left: float) -> tuple[bool, bool, bool, float]:
+        policy, count = self._policy, self._count(workload)
+        spent, next_cost = self._charges(workload)
+        has_more = count < workload.settings
+        fits = next_cost < seconds_left * (1 if count else policy.new_family_share)
+        opens = count < workload.opening_trials and _prior(workload) >= _LIKELY
+        variety = policy.variety if self._blends and count < policy.early_trials else 1
+        return has_more, fits, opens, variety * self._promise(workload) / (spent + next_cost)
+
+    def _charges(self, workload: Workload) -> tuple[float, float]:
+        """What its trials have cost, and what the next will. With no clock, trials are counted."""
+        budget, policy, count = self._budget, self._policy, self._count(workload)
+        if not budget.is_timed:
+            return count, 1.0
+        least = max(policy.least_trial_seconds, policy.least_trial_part * budget.seconds / budget.n_trials)
+        spent = [max(seconds, least) for seconds in self._costs.spent(workload.label)]
+        next_cost = max(self._costs.next_trial(workload.label), least)
+        return sum(spent) + next_cost * (count - len(spent)), next_cost
+
+    def _promise(self, workload: Workload) -> float:
+        policy, history, count = self._policy, self._history, self._count(workload)
+        trials = history.by_model[workload.label]
+        merits = [history.merit(t)[0] if t.number in history.complete else -math.inf for t in trials]
+        best = max(merits, default=-math.inf)
+        if history.best is None or best == -math.inf:
+            return _prior(workload) * policy.untried_promise * policy.failure_discount**count
+        top = history.merit(history.best)[0]
+        loss = 1 - top if 0 < top <= 1 else abs(top)  # Scores are best at 0 or at 1.
+        hope = math.exp(-(top - best) / max(loss, math.ulp(1)) * math.sqrt(count) / policy.reach)
+        floor = policy.least_auto_promise if workload.entrant else policy.least_promise
+        if len(history.signs) > 1:
+            floor = policy.least_trade_off_promise
+        stalled = (count - 1 - merits.index(best)) / (policy.stall_trials + workload.parameters)
+        return max(hope, floor) * (1 if best == top else _prior(workload)) / (1 + stalled**2)
+
+
+def _prior(workload: Workload) -> float:
+    return workload.entrant.prior if workload.entrant else 1.0

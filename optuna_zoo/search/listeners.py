@@ -1,0 +1,87 @@
+"""What hears of a search as it goes: the progress bar, the heartbeat, the dashboard's note and callbacks."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+import optuna
+from optuna.trial import FrozenTrial
+
+from optuna_zoo.objectives import records
+from optuna_zoo.report import dashboard
+from optuna_zoo.report.page import Page
+from optuna_zoo.report.progress import Progress
+from optuna_zoo.scheduling.budget import Budget
+from optuna_zoo.scheduling.history import History
+
+Callback = Callable[[optuna.Study, FrozenTrial], None]
+_logger = logging.getLogger("optuna_zoo")
+
+
+class Listener:
+    """`is_users` says that its errors are the user's own, and so end the search as they do in Optuna."""
+
+    is_users = False
+
+    def on_begin(self, trial: optuna.Trial) -> None:
+        pass
+
+    def on_end(self, study: optuna.Study, trial: FrozenTrial) -> None:
+        """A trial of this process has been stored."""
+
+    def on_tick(self, history: History) -> None:
+        """Between trials, and a few times a second while workers run them."""
+
+    def close(self, finished: bool) -> None:
+        pass
+
+
+class Listeners:
+    """Passes each event on. One of ours that fails is logged, and hears no more."""
+
+    def __init__(self, listeners: Sequence[Listener]) -> None:
+        self._listeners = list(listeners)
+
+    def tell(self, event: Callable[[Listener], None]) -> None:
+        for listener in list(self._listeners):
+            try:
+                event(listener)
+            except Exception:
+                if listener.is_users:
+                    raise
+                self._listeners.remove(listener)
+                _logger.warning("The search goes on without its %s.", type(listener).__name__, exc_info=True)
+
+
+class Callbacks(Listener):
+    is_users = True
+
+    def __init__(self, callbacks: Sequence[Callback]) -> None:
+        self._callbacks = callbacks
+
+    def on_end(self, study: optuna.Study, trial: FrozenTrial) -> None:
+        for callback in self._callbacks if records.counts(trial) else ():
+            callback(study, trial)
+
+
+class ProgressBar(Listener):
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._bar: Progress | None = None
+
+    def on_tick(self, history: History) -> None:
+        self._bar = self._bar or Progress(self._budget.n_trials, self._budget.seconds, self._budget.start)
+        self._bar.show(len(history.done), history.best.values[0] if history.best else None)
+
+    def close(self, finished: bool) -> None:
+        if self._bar is not None:
+            self._bar.close(finished)
+
+
+class DashboardNote(Listener):
+    """Writes `page` as the study's note, with the plot of score against time."""
+
+    def __init__(self, study: optuna.Study, budget: Budget, page: Callable[[], Page]) -> None:
+        self._study, self._budget, self._page = study, budget, page
+
+    def close(self, finished: bool) -> None:
+        dashboard.publish(self._study, self._page(), until=self._budget.end)

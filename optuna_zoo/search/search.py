@@ -1,0 +1,266 @@
+"""One search from start to end: find or make the study, run its trials, fit the winner."""
+
+import contextlib
+import math
+import sys
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import optuna
+from optuna.trial import FixedTrial, FrozenTrial, TrialState
+
+from optuna_zoo._quiet import no_optuna_logs, no_warnings
+from optuna_zoo._threads import native_threads
+from optuna_zoo._types import ReadOnlyParams
+from optuna_zoo.evaluation import Deadline, Fidelity, TrialResult, TrialSpec
+from optuna_zoo.evaluation.fold_store import FoldStore
+from optuna_zoo.objectives import Objective, records
+from optuna_zoo.problem.problem import FAMILY
+from optuna_zoo.report.outcome import Outcome
+from optuna_zoo.report.summary import announcement
+from optuna_zoo.samplers import MutationSampler
+from optuna_zoo.samplers.branch import BranchSampler
+from optuna_zoo.scheduling.budget import Budget
+from optuna_zoo.scheduling.cost_model import CostModel
+from optuna_zoo.scheduling.family_selector import FamilySelector
+from optuna_zoo.scheduling.history import History
+from optuna_zoo.scheduling.intensifier import Intensifier
+from optuna_zoo.scheduling.refit_planner import RefitPlanner
+from optuna_zoo.scheduling.scheduler import Scheduler
+from optuna_zoo.scheduling.workload import Workload
+from optuna_zoo.search.blending import Blender
+from optuna_zoo.search.context import Context
+from optuna_zoo.search.executor import Executor
+from optuna_zoo.search.final_fit import FinalFit
+from optuna_zoo.search.heartbeat import Heartbeat
+from optuna_zoo.search.listeners import Callback, Callbacks, Listener, Listeners, ProgressBar
+from optuna_zoo.search.loop import CTRL_C, SearchLoop, StoppableStudy
+from optuna_zoo.search.opening import enqueue_opening
+from optuna_zoo.search.study_store import Record, StudyStore
+from optuna_zoo.workers.jobs import Unsendable
+
+_SAME_SCORE = 1e-6  # Relative. Threads may add up in another order.
+
+
+@dataclass(frozen=True)
+class Search:
+    """The options are `ZooSearchCV`'s. `command` opens the study in the dashboard."""
+
+    budget: Budget
+    sampler: optuna.samplers.BaseSampler | None
+    pruner: optuna.pruners.BasePruner
+    callbacks: Sequence[Callback]
+    first_trials: Sequence[ReadOnlyParams]
+    n_jobs: int | None
+    client: Any
+    verbose: int
+    ensemble: bool
+    refit: bool
+    command: str | None
+
+    def run(self, given: Objective, store: StudyStore, seed: int) -> Outcome:
+        for params in self.first_trials:
+            given.trials.read(params)  # Bad input fails before anything is stored.
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(no_optuna_logs())
+            notes: list[str] = []
+            record = store.find()
+            context = self._context(stack, given, record.seed if record else seed)
+            if record and record.is_old and not self._means_the_same(context, store, record):
+                old, record = store.name, None
+                store.leave_old_study()
+                notes.append(
+                    f"Scores have changed their meaning since {old!r} was stored, so {store.name!r} is new."
+                )
+                warnings.warn(notes[-1], stacklevel=4)
+                context.executor.close()
+                context = self._context(stack, given, seed)
+            intensifier = Intensifier(self.budget, context.costs)
+            if record is None:
+                fidelities = intensifier.choose(lambda *probe: _probe(context, *probe))
+                record = store.create(
+                    Record.of(seed, fidelities), lambda study: self._enqueue(context, study)
+                )
+                if record.seed != seed:  # Another process made the study meanwhile.
+                    context.executor.close()
+                    context = self._context(stack, given, record.seed)
+            _resize(context, record)
+            context.history.first = store.first_trial(record, self.budget.n_trials)
+
+            study = self._study(context.objective, store)
+            ended_by = self._loop(context, study, store, frozenset(intensifier.hanging)).run()
+            best = self._winner(context, study, ended_by)
+            return self._finish(context, best, ended_by, notes, study)
+
+    def _context(self, stack: contextlib.ExitStack, given: Objective, seed: int) -> Context:
+        objective, budget = given.for_search(seed, self.n_jobs), self.budget
+        # A pruner sees other trials part way, and so would make a search without a clock unrepeatable.
+        peeks = not isinstance(self.pruner, optuna.pruners.NopPruner) and self.client is None
+        one_by_one = objective.overrides("__call__") or (peeks and not budget.is_timed)
+        may_stop = bool(self.callbacks) or budget.target_score is not None or self.sampler is not None
+        executor = Executor(objective, budget, self.client, one_by_one, may_stop)
+        stack.callback(executor.close)
+        workloads = {label: Workload.of(objective, label) for label in objective.problem.candidates}
+        costs = CostModel(workloads, budget.policy)
+        history = History(costs, objective.problem.task.goals.signs.tolist(), objective.trials.can_win)
+        store = FoldStore(budget.policy.blend_candidates if self.ensemble else 1)
+        return Context(objective, budget, executor, costs, history, store, self.ensemble and self.refit)
+
+    def _means_the_same(self, context: Context, store: StudyStore, record: Record) -> bool:
+        """Whether the best trial of a study in an earlier format still gets its score."""
+        _resize(context, record)
+        trials = store.load().get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+        if (best := max(trials, key=context.history.merit, default=None)) is None:
+            return True
+        result = context.evaluate_again(best, Deadline(deadline=self.budget.deadline(None)))
+        main_score = context.objective.problem.task.goals.main_score
+        return result is not None and math.isclose(
+            main_score(result.values), main_score(best.values), rel_tol=_SAME_SCORE
+        )
+
+    def _selects(self, objective: Objective) -> bool:
+        """Whether we choose each trial's model, rather than a sampler or a `suggest` of the user's."""
+        return (
+            len(objective.problem.candidates) > 1
+            and self.sampler is None
+            and not objective.overrides("suggest")
+        )
+
+    def _enqueue(self, context: Context, study: optuna.Study) -> None:
+        objective = context.objective
+        if self.sampler is not None:
+            study.sampler = self.sampler
+        given = [config for params in self.first_trials for config in objective.trials.read(params)]
+        labels = [] if self._selects(objective) else list(objective.problem.candidates)
+        ours = self.sampler is None and not objective.overrides("suggest")
+        enqueue_opening(objective, study, given, labels, self.budget.n_trials if ours else 0)
+
+    def _study(self, objective: Objective, store: StudyStore) -> StoppableStudy:
+        objective.trials.join(store.load().get_trials(deepcopy=False))
+        seed = objective.problem.task.seed
+        cost = records.fold_seconds if self.budget.is_timed else None  # Costs make a search unrepeatable.
+        samplers = {
+            label: MutationSampler(seed=seed, surrogate=None)
+            if each.is_instant
+            else MutationSampler(seed=seed, cost=cost)
+            for label, each in objective.problem.candidates.items()
+        }
+        sampler = self.sampler or next(iter(samplers.values()))
+        if self._selects(objective):
+            root = objective.trials.names.get(FAMILY, FAMILY)
+            sampler = BranchSampler(root, samplers, MutationSampler(seed=seed))
+        return StoppableStudy(store.name, store.storage, sampler, self.pruner)
+
+    def _loop(
+        self, context: Context, study: StoppableStudy, store: StudyStore, hanging: frozenset[str]
+    ) -> SearchLoop:
+        def final_fit(trial: FrozenTrial) -> RefitPlanner | None:
+            return context.planner(trial) if self.refit and not context.has_fold_models(trial) else None
+
+        budget, costs, history = self.budget, context.costs, context.history
+        listeners: list[Listener] = [Callbacks(self.callbacks)]
+        heartbeat = Heartbeat(study, store.storage) if store.is_shared else None
+        if heartbeat:
+            heartbeat.settle_dead_trials()
+            self._enqueue(context, study)
+            listeners.insert(0, heartbeat)
+        history.update(study.get_trials(deepcopy=False))
+        if self.verbose:
+            print(announcement(context.objective, len(history.done), self.command), flush=True)
+            listeners.append(ProgressBar(budget))
+        selector = (
+            FamilySelector(budget, costs, history, context.blends)
+            if self._selects(context.objective)
+            else None
+        )
+        scheduler = Scheduler(budget, costs, history, final_fit, context.blends, hanging)
+        return SearchLoop(context, study, scheduler, Listeners(listeners), selector, heartbeat)
+
+    def _winner(self, context: Context, study: optuna.Study, ended_by: str) -> FrozenTrial:
+        history = context.history
+        if history.best is None and ended_by == CTRL_C:
+            raise KeyboardInterrupt
+        used_up = len(history.done) >= self.budget.n_trials
+        # The untuned model is a real winner if the others had no time, or there are no others to try.
+        if history.best is None or (used_up and not history.exhausted):
+            context.objective.trials.raise_if_all_failed(study.get_trials(deepcopy=False))
+        if history.best is None:
+            slow = any(trial.user_attrs.get(records.TOO_SLOW) for trial in history.done)
+            advice = "Raise n_trials" if used_up and not slow else "Raise timeout"
+            raise RuntimeError(
+                f"The search was ended by {ended_by} before a trial inside its space had finished. {advice}."
+            )
+        return history.best
+
+    def _finish(
+        self, context: Context, best: FrozenTrial, ended_by: str, notes: list[str], study: optuna.Study
+    ) -> Outcome:
+        budget, objective, search_seconds = self.budget, context.objective, self.budget.elapsed
+        task, final_fit = objective.problem.task, FinalFit(context, interrupted=ended_by == CTRL_C)
+        if final_fit.interrupted and self.verbose and self.refit:
+            print("Fitting the best model so far. Press Ctrl-C again to give up.", file=sys.stderr)
+        if best.number not in context.store.results and not final_fit.interrupted:
+            spare = budget.left - budget.policy.refit_margin * context.planner(best).seconds
+            if spare > context.costs.of_trial(context.history.label(best), records.seconds_of(best)):
+                context.evaluate_again(best, Deadline(spare))
+        own = context.store.results.get(best.number, TrialResult()).oof_predictions
+        final = blended = None
+        if context.blends and not final_fit.interrupted:
+            blender = Blender(context, final_fit)
+            final, blended = blender.run(best)
+            notes += blender.notes
+        elif self.refit:
+            context.executor.end_trials()
+            final = final_fit.run(best)
+        notes += filter(None, [context.executor.note])
+        rows = [valid for _, valid in objective.splits]
+        outcome = Outcome(
+            objective,
+            study,
+            list(context.history.complete.values()),
+            best,
+            list(zip(rows, own, strict=False)),
+            final,
+            blended,
+            ended_by,
+            search_seconds,
+            budget,
+            self.command,
+            notes,
+        )
+        if outcome.estimator is None:
+            return outcome
+        with no_warnings(), native_threads(objective.threads):
+            task.finish(
+                outcome.estimator, list(zip(rows, blended.answers if blended else own, strict=False)) or None
+            )
+            test_score = None if task.plan.test_rows is None else objective.test_score(outcome.estimator)
+        return replace(outcome, test_score=test_score)
+
+
+def _resize(context: Context, record: Record) -> None:
+    objective = context.objective
+    objective.fidelities = {label: record.fidelity(label, own) for label, own in objective.fidelities.items()}
+    context.costs.fidelities = objective.fidelities
+
+
+def _probe(
+    context: Context, label: str, untuned: bool, fidelity: Fidelity, deadline: Deadline
+) -> TrialResult:
+    objective = context.objective
+    candidate = objective.problem.candidates[label]
+    params = candidate.untuned.params
+    if not untuned and not objective.overrides("suggest"):
+        space = candidate.model_space
+        params = space.space.suggest(FixedTrial(next(iter(space.first_points), space.space.nearest({}))))
+    config = objective.trials.config(
+        objective.problem.naming(label) | params, params is candidate.untuned.params
+    )
+    try:
+        return context.executor.evaluate(TrialSpec(config, fidelity, deadline)).result()
+    except Unsendable:
+        raise
+    except Exception as error:
+        return TrialResult(failure=error)

@@ -1,0 +1,74 @@
+"""CatBoost, a round at a time."""
+
+import math
+from types import SimpleNamespace
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+
+from optuna_zoo._types import Estimator, Table
+from optuna_zoo.data.folds import Prepared
+from optuna_zoo.estimators.protocol import last_step
+from optuna_zoo.training.boosting import BoostingTrainer, Watch
+
+
+class FirstRounds(BaseEstimator):
+    """Predicts with the first rounds of a CatBoost model. Its `shrink` takes only symmetric trees."""
+
+    def __init__(self, model: Estimator, rounds: int) -> None:
+        self.model = model
+        self.rounds = rounds
+
+    def fit(self, X: Table, y: np.ndarray) -> "FirstRounds":
+        self.model.fit(X, y)
+        return self
+
+    def predict(self, X: Table) -> np.ndarray:
+        return self.model.predict(X, ntree_end=self.rounds)
+
+    @available_if(lambda self: hasattr(self.model, "predict_proba"))
+    def predict_proba(self, X: Table) -> np.ndarray:
+        return self.model.predict_proba(X, ntree_end=self.rounds)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return bool(self.model.is_fitted())
+
+    def __sklearn_tags__(self) -> Tags:
+        return get_tags(self.model)
+
+
+class CatBoostTrainer(BoostingTrainer):
+    library = "catboost"
+
+    def can_stop(self, model: Estimator) -> bool:
+        """Callbacks do not run on a GPU."""
+        return super().can_stop(model) and last_step(model).get_params().get("task_type") != "GPU"
+
+    def boost(self, model: Estimator, train: Prepared, valid: Prepared | None, watch: Watch) -> None:
+        from catboost import Pool
+
+        params = model.get_params()
+        losses = (str(params.get("loss_function")).partition(":")[0], "Logloss", "MultiClass", "RMSE")
+
+        def after_iteration(info: SimpleNamespace) -> bool:
+            if valid is None:
+                return not watch(math.nan)
+            metrics = info.metrics["validation"]  # The loss, beside any metrics that the user asked for.
+            name = next(name for loss in losses for name in metrics if name.partition(":")[0] == loss)
+            return not watch(metrics[name][-1])
+
+        arguments = {**train.fit_params, "sample_weight": train.weights}
+        arguments["callbacks"] = [SimpleNamespace(after_iteration=after_iteration)]
+        if valid is not None:
+            categories = list(params.get("cat_features") or ()) or None
+            arguments["eval_set"] = Pool(valid.X, valid.y, weight=valid.weights, cat_features=categories)
+            arguments["use_best_model"] = False
+        model.fit(train.X, train.y, **arguments)
+
+    def truncated(self, model: Estimator, rounds: int) -> Estimator:
+        return FirstRounds(model, rounds)
+
+    def relabel(self, fitted: Estimator, name: str, rounds: int) -> None:
+        """A fitted CatBoost model refuses new parameters."""

@@ -1,0 +1,36 @@
+"""The way to a pipeline's last step, for trainers that fit that step themselves."""
+
+from dataclasses import replace
+
+from sklearn.pipeline import Pipeline
+
+from optuna_zoo._types import Estimator
+from optuna_zoo.data.folds import Prepared
+from optuna_zoo.data.table import copied
+
+
+def fit_earlier_steps(
+    model: Estimator, train: Prepared, valid: Prepared | None = None
+) -> tuple[Estimator, Prepared, Prepared | None]:
+    """The last step, and the rows as they reach it. A model that is no pipeline is its own last step."""
+    if not isinstance(model, Pipeline):
+        return model, train, valid
+    name, last = model.steps[-1]
+    prefix = f"{name}__"
+    own = {key.removeprefix(prefix): v for key, v in train.fit_params.items() if key.startswith(prefix)}
+    if len(model) > 1:
+        head = Pipeline([*model.steps[:-1], (name, "passthrough")], memory=model.memory)
+        theirs = {key: value for key, value in train.fit_params.items() if not key.startswith(prefix)}
+        train = replace(train, X=head.fit_transform(copied(train.X), train.y, **theirs))
+        model.steps[:-1] = head.steps[:-1]  # With `memory`, these are copies.
+        if valid is not None:
+            valid = replace(valid, X=head.transform(copied(valid.X)))
+    return fit_earlier_steps(last, replace(train, fit_params=own), valid)
+
+
+def with_last_step(model: Estimator, last: Estimator) -> Estimator:
+    """`model`, with `last` in the place of its last step."""
+    if not isinstance(model, Pipeline):
+        return last
+    name, old = model.steps[-1]
+    return Pipeline([*model.steps[:-1], (name, with_last_step(old, last))])

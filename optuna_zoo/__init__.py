@@ -1,14 +1,23 @@
-"""Ready-made Optuna objectives, search spaces and samplers: `tune(model, X, y)`."""
+"""Ready-made Optuna objectives, search spaces and samplers: `tune(model, X, y)`.
 
-from optuna_zoo import _migration, estimators, plot, samplers  # noqa: F401
-from optuna_zoo.data.features import Preparation
-from optuna_zoo.families import DataProfile, Family, list_families, register
-from optuna_zoo.objectives import Objective, get_space
-from optuna_zoo.search import ZooSearchCV, tune
-from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+Each name is imported when it is first used, so that `samplers` needs only Optuna, NumPy and SciPy, and a
+stored model loads only what it is made of.
+"""
 
-__version__ = "0.1.0"
+import importlib
+from typing import TYPE_CHECKING
 
+from optuna_zoo import _migration  # noqa: F401
+
+if TYPE_CHECKING:
+    from optuna_zoo import estimators, plot, samplers
+    from optuna_zoo.data.features import Preparation
+    from optuna_zoo.families import DataProfile, Family, list_families, register
+    from optuna_zoo.objectives import Objective, get_space
+    from optuna_zoo.search import ZooSearchCV, tune
+    from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+
+__version__ = "0.2.0"
 __all__ = [
     "Choice",
     "DataProfile",
@@ -28,3 +37,25 @@ __all__ = [
     "samplers",
     "tune",
 ]
+_PACKAGES = ("estimators", "families", "plot", "samplers")
+_HOMES = {
+    "data.features": ("Preparation",),
+    "families": ("DataProfile", "Family", "list_families", "register"),
+    "objectives": ("Objective", "get_space"),
+    "search": ("ZooSearchCV", "tune"),
+    "space": ("Choice", "Fixed", "Float", "Int", "Space"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in _PACKAGES:
+            return importlib.import_module(f"{__name__}.{name}")
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -65,6 +65,7 @@ class Executor:
         self._libraries = sorted(
             {name for each in self._candidates.values() for name in each.family.libraries}
         )
+        self._libraries.append(__name__)  # And with it all that a job needs.
         self.note: str | None = None
         self._pool: Pool | None = None
         self._cluster: Cluster | None = None

@@ -14,13 +14,15 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from multiprocessing.connection import Connection, Listener
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 import psutil
 import sklearn
 
 from optuna_zoo.workers.parcel import Codec, Parcel
+
+_LONGEST_FOLDER = 80  # A socket's whole path may have only about 100 bytes.
 
 
 def main(answers_descriptor: int) -> None:
@@ -40,7 +42,7 @@ def main(answers_descriptor: int) -> None:
             key, libraries, parcel = next(requests)
             for library in libraries:
                 importlib.import_module(library)
-            with TemporaryDirectory() as folder, Listener(_address(folder), authkey=key) as listener:
+            with _short_folder() as folder, Listener(_address(folder), authkey=key) as listener:
                 answer(listener.address)
                 for pid in requests:
                     if pid is None:
@@ -60,6 +62,11 @@ def main(answers_descriptor: int) -> None:
             kill_tree(pid)
         for worker in workers.values():
             worker.join()
+
+
+def _short_folder() -> TemporaryDirectory[str]:
+    too_long = os.name == "posix" and len(os.fsencode(gettempdir())) > _LONGEST_FOLDER
+    return TemporaryDirectory(dir="/tmp" if too_long else None)
 
 
 def _address(folder: str) -> str | None:

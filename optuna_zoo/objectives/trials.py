@@ -159,7 +159,7 @@ class Trials:
         attributes = trial.user_attrs
         candidate = self._problem.candidate_of(attributes)
         params = self._problem.naming(candidate.label)
-        if records.SETTING in attributes:
+        if isinstance(attributes.get(records.SETTING), dict):
             params |= self._codec.decode(attributes[records.SETTING])
         elif records.is_untuned(trial):
             params |= candidate.untuned.params
@@ -177,6 +177,8 @@ class Trials:
     def _from_point(self, trial: FrozenTrial) -> Params:
         """For a trial that has only Optuna's record. Parameters that it lacks stay at their defaults."""
         space = self._problem.space
+        if not trial.params.keys() <= self._every_point.keys():
+            raise ValueError(f"Trial {trial.number} has parameters of another space.")
         with no_warnings():
             whole = space.suggest(optuna.trial.FixedTrial(self._every_point | trial.params))
         drawn, searched = set(map(own_name, trial.params)), set(map(own_name, self._every_point))

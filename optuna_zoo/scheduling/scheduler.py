@@ -117,8 +117,10 @@ class Scheduler:
         """A costlier winner is no use unless it can be fitted on every row, where the best so far can."""
         budget, best = self._budget, self._history.best
         planner = self._best_refit(best) if best and budget.covers_refit else None
-        if planner is None or planner.seconds > budget.share(self._policy.early_refit_share):
+        if best is None or planner is None or planner.seconds > budget.share(self._policy.early_refit_share):
             return math.inf
+        if label != self._history.label(best) and self._costs.fidelities[label].rows < math.inf:
+            return math.inf  # Another model that wins on a sample is worth having on a sample.
         workload, folds = self._costs.workloads[label], self._costs.folds(label)
         refit = self._policy.refit_margin * self._costs.refit(label, Seconds(plain_fit=1.0)).growth_to(
             workload.rows

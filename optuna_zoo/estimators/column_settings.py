@@ -41,7 +41,7 @@ _LIBRARIES = ("lightgbm", "xgboost", "catboost")
 
 
 def follow_columns(model: Estimator, train: Prepared) -> Prepared:
-    """Point the settings of the unfitted `model` at `train`'s columns, and return it with its own restated."""
+    """Point the settings of the unfitted `model` at `train`'s columns. Returns it, with its own restated."""
     if not isinstance(train.features, TablePreparer):
         return train
     for part in filter(is_estimator, [model, *model.get_params().values()]):

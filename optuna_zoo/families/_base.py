@@ -35,7 +35,6 @@ class Family:
         target_units: Parameters tied to the target's unit. If the user sets one, it is never rescaled.
         threads: The parameter that sets the library's thread count, if joblib does not.
         seed: The parameter that seeds the model.
-        declared_categories: The parameter through which users name their categorical columns.
     """
 
     name: str
@@ -52,7 +51,6 @@ class Family:
     target_units: tuple[str, ...] = ()
     threads: str | None = None
     seed = "random_state"
-    declared_categories: str | None = None
 
     def space(self, data: DataProfile) -> Space:
         """The search space, in the estimator's own parameter names."""

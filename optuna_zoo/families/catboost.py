@@ -29,7 +29,6 @@ class CatBoost(BoostingFamily):
     rounds, max_rounds, threads, seed = "iterations", 1000, "thread_count", "random_seed"
     default_rounds, cheap_work = 1000, 4e6
     target_units = ("loss_function",)
-    declared_categories = "cat_features"
     # Setting two spellings of one parameter is an error.
     aliases = spellings(
         iterations="n_estimators num_boost_round num_trees",

@@ -20,7 +20,6 @@ class HistGradientBoosting(Family):
     preparation = Preparation(encoding="native", scale=False, max_levels=254, min_class_rows=2)
     takes_sparse = False
     target_units = ("loss", "tol")
-    declared_categories = "categorical_features"
     cheap_work = 2e4
 
     def space(self, data: DataProfile) -> Space:

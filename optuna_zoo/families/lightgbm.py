@@ -34,7 +34,6 @@ class LightGBM(BoostingFamily):
     booster = LightGBMTrainer
     rounds, patience, threads = "n_estimators", "early_stopping_round", "n_jobs"
     target_units = ("objective", "reg_alpha", "min_split_gain", "max_delta_step")
-    declared_categories = "categorical_feature"
     # An alias overrules the scikit-learn spelling, so a search over that spelling would do nothing.
     aliases = spellings(
         n_estimators="num_iterations num_iteration n_iter nrounds max_iter num_tree num_trees num_round "

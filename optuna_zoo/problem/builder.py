@@ -21,7 +21,7 @@ class Builder:
 
     Attributes:
         model: The user's model, with those values.
-        taken_over: Those given, and the columns declared as categories, which now arrive as such.
+        taken_over: Those given.
     """
 
     def __init__(
@@ -32,9 +32,6 @@ class Builder:
         self._settings = family.settings(data)
         self._final_settings = family.settings(replace(data, n_rows=rows)) if rows > 2 * data.n_rows else {}
         self.taken_over = dict(taken_over)
-        if spec.declared_categories:
-            name = str(family.declared_categories)
-            self.taken_over |= spec.spelled({name: self._settings.get(name)})
         self.model: Estimator = fresh(spec.model).set_params(**self.taken_over)
         self.on_gpu = any(
             _DEVICE.search(name) and re.search("cuda|gpu", repr(value).lower())

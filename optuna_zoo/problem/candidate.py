@@ -1,6 +1,5 @@
 """One model's side of a search: its preparation, its space, and how it is built and trained."""
 
-import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,20 +9,18 @@ from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.chunks import Rows
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.schema import Schema
+from optuna_zoo.estimators.column_settings import follow_columns
 from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.estimators.protocol import weight_arguments
 from optuna_zoo.families import SCALER, DataProfile
 from optuna_zoo.problem.builder import Builder
 from optuna_zoo.problem.model_space import ModelSpace
 from optuna_zoo.problem.preparation import PreparationSpace
-from optuna_zoo.problem.spec import PREPARATION, ModelSpec
+from optuna_zoo.problem.spec import PREPARATION, ModelSpec, declared_in
 from optuna_zoo.problem.task import Task
 
 _PROFILE_ROWS = 50_000
 _UNEVEN = 1.5  # From this ratio of the largest class to the smallest, weighting them may help.
-_PER_COLUMN = re.compile(
-    "monotone_constraints|monotonic_cst|interaction_constraints|feature_(weights|types|contri)"
-)
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,12 @@ class Candidate:
     """
 
     def __init__(self, label: str, spec: ModelSpec, task: Task, shared: SharedWork) -> None:
-        self.label, self.spec, self.family, self._task = label, spec, spec.family, task
+        declared = [*spec.declared_categories, *declared_in(task.data.fit_params)]
+        spec = replace(spec, declared_categories=declared)
+        self.label = label
+        self.spec = spec
+        self.family = spec.family
+        self._task = task
         weight_arguments(spec.model, task.data.weights)
         if sparse.issparse(task.data.X) and not spec.family.takes_sparse:
             raise ValueError(
@@ -52,30 +54,14 @@ class Candidate:
             )
         self.preparation = PreparationSpace(task, spec, shared.schemas)
         profile = self._profile(shared.samples)
-        if self.preparation.schema is not None:
-            self._check_per_column_parameters(self.preparation.schema, profile)
+        if self.preparation.schema is not None and spec.given:
+            follow_columns(spec.untuned, profile.prepared)  # A setting that cannot follow fails here.
         self.trainer = spec.family.trainer(profile)
         self.builder = Builder(spec, profile, len(task.plan.rows), task.seed, self.trainer.takes_over)
         self.model_space = ModelSpace(spec, profile, self.preparation, self.builder.taken_over)
         self.work = len(task.plan.rows) * profile.work_a_row
         untuned = self.model_space.setting({})
         self.untuned = replace(untuned, params=untuned.params | self.trainer.untuned)
-
-    def _check_per_column_parameters(self, schema: Schema, profile: DataProfile) -> None:
-        """A setting for each column would land on the wrong ones if the preparation moved them."""
-        for name, value in self.spec.given.items():
-            if value is None or not _PER_COLUMN.fullmatch(name.rpartition("__")[2]):
-                continue
-            prepared = profile.prepared
-            if isinstance(value, dict) and all(isinstance(key, str) for key in value):
-                intact = set(value) <= set(getattr(prepared.X, "columns", ()))
-            else:
-                intact = [feature.name for feature in prepared.features.features_] == schema.labels
-            if not intact:
-                raise ValueError(
-                    f"{name} refers to columns of X, but the preparation drops, renames or expands some. "
-                    "Pass only plainly named numeric columns that vary, or use preprocess=False."
-                )
 
     def _profile(self, samples: dict[object, Prepared]) -> DataProfile:
         task, spec, schema = self._task, self.spec, self.preparation.schema

@@ -10,14 +10,17 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from optuna_zoo._text import did_you_mean, nearest
+from optuna_zoo._types import ReadOnlyParams
 from optuna_zoo.data.dataset import Dataset, as_vector
+from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.target import TASKS, TaskName, infer_task
+from optuna_zoo.estimators.column_settings import constrained_places, named_categories
 from optuna_zoo.estimators.protocol import fresh, is_estimator, last_step, with_final_estimators
 from optuna_zoo.families import SCALER, Composite, Family, family_named, family_of
 from optuna_zoo.scoring.goals import scores_in
 from optuna_zoo.scoring.scorer import task_of_scoring
 from optuna_zoo.space import Choice, Space
-from optuna_zoo.space.edit import fixed_values, renamed
+from optuna_zoo.space.edit import fixed_values, possible_values, renamed
 from optuna_zoo.space.tree import BareList, Node, Option
 
 PREPARATION = "prep__"  # The parameters of a searched preparation start with this.
@@ -43,6 +46,7 @@ class ModelSpec:
         entries: The user's `space`, which is laid over the family's or `replaces` it.
         spelling: The user's own spelling, where it is an alias.
         declared_categories: Columns that the estimator names as categorical, for the preparation to read so.
+        by_name: The model was given as a family's name, or came from "auto".
     """
 
     family: Family
@@ -54,6 +58,7 @@ class ModelSpec:
     replaces: bool
     spelling: dict[str, str]
     declared_categories: list[Hashable]
+    by_name: bool
 
     @classmethod
     def read(
@@ -67,7 +72,8 @@ class ModelSpec:
         label: str | None = None,
     ) -> "ModelSpec":
         family, estimator = family_and_estimator(model)
-        if estimator is None and task not in family.estimators:
+        by_name = estimator is None
+        if by_name and task not in family.estimators:
             raise ValueError(f"{family.name} is not for {task}. Change the model or the task.")
         estimator = family.estimator(task) if estimator is None else estimator
         entries = _with_step_prefixes(Space(space), family.parameter_names(estimator))
@@ -87,10 +93,9 @@ class ModelSpec:
         }
         moved = {name: moved[own] for name, own in spelling.items() if own in moved}
         entries = renamed(entries, family.aliases)
-        declared = _columns(moved.get(str(family.declared_categories))) if preprocess else []
-        return cls(
-            family, task, reason, estimator, moved, entries, isinstance(space, Space), spelling, declared
-        )
+        declared = declared_in(moved | fixed_values(entries)) if preprocess else []
+        replaces = isinstance(space, Space)
+        return cls(family, task, reason, estimator, moved, entries, replaces, spelling, declared, by_name)
 
     @property
     def entry_nodes(self) -> dict[str, Node]:
@@ -111,6 +116,14 @@ class ModelSpec:
         }
         fixed = {name: fresh(value) if is_estimator(value) else value for name, value in fixed.items()}
         return self.family.assign(fresh(self.model), self.spelled(fixed))
+
+    def constrained_places(self, schema: Schema) -> tuple[int, ...]:
+        """Where the columns are that the user constrained or ignored. Nothing is generated from them."""
+        found: set[int] = set()
+        for name, given in self.given.items():
+            for value in possible_values(given):
+                found |= constrained_places(name.rpartition("__")[2], value, schema.labels)
+        return tuple(sorted(found))
 
     def is_prepared(self, X: Any) -> bool:
         """A pipeline prepares its own input, also from inside a meta-estimator."""
@@ -187,11 +200,9 @@ def _with_step_prefixes(entries: Space, known: set[str]) -> Space:
     )
 
 
-def _columns(declared: Any) -> list[Hashable]:
-    """Names or places, from a list of either or from a mask."""
-    if declared is None or isinstance(declared, str):
-        return []
-    return list(np.flatnonzero(declared) if np.asarray(declared).dtype == bool else declared)
+def declared_in(params: ReadOnlyParams) -> list[Hashable]:
+    """The names or places of the columns that `params` declare as categories."""
+    return [c for name, value in params.items() for c in named_categories(name.rpartition("__")[2], value)]
 
 
 def family_and_estimator(model: Any) -> tuple[Family, Any]:

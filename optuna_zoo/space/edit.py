@@ -135,6 +135,13 @@ def fixed_values(space: Space) -> dict[str, Any]:
     return {key: node.value for key, node in nodes.items() if isinstance(node, Fixed)}
 
 
+def possible_values(given: object) -> list[Any]:
+    """The values that a node lists, or a plain value itself. A range stands for itself."""
+    if isinstance(given, Choice):
+        return [option.value for option in given.options]
+    return [given.value if isinstance(given, Fixed) else given]
+
+
 def searched_names(space: Space) -> list[str]:
     """The parameters that can take several values in some branch."""
 

@@ -136,6 +136,8 @@ class _Layout:
                 changes[name] = [i for i, f in enumerate(self.features) if ignored.intersection(f.places)]
             elif name in _DESCRIPTIONS:
                 changes[name] = self._descriptions(name, value)
+            elif name == "text_features":
+                changes[name] = getattr(self.train.features, "raw_names_", None)
             elif name == "feature_types":
                 changes[name] = None  # The frame's dtypes say the same.
             elif named_categories(name, value):

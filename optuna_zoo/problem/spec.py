@@ -12,10 +12,12 @@ from sklearn.utils import get_tags
 from optuna_zoo._text import did_you_mean, nearest
 from optuna_zoo._types import ReadOnlyParams
 from optuna_zoo.data.dataset import Dataset, as_vector
+from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.target import TASKS, TaskName, infer_task
-from optuna_zoo.estimators.column_settings import constrained_places, named_categories
+from optuna_zoo.estimators.column_settings import constrained_places, named_categories, places
 from optuna_zoo.estimators.protocol import fresh, is_estimator, last_step, with_final_estimators
+from optuna_zoo.estimators.raw_text import RawTextPreparer
 from optuna_zoo.families import SCALER, Composite, Family, family_named, family_of
 from optuna_zoo.scoring.goals import scores_in
 from optuna_zoo.scoring.scorer import task_of_scoring
@@ -125,12 +127,19 @@ class ModelSpec:
                 found |= constrained_places(name.rpartition("__")[2], value, schema.labels)
         return tuple(sorted(found))
 
+    def with_raw_columns(self, preparer: TablePreparer) -> TablePreparer:
+        """`preparer`, also passing on the columns that the model reads as text by itself."""
+        texts = self.given.get("text_features")
+        if texts is None or preparer.schema is None:
+            return preparer
+        raw = tuple(places("text_features", texts, preparer.schema.labels))
+        return RawTextPreparer(**preparer.get_params(deep=False), raw=raw)
+
     def is_prepared(self, X: Any) -> bool:
-        """A pipeline prepares its own input, also from inside a meta-estimator."""
+        """A pipeline prepares its own input, also inside a meta-estimator. Columns of vectors go as given."""
         parts = self.model.get_params().values()
-        return not (
-            any(isinstance(part, Pipeline) for part in (self.model, *parts)) or self.family.takes_as_given(X)
-        )
+        has_pipeline = any(isinstance(part, Pipeline) for part in (self.model, *parts))
+        return not (has_pipeline or "embedding_features" in self.given or self.family.takes_as_given(X))
 
     @property
     def allows_target_scaling(self) -> bool:

@@ -15,6 +15,12 @@ def _verdicts(state: State) -> None:
         state.update(flagged_=None, usual_=None)
 
 
+@upgrades("DetectorBlend")
+def _blend(state: State) -> None:
+    if "offset_" in state:
+        state["rule_"] = state["estimators_"][0].rule_
+
+
 @upgrades("PreparedDetector")
 def _prepared_detector(state: State) -> None:
     state["own_threshold"] = True

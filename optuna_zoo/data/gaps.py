@@ -11,8 +11,7 @@ from optuna_zoo.data.dataset import plainest
 from optuna_zoo.data.target import LabelCoder, distinct_labels, label_codes, ordinary_labels
 
 NORMAL, ANOMALY, UNKNOWN = 0, 1, -1
-UNKNOWN_WEIGHT = 0.5  # Of a row with no label, beside one known to be normal.
-FEWEST_NORMALS = 5  # With fewer known normal rows, the unknown rows stand in for them.
+FEWEST_NORMALS = 5  # With fewer known normal rows, `score` lets the unknown rows stand in for them.
 
 
 def labelled(y: np.ndarray, unlabeled: Any = None) -> np.ndarray:
@@ -31,14 +30,6 @@ def anomalies_first(rows: np.ndarray, codes: np.ndarray, most: int | None) -> np
     others = rows[~anomalous]
     anomalies = rows[anomalous][: max(most // 2, most - len(others))]
     return np.sort(np.append(anomalies, others[: most - len(anomalies)]))
-
-
-def scored_weights(codes: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None:
-    """For a score in which unknown rows count as normal: `weights`, lowered for those rows."""
-    if UNKNOWN not in codes or NORMAL not in codes:
-        return weights
-    trust = np.where(codes == UNKNOWN, UNKNOWN_WEIGHT, 1.0)
-    return trust if weights is None else trust * weights
 
 
 def refuse_unclear_marker(y: np.ndarray, unlabeled: Any) -> None:

@@ -15,8 +15,10 @@ _MODULES = {
     "blend": "Blend",
     "fold_average": "FoldAverage",
     "detector_blend": "DetectorBlend",
-    "detectors": "AutoencoderDetector DBSCANDetector GaussianDetector GaussianMixtureDetector "
-    "ParzenDetector SVDD",
+    "detectors": "AutoencoderDetector DBSCANDetector ECODDetector GaussianDetector GaussianMixtureDetector "
+    "KNNDistanceDetector ParzenDetector SVDD",
+    "consensus": "Consensus",
+    "learners": "PositiveUnlabelledDetector SupervisedDetector",
     "cleaning": "WithoutOutliers",
     "mds": "MDS",
     "genetic_selection": "GeneticFeatureSelector",

@@ -1,5 +1,6 @@
 """A weighted average of prepared detectors."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from optuna_zoo._types import Estimator, Table, Vector
 from optuna_zoo.data.table import indexable, random_rows, take
 from optuna_zoo.estimators.blend import Average
-from optuna_zoo.estimators.prepared_detector import SCORED_ROWS, Verdicts
+from optuna_zoo.estimators.held_out import SCORED_ROWS
+from optuna_zoo.estimators.prepared_detector import QUANTILE_ROWS, Verdicts
 
 
 def standard_answers(detector: Estimator, X: Table) -> np.ndarray:
@@ -17,7 +19,12 @@ def standard_answers(detector: Estimator, X: Table) -> np.ndarray:
 
 
 class DetectorBlend(Verdicts, Average):
-    """The weighted mean of detectors' standard scores, cut at the mean of their thresholds."""
+    """The weighted mean of detectors' standard scores, cut at the mean of their thresholds.
+
+    Example:
+        >>> blend = oz.tune(["lof", "gaussian"], X, y, ensemble=True).best_estimator_
+        >>> blend.explain(X_new[blend.predict(X_new) == 1])
+    """
 
     def fit(
         self, X: Table, y: "Vector | None" = None, sample_weight: "Vector | None" = None, **more: Any
@@ -28,11 +35,25 @@ class DetectorBlend(Verdicts, Average):
         """`X` holds the rows that the members were fitted on."""
         offsets = [each.standard_scores(each.offset_) for each in self.estimators_]
         self.offset_ = float(np.average(offsets, weights=self.weights))
-        if (share := self.estimators_[0].contamination) is not None:
-            X = indexable(X)
-            rows = random_rows(X, 3 * SCORED_ROWS)
-            self.offset_ = float(np.quantile(self.score_samples(take(X, rows)), share))
+        X, first = indexable(X), self.estimators_[0]
+        most = SCORED_ROWS if first.contamination is None else QUANTILE_ROWS
+        scores = self.score_samples(take(X, random_rows(X, most)))
+        if first.contamination is not None:
+            self.offset_ = float(np.quantile(scores, first.contamination))
+        self.flagged_ = int((scores < self.offset_).sum()), len(scores)
+        self.rule_, self.usual_ = first.rule_, first.usual_
         return self
+
+    def _without(self, X: Table) -> Self:
+        other = copy.copy(self)
+        other.estimators_ = [each._without(X) for each in self.estimators_]
+        return other
+
+    def _fewest_rows(self) -> int:
+        return min(each._fewest_rows() for each in self.estimators_)
+
+    def _levels_off(self) -> bool:
+        return any(each._levels_off() for each in self.estimators_)
 
     def score_samples(self, X: Table) -> np.ndarray:
         """Higher for more normal rows."""

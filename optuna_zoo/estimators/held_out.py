@@ -14,7 +14,7 @@ Split = tuple[np.ndarray, np.ndarray]
 
 SCORED_ROWS = 3000  # Enough to place a threshold.
 _SCORED_ANOMALIES = 300
-_COMMON_ROWS = 500
+_COMMON_ROWS = 300
 _FEWEST_ROWS = 4  # To fit a detector on.
 _FOLDS = 3
 # A learner with few known anomalies can spare only a fifth of them, and none to the start of time.

@@ -17,17 +17,26 @@ from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._migration import Stored
 from optuna_zoo._types import Estimator, Scorer, Table, Vector
-from optuna_zoo.data.dataset import Rowset, as_vector, as_weights
+from optuna_zoo.data.dataset import Rowset, as_vector
 from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.folds import Prepared
-from optuna_zoo.data.gaps import ANOMALY, UNKNOWN, AnomalyCoder, anomalies_first, scored_weights
-from optuna_zoo.data.table import column_names, copied, indexable, n_rows, random_rows, shape_of, take
+from optuna_zoo.data.gaps import ANOMALY, UNKNOWN, AnomalyCoder, anomalies_first
+from optuna_zoo.data.table import (
+    as_rows,
+    column_names,
+    copied,
+    indexable,
+    n_rows,
+    random_rows,
+    shape_of,
+    take,
+)
 from optuna_zoo.estimators.detectors.base import Detector
 from optuna_zoo.estimators.detectors.densifier import Densifier
 from optuna_zoo.estimators.held_out import SCORED_ROWS, Score, held_out_scores
 from optuna_zoo.estimators.learners import Learner
 from optuna_zoo.estimators.normality import centre_and_spread, normality, own_threshold
-from optuna_zoo.estimators.prepared import Fit, PreparedModel, with_task
+from optuna_zoo.estimators.prepared import Fit, PreparedModel, scored_rows, with_task
 from optuna_zoo.estimators.protocol import fresh, last_step, weight_arguments
 from optuna_zoo.estimators.reasons import UsualValues
 from optuna_zoo.estimators.replay import Replay
@@ -38,7 +47,7 @@ from optuna_zoo.estimators.threshold import Judge, best_cut, cut_among_unknown, 
 Rule = Literal["contamination", "labels", "own", "tail"]
 Fitted = tuple[Estimator | Densifier | None, Estimator]  # What rescales the rows, and the detector.
 
-COUNTED_ROWS = 2 * SCORED_ROWS  # Of the training rows, the most that are scored to count the flagged.
+QUANTILE_ROWS = 9000  # Enough to place a `contamination` of a fraction of a percent.
 _SCALE_ROWS = 1000
 _BATCHES = 5
 
@@ -48,10 +57,12 @@ class Verdicts(Stored, BaseEstimator):
 
     Attributes:
         offset_: Rows whose `score_samples` is below it are flagged.
+        rule_: What placed that threshold: "contamination", "labels", "own" or "tail".
         flagged_: How many training rows are flagged, and of how many: all, or a sample of a large table.
     """
 
     offset_: float
+    rule_: Rule
     target_: AnomalyCoder
     flagged_: tuple[int, int] | None
     usual_: UsualValues | None
@@ -70,15 +81,11 @@ class Verdicts(Stored, BaseEstimator):
         return self.target_.sign * (self.offset_ - scores)
 
     def score(self, X: Table, y: Vector, sample_weight: "Vector | None" = None) -> float:
-        """ROC AUC, in which a row with no label counts as normal, for less than one known to be.
-
-        A model that was fitted with no labels reads them from this `y`.
-        """
+        """ROC AUC. A model that was fitted with no labels reads them from this `y`."""
         check_is_fitted(self, "offset_")
-        X = indexable(X)
-        codes = fresh(self.target_).fit_transform(as_vector(y, "y", X, allow_gaps=True))
-        weights = scored_weights(codes, as_weights(sample_weight, X))
-        return float(roc_auc_score(codes == ANOMALY, -self.score_samples(X), sample_weight=weights))
+        X, labels, weights = scored_rows(self.target_, X, y, sample_weight)
+        truth = fresh(self.target_).fit_transform(labels)
+        return float(roc_auc_score(truth, -self.score_samples(X), sample_weight=weights))
 
     def explain(self, X: Table) -> pd.DataFrame:
         """How much each column adds to each row's oddness, in a frame with the rows and columns of `X`.
@@ -98,7 +105,7 @@ class Verdicts(Stored, BaseEstimator):
                 "explain needs the usual values of a table's columns, and this detector has none: its rows "
                 "were no table, or an earlier version fitted it. In that case, fit it again."
             )
-        X = indexable(X)
+        X = indexable(as_rows(X))
         # A batch's rows are taken out of the detector while they are explained, so it holds few of them.
         size = max(self._fewest_rows() // _BATCHES, -(-n_rows(X) // _BATCHES), 1)
         batches = (
@@ -186,7 +193,7 @@ class PreparedDetector(Verdicts, PreparedModel):
         y = np.full(n_rows(X), None) if y is None else as_vector(y, "y", X, allow_gaps=True)
         train = Prepared.fit(self.features, self.target, replace(rowset, y=y))
         self.fit_prepared(train)
-        flagged = self._scores(take(train.X, random_rows(train.X, COUNTED_ROWS))) < self.offset_
+        flagged = self._scores(take(train.X, random_rows(train.X, SCORED_ROWS))) < self.offset_
         self.flagged_ = int(flagged.sum()), len(flagged)
         if len(shape_of(X)) == 2:
             usable = self.target_.transform(y) != ANOMALY
@@ -203,7 +210,7 @@ class PreparedDetector(Verdicts, PreparedModel):
         usable = order[train.y[order] != ANOMALY]
         if not len(usable):
             raise ValueError("Every training row is marked as an anomaly, so there is none to learn from.")
-        self.scaler_, self.model_ = self._fit_on(train, order)
+        self.scaler_, self.model_ = self._fit_on(train, order, scores_only=self.ranks_only)
         self.predictor_ = self.model_
         self.n_fitted_rows_ = len(self._learned_rows(train, order))
         self._sample = take(train.X, usable[:_SCALE_ROWS])
@@ -215,14 +222,14 @@ class PreparedDetector(Verdicts, PreparedModel):
 
     @property
     def _learns(self) -> bool:
-        return isinstance(last_step(self.model), Learner)
+        return learns(self.model)
 
     def _learned_rows(self, train: Prepared, shuffled: np.ndarray) -> np.ndarray:
         if self._learns:
             return anomalies_first(shuffled, train.y, self.max_rows)
         return np.sort(shuffled[train.y[shuffled] != ANOMALY][: self.max_rows])
 
-    def _fit_on(self, train: Prepared, shuffled: np.ndarray) -> Fitted:
+    def _fit_on(self, train: Prepared, shuffled: np.ndarray, *, scores_only: bool) -> Fitted:
         part = train.part(self._learned_rows(train, shuffled))
         model = fresh(self.model)
         scaler: Estimator | Densifier | None = None
@@ -232,7 +239,8 @@ class PreparedDetector(Verdicts, PreparedModel):
             scaler = Densifier().fit(part.X)
         X = part.X if scaler is None else scaler.transform(part.X)
         labels = [np.where(part.y == UNKNOWN, np.nan, part.y)] if self._learns else []
-        model.fit(X, *labels, **weight_arguments(model, part.weights), **part.fit_params)
+        fit = model.fit_scores_only if scores_only and isinstance(model, Detector) else model.fit
+        fit(X, *labels, **weight_arguments(model, part.weights), **part.fit_params)
         return scaler, model
 
     def _scores(self, X: Table, fitted: Fitted | None = None) -> np.ndarray:
@@ -251,10 +259,10 @@ class PreparedDetector(Verdicts, PreparedModel):
             return lambda rows: self._scores(take(train.X, rows), fitted)
 
         if self.contamination is not None:
-            return float(np.quantile(scorer(None)(order[: 3 * SCORED_ROWS]), self.contamination))
+            return float(np.quantile(scorer(None)(order[:QUANTILE_ROWS]), self.contamination))
         if self.rule_ == "own" and (own := own_threshold(self.model_)) is not None:
             return own
-        fit = partial(self._fit_on, train)
+        fit = partial(self._fit_on, train, scores_only=True)
         rows, scores, weights = held_out_scores(
             lambda rows: scorer(fit(rows)), scorer(None), train.y, train.inner, order, learns=self._learns
         )
@@ -328,6 +336,11 @@ class PreparedDetector(Verdicts, PreparedModel):
     def __sklearn_tags__(self) -> Tags:
         labelled = self.target.anomaly is not None
         return with_task(super().__sklearn_tags__(), "classification" if labelled else "anomaly")
+
+
+def learns(model: Estimator) -> bool:
+    """Whether a detector, or a pipeline that ends in one, is fitted on known anomalies too."""
+    return isinstance(last_step(model), Learner)
 
 
 def _refuses_sparse(model: Estimator) -> bool:

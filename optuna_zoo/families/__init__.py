@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 
-from optuna_zoo.families._auto import AUTO, WITHOUT_LABELS, Entrant
+from optuna_zoo.families._auto import AUTO, Entrant, detectors_for
 from optuna_zoo.families._base import SCALER, Family
 from optuna_zoo.families._boosting import BoostingFamily
 from optuna_zoo.families._composite import Composite, family_for
@@ -17,12 +17,12 @@ for _module in pkgutil.iter_modules(__path__):
 __all__ = [
     "AUTO",
     "SCALER",
-    "WITHOUT_LABELS",
     "BoostingFamily",
     "Composite",
     "DataProfile",
     "Entrant",
     "Family",
+    "detectors_for",
     "family_for",
     "family_named",
     "family_of",

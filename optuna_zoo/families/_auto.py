@@ -28,23 +28,44 @@ AUTO = {
     "classification": [Entrant("lightgbm"), Entrant("logistic", 0.5, 2e6), *_LATER],
     "regression": [Entrant("lightgbm"), Entrant("ridge", 0.5, 1e7), *_LATER],
     "anomaly": [
-        Entrant("parzen"),
-        Entrant("lof", 1.0, 3e6),
-        Entrant("gaussian_mixture", 1.0, 2e6),
-        Entrant("dbscan", 1.0, 2e6),
-        Entrant("gaussian", 1.0, 1e7),
-        Entrant("isolation_forest", 0.5, 2e6),
-        Entrant("one_class_svm", 0.5, 1.5e6),
-        Entrant("svdd", 0.2, 1e6),
-        Entrant("autoencoder", 0.2, 1e6),
+        Entrant("supervised", 1.0, 1.5e5),
+        Entrant("positive_unlabelled", 1.0, 2e5),
+        Entrant("parzen", 0.4),
+        Entrant("knn_distance", 0.4, 3e6),
+        Entrant("gaussian_mixture", 0.4, 2e6),
+        Entrant("lof", 0.4, 3e6),
+        Entrant("gaussian", 0.4, 1e7),
+        Entrant("dbscan", 0.2, 2e6),
+        Entrant("ecod", 0.2, 5e6),
+        Entrant("isolation_forest", 0.2, 2e6),
+        Entrant("one_class_svm", 0.2, 1.5e6),
+        Entrant("svdd", 0.1, 1e6),
+        Entrant("autoencoder", 0.1, 1e6),
     ],
 }
+# With fewer known anomalies, the best of many detectors wins by chance, and does worse than a learner.
+_ENOUGH_TO_CHOOSE = 20
+_FEW_LABELS = [Entrant("positive_unlabelled", 1.0, 2e5), Entrant("supervised", 0.3, 1.5e5)]
 # The other detectors fall short of a default isolation forest when anomalies are among their training rows.
-WITHOUT_LABELS = [
-    Entrant("dbscan"),
+_WITHOUT_LABELS = [
+    Entrant("consensus"),
+    Entrant("knn_distance", 1.0, 3e6),
     Entrant("gaussian", 1.0, 1e7),
     Entrant("isolation_forest", 1.0, 2e6),
+    Entrant("dbscan", 0.5, 2e6),
     Entrant("lof", 0.5, 3e6),
     Entrant("gaussian_mixture", 0.5, 2e6),
     Entrant("parzen", 0.5, 4e6),
+    Entrant("ecod", 0.5, 5e6),
 ]
+
+
+def detectors_for(known_anomalies: int) -> tuple[list[Entrant], dict[str, str]]:
+    """The entrants, and for each family that more labels would add, why it is left out."""
+    if not known_anomalies:
+        return _WITHOUT_LABELS, {}
+    if known_anomalies >= _ENOUGH_TO_CHOOSE:
+        return AUTO["anomaly"], {}
+    why = f"fewer than {_ENOUGH_TO_CHOOSE} known anomalies would choose among them by chance"
+    names = {entrant.name for entrant in _FEW_LABELS}
+    return _FEW_LABELS, {entrant.name: why for entrant in AUTO["anomaly"] if entrant.name not in names}

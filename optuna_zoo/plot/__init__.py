@@ -2,12 +2,13 @@
 
 from optuna_zoo.plot.bias_variance import bias_variance
 from optuna_zoo.plot.curves import coefficient_path, learning_curve, validation_curve
-from optuna_zoo.plot.scores import detector_scores, score_against_time
+from optuna_zoo.plot.scores import detector_scores, explanation, score_against_time
 
 __all__ = [
     "bias_variance",
     "coefficient_path",
     "detector_scores",
+    "explanation",
     "learning_curve",
     "score_against_time",
     "validation_curve",

@@ -1,8 +1,9 @@
 """How detectors are judged: by known anomalies, or else by agreement with a reference ensemble."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -10,27 +11,39 @@ import numpy as np
 
 from optuna_zoo._text import count
 from optuna_zoo._types import Estimator, ReadOnlyParams, Table
+from optuna_zoo.data.clocks import without_clocks
 from optuna_zoo.data.dataset import as_vector
-from optuna_zoo.data.gaps import ANOMALY, FEWEST_NORMALS, NORMAL, UNKNOWN, AnomalyCoder
+from optuna_zoo.data.gaps import ANOMALY, NORMAL, UNKNOWN, AnomalyCoder
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.splits import Planner, Split
 from optuna_zoo.data.table import n_rows, take
+from optuna_zoo.estimators.consensus import Consensus
 from optuna_zoo.estimators.detector_blend import DetectorBlend, standard_answers
-from optuna_zoo.estimators.normality import own_threshold
+from optuna_zoo.estimators.learners import Learner
 from optuna_zoo.estimators.prepared import PreparedModel
-from optuna_zoo.estimators.prepared_detector import PreparedDetector
+from optuna_zoo.estimators.prepared_detector import PreparedDetector, learns
 from optuna_zoo.estimators.replay import Replay
-from optuna_zoo.estimators.threshold import USUAL_CONTAMINATION, with_positive
+from optuna_zoo.estimators.threshold import with_positive
 from optuna_zoo.families import SCALER
 from optuna_zoo.problem.options import Options
 from optuna_zoo.problem.proxy import agreement, reference_scores
 from optuna_zoo.problem.spec import ModelSpec
 from optuna_zoo.problem.task import Task
 from optuna_zoo.scoring.goals import scores_in
-from optuna_zoo.scoring.scorer import Scoring
+from optuna_zoo.scoring.scorer import Scoring, takes_weights
+from optuna_zoo.space.tree import Node
 
 _FEW_ANOMALIES = 100
 _FOLD_ROWS = 5000
+_PROXY_FOLDS = 3
+_UNKNOWN_WEIGHT = 0.5  # In a score, of a row with no label beside one that is known to be normal.
+_OWN_RULES = ("contamination", "nu", "eps")  # By setting one, the user chooses the detector's own threshold.
+_RULES = {
+    "contamination": "as contamination= asks",
+    "labels": "by the cut that best finds the known anomalies among held-out rows",
+    "own": "by the detector's own rule",
+    "tail": "those that stand out from the tail of the held-out scores; contamination= sets another share",
+}
 
 
 class AnomalyTask(Task):
@@ -43,7 +56,7 @@ class AnomalyTask(Task):
     name_for_features = "anomaly"
     deploys_fold_models = False  # They have no threshold.
     scores_training_rows = False
-    refit_fits = 3.0  # The threshold takes a second fit, and scores a sample with both.
+    refit_fits = 7.0  # The threshold takes up to five more fits, and every row is scored a few times.
     opening_trials = 3  # Detectors differ far more from each other than from their own tuned selves.
 
     @classmethod
@@ -73,22 +86,46 @@ class AnomalyTask(Task):
             )
         self.is_proxy, self._references = not anomalies.any(), dict[bytes, np.ndarray]()
         self.data = replace(data, y=coder.inverse_transform(anomalies), known=anomalies | normals)
-        if self.is_proxy:
-            return Planner(np.zeros(len(y), dtype=int), data.groups, self.seed, most_folds=3)
+        if not self.is_proxy:
+            self.classes = coder.classes_
+        return self._planner(anomalies)
 
-        self.classes = coder.classes_
-        self._presumes = normals.sum() < FEWEST_NORMALS
-        unscored = None if self._presumes else ~(anomalies | normals)
-        planner = Planner(self.codes % 3, data.groups, self.seed, unscored=unscored, scarce=anomalies)
-        if self._presumes:
-            planner = replace(planner, strata=anomalies.astype(int))
+    def _planner(self, anomalies: np.ndarray) -> Planner:
+        data, known = self.data, int(anomalies.sum())
+        strata = np.zeros_like(self.codes) if self.is_proxy else self.codes - self.codes.min()
+        planner = Planner(strata, data.groups, self.seed, copies=data.copies, order=data.inner.order)
+        if self.is_proxy:
+            return replace(planner, most_folds=_PROXY_FOLDS)
+        split = replace(planner, scarce=anomalies, most_folds=min(planner.most_folds, max(known, 2)))
+        # If no fold trains on them, every fold can validate on them all: AUC ignores their share.
+        shared = replace(planner, scarce=anomalies, untrained=anomalies)
         by_auc = all(s in (None, "roc_auc") for s in scores_in(self.options.scoring))
-        if by_auc and data.groups is None and anomalies.sum() <= _FEW_ANOMALIES:
-            # No detector learns from them, and AUC ignores their share, so every fold can have them all.
-            return replace(planner, untrained=anomalies)
-        if anomalies.sum() < 2:
-            raise ValueError("One known anomaly is too few for groups, or for any scoring but 'roc_auc'.")
-        return replace(planner, most_folds=min(5, int(anomalies.sum())))
+        if not by_auc or data.groups is not None:
+            if known < 2:
+                raise ValueError("One known anomaly is too few for groups, or for any scoring but 'roc_auc'.")
+            return split
+        if data.inner.order is not None:
+            return split if self._validates_an_anomaly(split) else shared
+        if any(learns(spec.model) for spec in self.models.specs.values()):
+            distinct = known if data.copies is None else len(np.unique(data.copies[anomalies]))
+            return split if distinct > 1 else shared
+        return shared if known <= _FEW_ANOMALIES else split
+
+    def _validates_an_anomaly(self, planner: Planner) -> bool:
+        """Forward folds never validate on the earliest rows. The user's own splits are left as they are."""
+        cv, data = self.options.cv, self.data
+        if cv is not None and not isinstance(cv, Real):
+            return True
+        plan = planner.plan(cv, self.options.test_size, data.X, data.y, None)
+        return any(ANOMALY in self.codes[valid] for _, valid in plan.splits)
+
+    def adjusted(self, schema: Schema) -> Schema:
+        order = self.data.inner.order
+        return (
+            schema
+            if order is None
+            else without_clocks(schema, self.data.X, order, self.options.columns or {})
+        )
 
     def _max_rows(self) -> int | None:
         return min(super()._max_rows() or _FOLD_ROWS, _FOLD_ROWS)
@@ -115,7 +152,7 @@ class AnomalyTask(Task):
             raise ValueError("The test rows would hold no known anomaly. Raise test_size, or leave it out.")
         super()._rehearse(scoring)
 
-    def target(self, spec: ModelSpec) -> Any:
+    def target(self, spec: ModelSpec) -> AnomalyCoder:
         coder = self.coder
         return (
             AnomalyCoder(coder.anomaly_, coder.normal_) if (self.codes != UNKNOWN).any() else AnomalyCoder()
@@ -130,22 +167,31 @@ class AnomalyTask(Task):
         target: Any,
     ) -> PreparedModel:
         by_flags = self.scoring.is_stock and not self.scoring.ranks
+        fixed = [name for name, value in spec.given.items() if not isinstance(value, Node)]
         return PreparedDetector(
             model,
             features=features,
             target=target,
             scaler=params.get(SCALER) if spec.family.scales else None,
-            contamination=self._contamination(spec, params),
+            contamination=self.options.contamination,
+            own_threshold=any(name.rpartition("__")[2] in _OWN_RULES for name in fixed),
             scoring=scores_in(self.options.scoring)[0] if by_flags else None,
             max_rows=spec.family.max_rows,
             random_state=self.seed,
         )
 
-    def _contamination(self, spec: ModelSpec, params: Mapping[str, Any]) -> float | None:
-        """A searched `nu` or `eps` suits the scores' order; as a threshold it may flag half the rows."""
-        searched = {name.rpartition("__")[2] for name in params if name not in spec.given}
-        blind = self.is_proxy and not searched.isdisjoint(("nu", "eps"))
-        return self.options.contamination or (USUAL_CONTAMINATION if blind else None)
+    def validation_weights(self, rows: np.ndarray) -> np.ndarray | None:
+        weights = super().validation_weights(rows)
+        if not self._discounts_unknown_rows:
+            return weights
+        trust = np.where(self.codes[rows] == UNKNOWN, _UNKNOWN_WEIGHT, 1.0)
+        return trust if weights is None else trust * weights
+
+    @cached_property
+    def _discounts_unknown_rows(self) -> bool:
+        functions = (each.metric.function if each.metric else each.scorer for each in self.goals.scorings)
+        both = NORMAL in self.codes and UNKNOWN in self.codes
+        return both and not self.is_proxy and all(map(takes_weights, functions))
 
     def for_scoring_only(self, estimator: PreparedModel) -> PreparedModel:
         return estimator.set_params(ranks_only=all(scoring.ranks for scoring in self.goals.scorings))
@@ -183,33 +229,43 @@ class AnomalyTask(Task):
         if (key := split[1].tobytes()) not in self._references:
             train, model = self.planner.at_most(split[0], _FOLD_ROWS), self.models.lead.untuned
             X, new = take(self.data.X, train), take(self.data.X, split[1])
-            schema = Schema.infer(self.data.X) if self.models.lead.is_prepared(self.data.X) else None
-            self._references[key] = reference_scores(model, X, new, schema, self.seed)
+            self._references[key] = reference_scores(model, X, new, self._schema, self.seed)
         return self._references[key]
 
-    def test_rows(self) -> tuple[Any, np.ndarray, np.ndarray | None]:
+    @cached_property
+    def _schema(self) -> Schema | None:
+        """How the reference reads the table."""
+        if not self.models.lead.is_prepared(self.data.X):
+            return None
+        return self.adjusted(Schema.infer(self.data.X, columns=self.options.columns, task="anomaly"))
+
+    def test_rows(self) -> tuple[Table, np.ndarray, np.ndarray | None]:
         X, _, weights = super().test_rows()
         assert self.plan.test_rows is not None
         return X, self.truth((self.plan.rows, self.plan.test_rows)), weights
 
-    def notes(self, estimator: Any) -> Sequence[str]:
-        estimator = estimator.estimators_[0] if isinstance(estimator, DetectorBlend) else estimator
-        share = estimator.contamination
-        if share is None and self.is_proxy and own_threshold(estimator.model_) is None:
-            share = USUAL_CONTAMINATION
-        threshold = "is the detector's own"
-        if share is not None:
-            threshold = f"flags {100 * share:g}% of the training rows"
-        elif not self.is_proxy:
-            threshold = "comes from the known anomalies and held-out rows"
-        notes = [f"The threshold {threshold}{'; contamination= sets it' * self.is_proxy}."]
+    def notes(self, estimator: Estimator) -> Sequence[str]:
+        notes = [_threshold_note(estimator, len(self.plan.rows))]
         if not self.is_proxy:
             known = count(int((self.codes == ANOMALY).sum()), "row")
-            others = "; rows with no label are scored as normal" * bool(self._presumes)
-            notes.append(f"{self.coder.anomaly_!r} marks an anomaly, in {known}{others}.")
+            notes.append(f"{self.coder.anomaly_!r} marks an anomaly, in {known}.")
+            if UNKNOWN in self.codes:
+                weight = ", at half weight" if self._discounts_unknown_rows else ""
+                notes[-1] += f" Rows with no label are scored as normal{weight}."
         elif self.options.scoring is None:
             notes.append(
                 "With no known anomaly the score is only a proxy: the rank correlation with a reference "
                 "ensemble on held-out rows. It does not say how many anomalies are found."
             )
+            if isinstance(getattr(estimator, "model_", None), Consensus | Learner):
+                notes[-1] += " This detector is that ensemble, so it agrees by design."
         return notes
+
+
+def _threshold_note(estimator: Estimator, rows: int) -> str:
+    flagged, counted = estimator.flagged_
+    among = f"{counted:,} sampled" if counted < rows else f"the {counted:,}"
+    return (
+        f"The threshold flags {flagged:,} of {among} training rows ({flagged / counted:.1%}), "
+        f"{_RULES[estimator.rule_]}."
+    )

@@ -4,17 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import pandas as pd
 from scipy import sparse
 from sklearn.utils import get_tags
 
 from optuna_zoo._text import did_you_mean, numbered, some
-from optuna_zoo.data.dataset import Dataset
-from optuna_zoo.data.gaps import labelled
+from optuna_zoo.data.dataset import Dataset, as_vector
+from optuna_zoo.data.gaps import ANOMALY, AnomalyCoder
 from optuna_zoo.data.table import n_rows
 from optuna_zoo.data.target import TaskName
 from optuna_zoo.estimators.protocol import weight_argument
-from optuna_zoo.families import AUTO, WITHOUT_LABELS, Entrant, family_named
+from optuna_zoo.families import AUTO, Entrant, detectors_for, family_named
 from optuna_zoo.problem.options import Options
 from optuna_zoo.problem.spec import ModelSpec, family_and_estimator, settle_task
 from optuna_zoo.space import Space
@@ -58,12 +57,15 @@ class Models:
         if not is_choice(model):
             spec = ModelSpec.read(model, task, reason, space, preprocess)
             return cls({spec.family.name: spec})
-        entrants, left_out = {}, {}
+        entrants: dict[str, Entrant] = {}
+        left_out: dict[str, str] = {}
         if isinstance(model, str):
             if task not in AUTO:
                 raise ValueError(f"'auto' has no families for {task}. Name one, such as 'pca'.")
-            every = WITHOUT_LABELS if task == "anomaly" and not _has_two_kinds(data.y) else AUTO[task]
-            left_out = {e.name: why for e in every if (why := _unsuited(e.name, task, data))}
+            every = AUTO[task]
+            if task == "anomaly":
+                every, left_out = detectors_for(_known_anomalies(data, options))
+            left_out |= {e.name: why for e in every if (why := _unsuited(e.name, task, data))}
             entrants = {e.name: e for e in every if e.name not in left_out}
             if not (model := list(entrants)):
                 raise ValueError(f"No family of 'auto' suits this data: {left_out}.")
@@ -112,9 +114,11 @@ def stated_model(model: Any, task: Any) -> Any:
     return family.estimator(task if task in family.estimators else next(iter(family.estimators)))
 
 
-def _has_two_kinds(y: Any) -> bool:
-    """One label throughout marks no anomaly; nor does 0 among gaps."""
-    return y is not None and len(pd.unique(y.ravel())) > 1 and bool(labelled(y.ravel(), 0).any())
+def _known_anomalies(data: Dataset, options: Options) -> int:
+    if data.y is None:
+        return 0
+    codes = AnomalyCoder(options.anomaly_label).fit_transform(as_vector(data.y, "y", data.X, allow_gaps=True))
+    return int((codes == ANOMALY).sum())
 
 
 def _unsuited(name: str, task: TaskName, data: Dataset) -> str | None:

@@ -1,23 +1,18 @@
 """The score of a detector when no anomaly is known: how well it agrees with a reference ensemble."""
 
-from typing import Any
-
 import numpy as np
-from scipy import sparse
 from scipy.stats import rankdata
-from sklearn.decomposition import TruncatedSVD
 from sklearn.pipeline import Pipeline
 
+from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.features import Preparation, TablePreparer
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.table import n_rows
 from optuna_zoo.estimators.consensus import Consensus
 from optuna_zoo.estimators.protocol import is_estimator, seeded
 
-_DENSE_COLUMNS = 100
 
-
-def reference_scores(model: Any, X: Any, new: Any, schema: Schema | None, seed: int) -> np.ndarray:
+def reference_scores(model: Estimator, X: Table, new: Table, schema: Schema | None, seed: int) -> np.ndarray:
     """For the `new` rows, from a reference fitted on `X`. It sees what the detector in `model` would."""
     if isinstance(model, Pipeline):
         schema = None
@@ -25,14 +20,12 @@ def reference_scores(model: Any, X: Any, new: Any, schema: Schema | None, seed: 
             X, new = step.fit_transform(X), step.transform(new)
     features = TablePreparer(Preparation(), "anomaly", schema)
     X, new = features.fit_transform(X, np.zeros(n_rows(X))), features.transform(new)
-    if sparse.issparse(X) and X.shape[1] > _DENSE_COLUMNS:
-        svd = TruncatedSVD(min(_DENSE_COLUMNS, X.shape[0]), random_state=seed).fit(X)
-        X, new = svd.transform(X), svd.transform(new)
-    X, new = (each.toarray() if sparse.issparse(each) else each for each in (X, new))
-    return Consensus(random_state=seed).fit(X).score_samples(new)
+    return Consensus(random_state=seed).fit_scores_only(X).score_samples(new)
 
 
-def agreement(estimator: Any, X: Any, y: np.ndarray, sample_weight: Any = None) -> float:
+def agreement(
+    estimator: Estimator, X: Table, y: np.ndarray, sample_weight: np.ndarray | None = None
+) -> float:
     """Spearman's correlation of a detector's scores with the reference's, `y`; 0 if either is constant."""
     (ours, both), (_, theirs) = np.cov(
         rankdata(estimator.score_samples(X)), rankdata(y), aweights=sample_weight

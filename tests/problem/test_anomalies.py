@@ -5,13 +5,14 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.cluster import DBSCAN
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score, f1_score, make_scorer, roc_auc_score
 from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_score
-from sklearn.neighbors import LocalOutlierFactor
+from sklearn.neighbors import KernelDensity, LocalOutlierFactor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import OneClassSVM
@@ -67,7 +68,7 @@ def test_without_labels_it_follows_scikit_learn(model):
     type(search.best_model_)(**search.best_params_)
 
 
-def test_without_contamination_the_threshold_is_the_detectors_own():
+def test_a_detectors_own_contamination_sets_the_threshold():
     X, _ = planted()
     search = tune(IsolationForest(n_estimators=30, contamination=0.2), X, n_trials=2, preprocess=False)
     assert search.predict(X).tolist() == search.best_model_.predict(X).tolist()
@@ -95,16 +96,98 @@ def test_the_score_is_that_of_a_plain_loop(scoring):
     assert search.best_score_ == pytest.approx(np.mean(scores))
 
 
-@pytest.mark.parametrize("known_normals", [0, 60])
-def test_five_labels_among_unknown_rows(known_normals):
-    X, truth = planted(600, 12)
-    y = pd.Series([pd.NA] * 600, dtype="Int64")
+def five_labels(truth, known_normals):
+    y = pd.Series([pd.NA] * len(truth), dtype="Int64")
     y[np.flatnonzero(truth)[:5]], y[np.flatnonzero(~truth)[:known_normals]] = 1, 0
-    search = tune("lof", X, y, n_trials=5)
-    assert f1_score(truth, search.predict(X)) > 0.7
-    for _, valid in search.splits_:
-        assert (y[valid] == 1).sum() == 5
-        assert y[valid].notna().all() == bool(known_normals)
+    return y
+
+
+@pytest.mark.parametrize("known_normals", [0, 6, 60])
+def test_unknown_rows_count_as_normal_at_half_weight(known_normals):
+    X, truth = planted(600, 12)
+    y = five_labels(truth, known_normals)
+    assert f1_score(truth, tune("lof", X, y, n_trials=3).predict(X)) > 0.9
+
+    X[truth] /= 4
+    search = tune(LocalOutlierFactor(), X, y, n_trials=1, preprocess=False)
+    known, weights, scores = (y == 1).fillna(False).to_numpy(bool), np.where(y.isna(), 0.5, 1), []
+    for train, valid in search.splits_:
+        assert known[valid].sum() == 5
+        plain = LocalOutlierFactor(novelty=True).fit(X[train]).score_samples(X[valid])
+        scores.append(roc_auc_score(known[valid], -plain, sample_weight=weights[valid]))
+    assert len(np.unique(np.concatenate([valid for _, valid in search.splits_]))) == 600
+    assert search.best_score_ == pytest.approx(np.mean(scores))
+
+
+def test_a_scorer_that_takes_no_weights_still_works_with_unknown_rows():
+    X, truth = planted()
+    scorer = make_scorer(lambda y, s: roc_auc_score(y, s), response_method="decision_function")
+    assert tune("gaussian", X, five_labels(truth, 6), scoring=scorer, n_trials=1).best_score_ > 0.9
+
+
+def test_learners_are_validated_on_anomalies_that_they_never_saw():
+    """Labels on random rows can be learned by heart, and predict nothing."""
+    X = np.random.default_rng(0).normal(size=(300, 6))
+    y = np.where(np.arange(300) < 15, 1, np.nan)
+    search = tune("auto", X, y, task="anomaly", n_trials=2)
+    assert set(search.leaderboard_.family) == {"positive_unlabelled", "supervised"}
+    assert "fewer than 20 known" in " ".join(str(search).split())
+    assert search.best_score_ < 0.7 < 0.85 < roc_auc_score(y == 1, search.decision_function(X))
+    assert sorted(row for _, valid in search.splits_ for row in valid if row < 15) == list(range(15))
+
+
+def test_one_known_anomaly_is_enough_for_auto():
+    X, truth = planted()
+    y = np.where(np.arange(400) == truth.argmax(), 1, np.nan)
+    assert f1_score(truth, tune("auto", X, y, task="anomaly", n_trials=1).predict(X)) > 0.9
+
+
+@pytest.mark.parametrize(
+    "model", ["isolation_forest", "gaussian", "one_class_svm", DBSCAN(), "auto"], ids=str
+)
+def test_by_default_only_rows_that_stand_out_are_flagged(model):
+    X, truth = planted()
+    search = tune(model, X, task="anomaly", n_trials=3)
+    flagged = search.predict(X) == -1
+    assert flagged[truth].all()
+    assert (search.predict(np.random.default_rng(5).normal(size=(2000, 4))) == -1).mean() < 0.02
+    assert f"flags {flagged.sum()} of the 400 training rows" in " ".join(str(search).split())
+
+
+def test_a_blend_is_explained_and_plotted():
+    X, truth = planted()
+    X[truth] /= 4
+    X = pd.DataFrame(X, columns=["a", "<b>", "c", "d"])
+    members = [tune(name, X, n_trials=1).best_estimator_ for name in ("parzen", "isolation_forest")]
+    blend = oz.estimators.DetectorBlend(members, [0.5, 0.5]).fit(X)
+    alerts = X[~truth][:4] + 9 * np.eye(4)
+    assert blend.explain(alerts).idxmax(axis=1).tolist() == list(X.columns)
+
+    search = tune("gaussian", X, n_trials=1)
+    assert search.explain(alerts.iloc[1].to_dict()).idxmax(axis=1).tolist() == ["<b>"]
+    (heat,) = oz.plot.explanation(search, pd.concat([alerts[1:2], X[~truth][4:]]), rows=1, columns=2).data
+    assert heat.x[0] == "&lt;b&gt;" and heat.y == (str(alerts.index[1]),)
+    assert heat.z.shape == (1, 2) and heat.z[0, 0] > 0.9
+    assert float(heat.text[0, 0]) == pytest.approx(alerts.iloc[1, 1], rel=1e-5)
+    assert not hasattr(tune("logistic", X, truth, n_trials=1), "explain")
+
+
+@pytest.mark.parametrize("model", [*oz.list_families("anomaly"), DBSCAN, KernelDensity], ids=str)
+def test_sparse_rows(model):
+    X, truth = planted(150, 6)
+    X = sparse.csr_array(np.where(np.abs(X) > 0.7, X, 0))
+    space = {"isolation_forest": {"n_estimators": 30}, "autoencoder": {"epochs": 3}}.get(model)
+    search = tune(model, X, truth, task="anomaly", n_trials=2, cv=2, space=space)
+    assert not any(search.cv_results_["failure"])
+    assert search.score(X, truth) > 0.9
+    assert search.score_samples(X.toarray()) == pytest.approx(search.score_samples(X))
+
+
+def test_prepare_includes_the_scaler():
+    X, _ = planted()
+    search = tune("gaussian", X, space={"scaler": "whitened"}, n_trials=1)
+    prepared = search.best_estimator_.prepare(X).to_numpy()
+    assert search.best_model_.score_samples(prepared) == pytest.approx(search.score_samples(X))
 
 
 def test_only_normal_labels_give_a_proxy_score_and_the_users_labels():
@@ -130,9 +213,9 @@ def test_auto_and_its_blend(labelled):
     search = tune(
         models, X, truth if labelled else None, task="anomaly", n_trials=9, ensemble=True, test_size=0.2
     )
-    assert len(search.leaderboard_) == (3 if labelled else 6)
+    assert len(search.leaderboard_) == (3 if labelled else 9)
     assert roc_auc_score(truth, -search.score_samples(X)) > 0.95
-    assert 0.01 < (search.predict(X) == (True if labelled else -1)).mean() < 0.2
+    assert 0.01 * labelled < (search.predict(X) == (True if labelled else -1)).mean() < 0.2
     assert search.test_score_ > 0.7
     again = clone(search.best_estimator_).fit(
         X[search.final_rows_], truth[search.final_rows_] if labelled else None
@@ -196,7 +279,7 @@ def test_unknown_rows_keep_to_the_users_own_splits():
     y = np.where(np.arange(400) % 3 == 0, np.nan, truth)
     (train, valid), *_ = oz.Objective("lof", X, y, cv=[(np.arange(150), np.arange(250, 400))]).splits
     assert set(train) <= set(range(150)) and np.isnan(y[train]).sum() == 50
-    assert not np.isnan(y[valid]).any()
+    assert valid.tolist() == list(range(250, 400))
     only_anomalies = np.where(truth, 1, np.nan)
     assert tune("gaussian", X, only_anomalies, n_trials=1).score(X, only_anomalies) == 1
 
@@ -211,12 +294,8 @@ def test_the_reference_sees_what_a_pipelines_detector_sees():
     assert ours.truth(ours.plan.splits[0]) == pytest.approx(plain.truth(plain.plan.splits[0]))
 
 
-def test_a_searched_nu_is_no_threshold_but_the_users_own_is():
-    X, _ = planted()
-    assert (tune("one_class_svm", X, n_trials=1).predict(X) == -1).mean() == pytest.approx(0.1, abs=0.01)
+def test_the_users_own_nu_is_a_threshold_but_a_searched_one_is_not():
+    X, truth = planted()
     assert (tune(OneClassSVM(nu=0.3), X, n_trials=1).predict(X) == -1).mean() == pytest.approx(0.3, abs=0.02)
-
-
-def test_a_searched_eps_is_no_threshold():
-    X, _ = planted()
-    assert (tune(DBSCAN(), X, n_trials=6).predict(X) == -1).mean() == pytest.approx(0.1, abs=0.02)
+    searched = tune("one_class_svm", X, space={"nu": oz.Float(0.3, 0.6)}, n_trials=2)
+    assert (searched.predict(X[~truth]) == -1).mean() < 0.02

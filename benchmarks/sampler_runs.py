@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import optuna
@@ -12,7 +13,9 @@ BATCH = 8
 RUNGS = (1, 3, 9)  # In ninths of the training rows.
 
 
-def one_at_a_time(sampler: BaseSampler, problem: Yahpo, n_trials: int) -> list[float]:
+def one_at_a_time(
+    sampler: BaseSampler, problem: Callable[[optuna.Trial], float], n_trials: int
+) -> list[float]:
     study = optuna.create_study(sampler=sampler)
     study.optimize(problem, n_trials=n_trials)
     return [trial.value for trial in study.get_trials(deepcopy=False)]

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from optuna_zoo.samplers._k import K
 from optuna_zoo.samplers.layout import Layout
 from optuna_zoo.samplers.operators import Operators
 
@@ -53,16 +52,17 @@ class Breeder:
         """Changes a random subset of each parent's active coordinates, and at least one.
 
         Each child draws its size of move from `scales`, and the share to change from 0 to `most`.
-        `parents` must be complete.
+        A coordinate that matters more changes more often, and by less. `parents` must be complete.
         """
         rng = self.rng
         n = len(parents)
-        draws = rng.random(parents.shape) / self._chances
+        draws = rng.random(parents.shape) / self._relevance
         draws[np.isnan(parents) | self._fixed] = np.inf
         changes = draws < rng.uniform(0, most, (n, 1))
         changes[np.arange(n), draws.argmin(axis=1)] = True
         rows, columns = np.nonzero(changes & (draws < np.inf))
-        scale = np.exp(rng.uniform(np.log(scales[0]), np.log(scales[1]), n))[rows] * self._steps[columns]
+        scale = np.exp(rng.uniform(np.log(scales[0]), np.log(scales[1]), n))[rows]
+        scale /= np.sqrt(self._relevance[columns])
         values = parents[rows, columns]
         if type(self.operators).mutate is Operators.mutate:
             values = self.operators.mutate(self.layout.scale[columns], values, rng, scale)
@@ -115,6 +115,8 @@ class Breeder:
 
     def untried(self, settings: np.ndarray) -> np.ndarray:
         """Which of `settings` no trial has had."""
+        if not len(self.taken):
+            return np.ones(len(settings), dtype=bool)
         digests = _digest(settings)
         return self._digests.take(np.searchsorted(self._digests, digests), mode="clip") != digests
 
@@ -139,26 +141,15 @@ class Breeder:
         return (self.layout.scale.size == 1) | ~np.isnan(self.pinned)
 
     @cached_property
-    def _relative_lengths(self) -> np.ndarray:
+    def _relevance(self) -> np.ndarray:
+        """How much each coordinate matters; about 1 for a typical one."""
         if self.lengths is None:
             return np.ones(len(self.layout.axes))
-        return self.lengths / np.exp(np.log(self.lengths).mean())
-
-    @cached_property
-    def _chances(self) -> np.ndarray:
-        """A coordinate that matters changes more often,"""
-        chances = self._relative_lengths**-K.chance_pow
-        chances[self.layout.switches] *= K.switch_chance
-        return chances
-
-    @cached_property
-    def _steps(self) -> np.ndarray:
-        """and in smaller steps."""
-        return self._relative_lengths**K.step_pow
+        return np.exp(np.log(self.lengths).mean()) / self.lengths
 
     @cached_property
     def _digests(self) -> np.ndarray:
-        return np.sort(np.append(_digest(self.taken), np.uint64(0)))
+        return np.sort(_digest(self.taken))
 
 
 def _same(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -167,6 +158,6 @@ def _same(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def _digest(settings: np.ndarray) -> np.ndarray:
     """A 64-bit hash of each row."""
-    bits = np.where(np.isnan(settings), np.inf, settings + 1e-300).view(np.uint64)
+    bits = np.where(np.isnan(settings), np.inf, settings + 0.0).view(np.uint64)  # Adding 0 makes -0 into 0.
     factors = np.cumprod(np.full(bits.shape[1], 0x9E3779B97F4A7C15, dtype=np.uint64))
     return (bits ^ (bits >> 32)) @ factors

@@ -11,7 +11,6 @@ from optuna.trial import FrozenTrial
 from scipy.spatial.distance import cdist
 
 from optuna_zoo._types import ReadOnlyParams
-from optuna_zoo.samplers._k import K
 from optuna_zoo.samplers.axis import Axis
 from optuna_zoo.samplers.base import enqueued_values
 from optuna_zoo.samplers.breeding import Breeder
@@ -22,13 +21,22 @@ from optuna_zoo.samplers.standing import Standing
 from optuna_zoo.samplers.stratified import StratifiedSampler
 from optuna_zoo.samplers.tried import outwards
 
+# A surrogate seldom turns to a branch that it has never seen. So the stratified trials number a few more
+# than the options of the widest choice of branch, within these bounds.
+_BEYOND_BRANCHES = 2
+_FEWEST_STARTS = 5
+_MOST_STARTS = 16
+_NEAR_MIDDLE = (
+    0.1  # People put a range around a good guess, so its first value is about this near the middle.
+)
+
 
 class EvolutionarySampler(StratifiedSampler):
     """The first trials, and parameters that no trial has had yet, are drawn stratified."""
 
     _breeder = Breeder
 
-    def __init__(self, seed: int | None, n_startup_trials: int, operators: Operators | None) -> None:
+    def __init__(self, seed: int | None, n_startup_trials: int | None, operators: Operators | None) -> None:
         super().__init__(seed=seed)
         self._n_startup_trials = n_startup_trials
         self._operators = operators or Operators()
@@ -50,9 +58,9 @@ class EvolutionarySampler(StratifiedSampler):
             return outwards(axis, self._operators.generate(axis, 1, rng)[0], rng)
         column = seen.layout.columns[name]
         used = np.append(seen.finished.settings[:, column], seen.running.settings[:, column])
-        if not axis.categorical and np.isnan(used).all():  # A range is drawn around a good guess.
+        if not axis.categorical and np.isnan(used).all():
             rng = self._rng(number, name)
-            return outwards(axis, float(axis.from_unit(np.array(rng.normal(0.5, K.centre)))), rng)
+            return outwards(axis, float(axis.from_unit(np.array(rng.normal(0.5, _NEAR_MIDDLE)))), rng)
         return super()._preferences(seen, number, chosen, name, distribution)
 
     def _plan(
@@ -98,7 +106,11 @@ class EvolutionarySampler(StratifiedSampler):
         if seen.source:
             return True
         finished = seen.finished
-        return len(finished) >= self._n_startup_trials and not np.isnan(finished.outcomes[:, LOSSES]).all()
+        wanted = self._n_startup_trials
+        if wanted is None:
+            options = seen.layout.scale.size[seen.layout.switches].max(initial=0)
+            wanted = min(max(options + _BEYOND_BRANCHES, _FEWEST_STARTS), _MOST_STARTS)
+        return len(finished) >= wanted and not np.isnan(finished.outcomes[:, LOSSES]).all()
 
     def _ranked(self, seen: Snapshot, standing: Standing, rng: np.random.Generator) -> np.ndarray:
         """The settings to breed from: those with a score, best first, and a source's best among them."""

@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from optuna_zoo._types import Params, ReadOnlyParams
-from optuna_zoo.samplers._k import K
 from optuna_zoo.samplers.axis import Axes, Axis
 from optuna_zoo.samplers.conditions import Branches
+
+_CATEGORY = 0.35  # The height of a category's entry in a vector,
+_INACTIVE = 0.1  # and of the entry that marks a number as inactive.
 
 
 class Layout:
@@ -67,7 +69,7 @@ class Layout:
 
     @cached_property
     def parameters(self) -> np.ndarray:
-        """For each entry of a vector, the column that it comes from."""
+        """For each entry of a vector, the column that it comes from. Every column has an entry."""
         return np.concatenate(self._entries[:3])
 
     @cached_property
@@ -82,5 +84,5 @@ class Layout:
         numbers, conditional, owners, indices = self._entries
         positions = self._numbers.to_unit(settings[:, numbers]) - 0.5
         positions[np.isnan(positions)] = 0
-        inactive = np.isnan(settings[:, conditional]) * K.inactive
-        return np.concatenate([positions, inactive, (settings[:, owners] == indices) * K.category], axis=1)
+        inactive = np.isnan(settings[:, conditional]) * _INACTIVE
+        return np.concatenate([positions, inactive, (settings[:, owners] == indices) * _CATEGORY], axis=1)

@@ -7,17 +7,24 @@ from contextlib import AbstractContextManager, nullcontext
 import numpy as np
 from optuna.trial import FrozenTrial
 
-from optuna_zoo.samplers._k import K
-from optuna_zoo.samplers.acquisition import Acquisition, Cost
+from optuna_zoo.samplers.acquisition import Acquisition
 from optuna_zoo.samplers.breeding import Breeder
 from optuna_zoo.samplers.evolution import EvolutionarySampler, first_promising
 from optuna_zoo.samplers.history import Snapshot
 from optuna_zoo.samplers.operators import Operators
 from optuna_zoo.samplers.standing import Standing
 from optuna_zoo.samplers.surrogate import GaussianProcess, Surrogate
+from optuna_zoo.samplers.targets import Cost
 
 _GAUSSIAN_PROCESS = GaussianProcess()
-_FRONT = 24  # With several objectives, this many trials breed with equal chances.
+_FRONT = 24  # With several objectives, this many trials breed.
+_ELITISM = 0.35  # With one, the chance that a parent is the best trial, or else the second, and so on.
+_BROOD = 16  # Candidates where no surrogate judges them, so that one is likely to be untried.
+# The least and the largest typical move, as shares of a range: without a surrogate, and in each generation.
+_PLAIN_MOVES = 0.02, 0.4
+_MOVES = (0.02, 0.5), (0.02, 0.3), (0.005, 0.1)
+_MOST_CHANGED = 0.35  # The largest share of its coordinates that a mutant is expected to change.
+_SURVIVORS = 5
 
 
 class MutationSampler(EvolutionarySampler):
@@ -28,6 +35,7 @@ class MutationSampler(EvolutionarySampler):
 
     Args:
         n_startup_trials: How many first trials are drawn stratified. Enqueued trials count towards them.
+            By default 5, or two more than the options of the widest choice of branch, up to 16.
         n_candidates: How many mutants are bred for each trial.
         surrogate: A callable like `GaussianProcess()`. None gives a plain evolution strategy.
         cost: Gives a trial's cost, or None. The surrogate then models it, and prefers cheap settings.
@@ -48,7 +56,7 @@ class MutationSampler(EvolutionarySampler):
     def __init__(
         self,
         *,
-        n_startup_trials: int = 6,
+        n_startup_trials: int | None = None,
         n_candidates: int = 400,
         surrogate: Surrogate | None = _GAUSSIAN_PROCESS,
         cost: Cost | None = None,
@@ -71,43 +79,49 @@ class MutationSampler(EvolutionarySampler):
         return standing.pareto_order(_FRONT)
 
     def _propose(self, breeder: Breeder, seen: Snapshot, standing: Standing) -> np.ndarray:
-        rng = breeder.rng
-
-        def good_trials(n: int) -> np.ndarray:
-            if standing.losses.shape[1] > 1:
-                return breeder.ranked[rng.integers(min(_FRONT, len(breeder.ranked)), size=(2, n)).min(axis=0)]
-            return breeder.ranked[np.minimum(rng.geometric(K.geo, n), len(breeder.ranked)) - 1]
-
         if standing.lost.all():  # Only the source has scores, and its best come first.
-            best = breeder.complete(breeder.ranked[:16])
-            return first_promising(np.vstack([best, breeder.generate(16)]), breeder, standing)
+            best = breeder.complete(breeder.ranked[:_BROOD])
+            return first_promising(np.vstack([best, breeder.generate(_BROOD)]), breeder, standing)
         if self._surrogate is None:
-            children = breeder.mutate(breeder.complete(good_trials(16)), (0.02, 0.4))
-            return first_promising(children, breeder, standing)
-
+            parents = breeder.complete(_good_settings(breeder, standing, _BROOD))
+            return first_promising(breeder.mutate(parents, _PLAIN_MOVES), breeder, standing)
         with _blas_threads()(1):  # On matrices this small, threads take four times as long.
-            acquisition = Acquisition(seen, standing, self._surrogate, self._cost, rng)
-            breeder.lengths = acquisition.lengths
+            acquisition = Acquisition(seen, standing, self._surrogate, self._cost, breeder.rng)
+            return self._most_promising(acquisition, breeder, standing)
 
-            def promise(settings: np.ndarray) -> np.ndarray:
-                return np.where(breeder.untried(settings), acquisition(settings), -np.inf)
+    def _most_promising(self, acquisition: Acquisition, breeder: Breeder, standing: Standing) -> np.ndarray:
+        """Of ten candidates, three are mutants of good trials, two of branch leaders, and one is random.
 
-            tenth = max(1, self._n_candidates // 10)
-            leaders = breeder.branch_leaders()
-            fresh = np.full((int(K.fresh * tenth), leaders.shape[1]), np.nan)
-            parents = [
-                good_trials(int(K.good * tenth)),
-                leaders[rng.integers(len(leaders), size=int(K.lead * tenth))],
-                fresh,
-            ]
-            candidates = breeder.mutate(breeder.complete(np.vstack(parents)), K.s0, K.most)
-            scores = promise(candidates)
-            for scales in K.rounds:  # The most promising mutants breed on.
-                best = np.argsort(-scores)[: K.top]
-                children = breeder.mutate(candidates[best[np.arange(2 * tenth) % len(best)]], scales, K.most2)
-                candidates = np.vstack([candidates[best], children])
-                scores = np.append(scores[best], promise(children))
+        The most promising then breed on, twice, for the other four.
+        """
+
+        def promise(settings: np.ndarray) -> np.ndarray:
+            return np.where(breeder.untried(settings), acquisition(settings), -np.inf)
+
+        breeder.lengths = acquisition.lengths
+        tenth = max(1, self._n_candidates // 10)
+        leaders = breeder.branch_leaders()
+        parents = [
+            _good_settings(breeder, standing, 3 * tenth),
+            leaders[breeder.rng.integers(len(leaders), size=2 * tenth)],
+            np.full((tenth, leaders.shape[1]), np.nan),
+        ]
+        candidates = breeder.mutate(breeder.complete(np.vstack(parents)), _MOVES[0], _MOST_CHANGED)
+        scores = promise(candidates)
+        for moves in _MOVES[1:]:
+            best = np.argsort(-scores)[:_SURVIVORS]
+            children = breeder.mutate(candidates[np.resize(best, 2 * tenth)], moves, _MOST_CHANGED)
+            candidates = np.vstack([candidates[best], children])
+            scores = np.append(scores[best], promise(children))
         return candidates[scores.argmax()]
+
+
+def _good_settings(breeder: Breeder, standing: Standing, n: int) -> np.ndarray:
+    if standing.losses.shape[1] > 1:  # Each is the better of two.
+        places = breeder.rng.integers(min(_FRONT, len(breeder.ranked)), size=(2, n)).min(axis=0)
+    else:
+        places = np.minimum(breeder.rng.geometric(_ELITISM, n), len(breeder.ranked)) - 1
+    return breeder.ranked[places]
 
 
 @functools.cache

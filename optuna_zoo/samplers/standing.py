@@ -3,11 +3,12 @@
 import numpy as np
 from optuna.trial import TrialState
 
-from optuna_zoo.samplers._k import K
 from optuna_zoo.samplers.history import EXCESS, LOSSES, STATE, STEP, Table
 
 _HEADROOM = 8  # Losses are divided by it, to leave room for sums and differences of the largest floats.
 _CURVES = 8  # The best complete trials, whose reports show how much a pruned one still had to gain.
+# Someone judged a pruned trial not worth finishing, so it stays behind this share of complete ones.
+_PRUNED_RANK = 0.25
 
 
 class Standing:
@@ -18,7 +19,6 @@ class Standing:
             has the worst. A pruned one has the loss that it was heading for.
         scored: It completed with finite values.
         lost: It finished with no usable value.
-        shortfall: How early it was pruned: 0 if it was not, and 1 at step 0.
         excess: Its largest constraint value, so feasible at 0 or less; NaN where it set none.
     """
 
@@ -29,7 +29,6 @@ class Standing:
         losses = table.outcomes[:, LOSSES:] / _HEADROOM
         self.lost = ~(losses < np.inf).all(axis=1)
         self.scored = ~self.lost & (table.outcomes[:, STATE] == TrialState.COMPLETE)
-        self.shortfall = np.zeros(len(table))
         pruned = ~self.lost & ~self.scored
         if pruned.any():
             self._forecast(losses[:, 0], pruned)
@@ -50,11 +49,6 @@ class Standing:
         complete = complete[np.argsort(losses[complete], kind="stable")]
         curves = complete[~np.isnan(steps[complete])][:_CURVES]
         ends = np.unique(steps[pruned & ~np.isnan(steps)])
-        if not len(ends):
-            self.shortfall[pruned] = 1
-        else:
-            last = max(ends[-1] + 1, steps[curves].max(initial=0))
-            self.shortfall[pruned] = 1 - np.log1p(np.nan_to_num(steps[pruned])) / np.log1p(last)
         if len(curves) and len(ends):
             reports = [self.table.trials[row].intermediate_values for row in curves]
             reported = np.array([[report.get(end, np.nan) for end in ends.tolist()] for report in reports])
@@ -62,10 +56,9 @@ class Standing:
             known = np.isfinite(gains)
             gain = (np.where(known, gains, 0) / np.maximum(known.sum(axis=0), 1)).sum(axis=0)
             moved = pruned & ~np.isnan(steps)
-            losses[moved] += gain[np.searchsorted(ends, steps[moved])] * K.shift
+            losses[moved] += gain[np.searchsorted(ends, steps[moved])]
         if len(complete):
-            # Someone judged it not worth finishing, so it must not draw the search as a leader would.
-            losses[pruned] = np.maximum(losses[pruned], losses[complete[int(len(complete) * K.pruned_cap)]])
+            losses[pruned] = np.maximum(losses[pruned], losses[complete[int(len(complete) * _PRUNED_RANK)]])
 
     def order(self, merit: np.ndarray) -> np.ndarray:
         """The trials from best to worst: feasible scored ones by `merit`, lower first, then the others."""

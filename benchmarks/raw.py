@@ -85,7 +85,7 @@ def scale(data: Path, rows: int, reviews: int) -> dict[str, float]:
     for seed in range(1, reviews):
         X["Review Text"] += " " + more.sample(rows, random_state=seed).to_numpy()
     y = X.pop("target").to_numpy()
-    choices = Choices("pairs", "topics", arithmetic=True, linear=True, neighbours=True)
+    choices = Choices("pairs", "topics", arithmetic="all", linear=True, neighbours=True)
     preparer = TablePreparer(oz.Preparation("native", scale=False), "classification", choices=choices)
     preparer.fit_transform(X[:200], y[:200])  # Imports are not counted.
     start = time.process_time()

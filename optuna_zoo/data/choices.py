@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from optuna_zoo.data.encoders.arithmetic import Arithmetic
+from optuna_zoo.data.encoders.arithmetic import Arithmetic, Products
 from optuna_zoo.data.encoders.base import Encoder
 from optuna_zoo.data.encoders.calendar import DateDifferences, DateParts
 from optuna_zoo.data.encoders.categories import NativeCategory, OneHot, Rarity, frequent
@@ -26,12 +26,27 @@ _MOST_DATES = 6  # Columns that are subtracted from each other.
 
 @dataclass(frozen=True)
 class Choices:
-    """The parts of a preparation that a search may vary. The defaults are the plain preparation."""
+    """The parts of a preparation that a search may vary. The defaults are the plain preparation.
+
+    Attributes:
+        categories: Each step adds to the last: the rarity of long lists; the target means of long lists and
+            of numbers and days that repeat; those of pairs of categories.
+        text: "topics" adds the main directions of the n-grams to the linear model's scores.
+        numbers: "ranks" gives normal scores to a model that takes a matrix.
+        arithmetic: "products" leaves out the sums and differences, which a linear model makes itself.
+        linear: Add the margins of a linear model on all columns.
+        neighbours: Add the target's mean among the nearest rows.
+        untouched: The places of columns from which nothing may be generated.
+
+    Example:
+        >>> Choices(categories="pairs", arithmetic="all").linear
+        False
+    """
 
     categories: Literal["plain", "counts", "means", "pairs"] = "plain"
     text: Literal["scores", "topics"] = "scores"
     numbers: Literal["plain", "ranks"] = "plain"
-    arithmetic: bool = False
+    arithmetic: Literal["none", "all", "products"] = "none"
     linear: bool = False
     neighbours: bool = False
     untouched: tuple[int, ...] = ()
@@ -89,9 +104,11 @@ def _generated(cells: Cells, choices: Choices) -> Iterator[Encoder]:
         yield ValueMeans(numbers + dates)
     if choices.categories == "pairs" and len(categories) > 1:
         yield PairMeans(categories)
-    if choices.arithmetic and len(numbers) > 1:
+    if choices.arithmetic == "products" and numbers:
+        yield Products(numbers)
+    if choices.arithmetic == "all" and len(numbers) > 1:
         yield Arithmetic(numbers)
-    if choices.arithmetic and len(dates) > 1:
+    if choices.arithmetic == "all" and len(dates) > 1:
         yield DateDifferences(dates[:_MOST_DATES])
     if choices.neighbours and len(numbers) > 1:
         yield NeighbourMeans(numbers)

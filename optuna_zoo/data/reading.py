@@ -44,10 +44,10 @@ class Cells:
         self.vocabularies = vocabularies
         self.codes = {place: known.codes(self.strings[place]) for place, known in vocabularies.items()}
 
-    def measurements(self, places: Sequence[int]) -> np.ndarray:
+    def measurements(self, places: Sequence[int], rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Some numeric columns, with NaN for infinities and fill values too."""
         at = {column.place: i for i, column in enumerate(self.schema.of_kind("number"))}
-        numbers = self.numbers[:, [at[place] for place in places]]
+        numbers = self.numbers[rows][:, [at[place] for place in places]]
         limits = [self.schema.columns[place].limit for place in places]
         return np.where(np.abs(numbers) < limits, numbers, np.nan)
 

@@ -22,7 +22,7 @@ from optuna_zoo.data.skew import SkewedTarget
 from optuna_zoo.estimators import Schema, TablePreparer
 
 NATIVE = Preparation(encoding="native", scale=False)
-EVERYTHING = Choices("pairs", "topics", "ranks", arithmetic=True, linear=True, neighbours=True)
+EVERYTHING = Choices("pairs", "topics", "ranks", arithmetic="all", linear=True, neighbours=True)
 WORDS = [f"{a}{b}{c}" for a in "bdfgk" for b in "aeiou" for c in "lmnr"]
 
 
@@ -136,6 +136,13 @@ def test_a_generated_column_holds_its_signal_for_new_rows(name, signal):
     preparer, _ = prepared(X, signal(X).astype(float), choices, preparation=Preparation())
     generated = preparer.readable(new).rename(columns={"b * a": "a * b"})[name]
     assert np.corrcoef(generated, signal(new))[0, 1] > 0.85
+
+
+def test_a_linear_model_gets_only_the_products_that_it_lacks():
+    X = raw_table()[["a", "b", "zip"]]
+    noise = np.random.default_rng(1).normal(0, 0.1, len(X))
+    for y, terms in [(X.a + X.b, []), (X.a + noise, []), (X.a / X.b + X.a**2 + noise, ["a * a", "a / b"])]:
+        assert list(prepared(X, y, Choices(arithmetic="products"))[1])[3:] == terms
 
 
 @pytest.mark.parametrize("ties", ["none", "copies", "time"])

@@ -1,12 +1,12 @@
 """Sums, differences, products and ratios of the strongest numeric columns."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, combinations_with_replacement, permutations
 
 import numpy as np
 
 from optuna_zoo.data.encoders.base import SupervisedEncoder, Target
-from optuna_zoo.data.encoders.probe import Probe
+from optuna_zoo.data.encoders.probe import PROBED_ROWS, Probe
 from optuna_zoo.data.reading import Cells
 from optuna_zoo.data.schema import Feature
 
@@ -17,6 +17,9 @@ _MOST_DIRECT = 6
 _MOST_A_PAIR = 2
 _BINS = 16
 _TAIL = 0.001  # A ratio has no bounds of its own, so this share at each end is clipped.
+_MOST_LINEAR = 100  # Columns in the least squares that products must improve.
+_CLEAR = 16.0  # A squared z-score that none of a hundred terms reaches by chance.
+_EXPLAINED = 1e-6  # What is left below this share is rounding.
 Term = tuple[int, str, int]
 
 
@@ -28,7 +31,7 @@ class Arithmetic(SupervisedEncoder):
     needs_scaling = True
 
     def cross_fit(self, cells: Cells, target: Target) -> np.ndarray:
-        terms = _best_terms(Probe.of(cells, self.places, target))
+        terms = self._choose(cells, target)
         self.terms = [(self.places[a], sign, self.places[b]) for a, sign, b in terms]
         self.features = [
             Feature(f"{cells.name(a)} {sign} {cells.name(b)}", a, (b,)) for a, sign, b in self.terms
@@ -42,12 +45,58 @@ class Arithmetic(SupervisedEncoder):
     def transform(self, cells: Cells) -> np.ndarray:
         return np.clip(self._unbounded(cells), *self.bounds.T)
 
+    def _choose(self, cells: Cells, target: Target) -> list[Term]:
+        return _best_terms(Probe.of(cells, self.places, target))
+
     def _unbounded(self, cells: Cells) -> np.ndarray:
         first = cells.measurements([a for a, _, _ in self.terms])
         second = cells.measurements([b for _, _, b in self.terms])
         for i, (_, sign, _) in enumerate(self.terms):
             first[:, i] = _apply(first[:, i], sign, second[:, i])
         return first
+
+
+class Products(Arithmetic):
+    """For a linear model: the products, squares and ratios that clearly improve least squares, if any."""
+
+    def _choose(self, cells: Cells, target: Target) -> list[Term]:
+        rows = np.random.default_rng(0).permutation(len(cells))[:PROBED_ROWS]
+        numbers = cells.measurements(self.places, rows)
+        known = _standardised(numbers)
+        centred = target.values[rows] - target.values[rows].mean(axis=0)
+        strongest = np.argsort(-np.abs(known.T @ centred).sum(axis=1), kind="stable").tolist()
+        known = known[:, strongest[: min(_MOST_LINEAR, len(rows) // 4)]]
+        terms = [(a, "*", b) for a, b in combinations_with_replacement(strongest[:_STRONGEST], 2)]
+        terms += [
+            (a, "/", b) for a, b in permutations(strongest[:_STRONGEST], 2) if not (numbers[:, b] <= 0).any()
+        ]
+        new = _standardised(np.column_stack([_apply(numbers[:, a], s, numbers[:, b]) for a, s, b in terms]))
+        inverse = np.linalg.pinv(known.T @ known, hermitian=True)
+        new -= known @ (inverse @ (known.T @ new))
+        errors = centred - known @ (inverse @ (known.T @ centred))
+        chosen: list[Term] = []
+        while len(chosen) < _MOST and errors.std() > _EXPLAINED * centred.std():
+            squares = new**2
+            noise = squares.T @ errors**2 + _EXPLAINED * len(rows) * errors.var()
+            evidence = ((new.T @ errors) ** 2 / noise).max(axis=1)
+            if evidence.max() < _CLEAR:
+                break
+            gains = ((new.T @ errors) ** 2).sum(axis=1) / (squares.sum(axis=0) + _EXPLAINED)
+            best = int(np.argmax(np.where(evidence >= _CLEAR, gains, 0)))
+            chosen.append(terms[best])
+            unit = new[:, [best]] / np.linalg.norm(new[:, best])
+            errors -= unit @ (unit.T @ errors)
+            new -= unit @ (unit.T @ new)
+        return chosen
+
+
+def _standardised(block: np.ndarray) -> np.ndarray:
+    """With 0 for gaps."""
+    known = ~np.isnan(block)
+    block = np.where(known, block, 0.0)
+    block = np.where(known, block - block.sum(axis=0) / np.maximum(known.sum(axis=0), 1), 0.0)
+    spread = block.std(axis=0)
+    return block / np.where(spread > 0, spread, 1.0)
 
 
 def _apply(first: np.ndarray, sign: str, second: np.ndarray) -> np.ndarray:

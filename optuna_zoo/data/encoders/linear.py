@@ -12,6 +12,9 @@ from optuna_zoo.data.memo import Matrix
 _MOST_STEPS = 30
 _SMALL_GAIN = 1e-3  # Of the out-of-fold loss. Two such steps in a row end the fit.
 _PENALTY = {True: 0.45, False: 5.0}  # For log loss and for squared error, on rows of unit length.
+_PRIOR_MASS = 0.5  # That of a few rows, so that a rare n-gram seems to lean less than it does.
+_EVEN_RATE = 0.3
+_LEANING_RATE = 3.0
 
 
 @dataclass
@@ -117,14 +120,23 @@ class _Descent:
         curvature = float(np.mean(mean * (1 - mean))) if self.classifies else 1.0
         # Half of Jacobi's scaling: rare columns still move slowly, which is the early stop's penalty.
         self.rates = [1 / np.sqrt(curvature * block.squares[:, None] + self.penalty) for block in blocks]
+        errors = self._errors(self._answers())
+        for i, block in enumerate(blocks):
+            if self.classifies and block.codes is not None and sparse.issparse(block.matrix):
+                self.rates[i] = self.rates[i] * _one_sidedness(block, errors)
         self.directions = self.weights
         self.scaled = self.weights
         self.size = np.full(mean.size, np.inf, np.float32)
 
+    def _answers(self) -> np.ndarray:
+        return special.expit(self.margins) if self.classifies else self.margins
+
+    def _errors(self, answers: np.ndarray) -> np.ndarray:
+        return ((answers - self.truth) * self.trains).reshape(len(answers), -1)
+
     def step(self) -> None:
-        n_rows = len(self.trains)
-        answers = special.expit(self.margins) if self.classifies else self.margins
-        errors = ((answers - self.truth) * self.trains).reshape(n_rows, -1)
+        answers = self._answers()
+        errors = self._errors(answers)
         gradients = [
             block.transposed_times(errors) + self.penalty * weights
             for block, weights in zip(self.blocks, self.weights, strict=True)
@@ -151,6 +163,13 @@ class _Descent:
         truth = self.truth[rows, 0]
         losses = np.logaddexp(0, margins) - truth * margins if self.classifies else (margins - truth) ** 2
         return float(losses.sum(dtype=np.float64))
+
+
+def _one_sidedness(block: Block, errors: np.ndarray) -> np.ndarray:
+    """Above 1 for an n-gram that leans to one class, so that it moves first, as naive Bayes would have it."""
+    totals = block.transposed_times(np.ones((len(errors), 1), np.float32)) + _PRIOR_MASS
+    leanings = np.abs(block.transposed_times(errors)) / totals / np.maximum(errors.std(axis=0), 1e-6)
+    return _EVEN_RATE + _LEANING_RATE * leanings
 
 
 def _dot(first: list[np.ndarray], second: list[np.ndarray]) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from optuna_zoo.data.encoders.base import Target
 from optuna_zoo.data.reading import Cells
 
-_ROWS = 8000
+PROBED_ROWS = 8000
 _ROUNDS = 30
 _MOST_CLASSES = 4  # Only the largest are probed.
 _SETTINGS = {
@@ -42,8 +42,8 @@ class Probe:
     def of(cls, cells: Cells, places: Sequence[int], target: Target) -> "Probe":
         import lightgbm
 
-        rows = np.random.default_rng(0).permutation(len(cells))[:_ROWS]
-        numbers = cells.measurements(places)[rows]
+        rows = np.random.default_rng(0).permutation(len(cells))[:PROBED_ROWS]
+        numbers = cells.measurements(places, rows)
         values = target.values[rows]
         values = values[:, np.argsort(-values.sum(axis=0), kind="stable")[:_MOST_CLASSES]]
         settings = _SETTINGS | {"objective": "binary" if target.classifies else "regression"}

@@ -36,7 +36,7 @@ class Column:
         lenient: Some cells could not be read at fit, so such a cell is missing rather than an error.
         limit: A number of a greater magnitude is a fill value, not a measurement.
         both: Its strings are read both as categories and as text.
-        n_strings: How many distinct strings it held.
+        n_distinct: How many distinct strings, whole numbers or days it held; 0 for fractions.
         sentence_model: The pretrained model that reads its text too.
         counts_rows: Its values are those of a row counter, so the target decided whether it stays.
     """
@@ -52,7 +52,7 @@ class Column:
     lenient: bool = False
     limit: float = math.inf
     both: bool = False
-    n_strings: int = 0
+    n_distinct: int = 0
     sentence_model: str | None = None
     counts_rows: bool = False
 

@@ -80,8 +80,8 @@ def settle(column: Column, values: pd.Series, reading: str | None) -> Column:
 
 def _as_told(column: Column, values: pd.Series, reading: str) -> Column:
     if reading == "category" or reading.startswith("text"):
-        column = replace(column, n_strings=len(set(_names(column, values))))
-        if column.n_strings <= 1:
+        column = replace(column, n_distinct=len(set(_names(column, values))))
+        if column.n_distinct <= 1:
             return replace(column, kind="constant")
         if reading == "category":
             return replace(column, kind="category")
@@ -151,7 +151,8 @@ def _date(column: Column, values: pd.Series) -> Column:
     column = replace(column, zone=getattr(values.dtype, "tz", None))
     split = dates.split(column.times(values))
     parts = tuple(part for part, numbers in split.items() if len(pd.unique(numbers)) > 1)
-    return replace(column, kind="date" if parts else "constant", parts=parts)
+    n_days = len(pd.unique(np.floor(split["days"])))
+    return replace(column, kind="date" if parts else "constant", parts=parts, n_distinct=n_days)
 
 
 def _number(column: Column, values: pd.Series, told: bool = False) -> Column:
@@ -167,7 +168,10 @@ def _number(column: Column, values: pd.Series, told: bool = False) -> Column:
         fill = max(ordered[0], ordered[-1], key=abs)
         remark = f"holds {fill:g}, which is so far from its other values that it is taken for a fill value"
     counts_rows = not told and counter_step(numbers, ordered) is not None
-    if not told and not counts_rows and has_id_name(column) and not (ordered % 1).any():
+    is_whole = ordered[0].is_integer() and bool((np.floor(ordered) == ordered).all())
+    if is_whole:
+        column = replace(column, n_distinct=1 + int(np.count_nonzero(ordered[1:] != ordered[:-1])))
+    if not told and not counts_rows and has_id_name(column) and is_whole:
         exact = values.dropna() if values.dtype.kind in "iu" else ordered  # Long ids collide as floats.
         if len(pd.unique(exact)) == len(exact) > len(values) / 2:
             return replace(column, kind="id")
@@ -206,7 +210,7 @@ def _strings(column: Column, values: pd.Series, is_category: bool) -> Column:
     if len(distinct) == 1:
         return replace(column, kind="constant")
     distinct = [name for name in distinct if name is not None]
-    column = replace(column, n_strings=len(distinct))
+    column = replace(column, n_distinct=len(distinct))
     share = len(distinct) / pd.notna(names).sum()
     if share == 1 and len(distinct) > len(values) / 2 and has_id_name(column):
         return replace(column, kind="id")

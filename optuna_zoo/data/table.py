@@ -17,6 +17,8 @@ def is_frame(X: Any) -> bool:
 
 def as_rows(X: Any) -> Any:
     """One record, as a dict of values or a Series, as a table of one row; any other `X` as it is."""
+    if sparse.issparse(X):  # One sparse format is a dict.
+        return X
     if isinstance(X, pd.Series):
         return pd.DataFrame([X.tolist()], columns=X.index)
     if isinstance(X, Mapping) and X and not any(map(pd.api.types.is_list_like, X.values())):

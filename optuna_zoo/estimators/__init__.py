@@ -8,6 +8,7 @@ _MODULES = {
     ".data.features": "AsGiven TablePreparer",
     ".data.gaps": "AnomalyCoder PartialLabelCoder",
     ".data.schema": "Schema",
+    ".data.skew": "SkewedTarget",
     ".data.target": "LabelCoder NoTarget TargetScaler",
     "prepared": "PreparedModel",
     "prepared_detector": "PreparedDetector",

@@ -1,11 +1,36 @@
 """How the table and the target are prepared for one model, and what a search may choose about that."""
 
+from sklearn.svm import LinearSVC, LinearSVR
+
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
+from optuna_zoo.data.choices import Choices
+from optuna_zoo.data.chunks import Rows
+from optuna_zoo.data.encoders.values import may_repeat
 from optuna_zoo.data.features import AsGiven, TablePreparer
+from optuna_zoo.data.kinds import SHORT_LIST
 from optuna_zoo.data.schema import Schema
-from optuna_zoo.problem.spec import ModelSpec
+from optuna_zoo.data.skew import SkewedTarget, is_skewed
+from optuna_zoo.problem.spec import PREPARATION, ModelSpec
 from optuna_zoo.problem.task import Task
-from optuna_zoo.space import Space
+from optuna_zoo.space import Choice, Space
+
+_MOST_NEIGHBOUR_ROWS = 60_000  # On more, finding neighbours takes as long as a booster's fit.
+_CURVED_LOSSES = ("squared", "absolute", "pinball")  # The others have a link of their own.
+# The first trials take each option's first value that applies, and else the plain one. Generated columns
+# seldom lose and often gain, so most of these trials have them all.
+_FULL: dict[str, tuple[object, ...]] = {
+    "categories": ("pairs", "means"),
+    "arithmetic": (True,),
+    "linear": (True,),
+    "neighbours": (True,),
+}
+_FIRST: list[dict[str, tuple[object, ...]]] = [
+    _FULL,
+    _FULL | {"text": ("topics",), "numbers": ("ranks",), "target": ("sqrt",)},
+    {"categories": ("means",), "target": ("log",)},
+    _FULL | {"linear": (), "text": ("topics",)},
+    _FULL | {"arithmetic": (), "neighbours": (), "numbers": ("ranks",)},
+]
 
 
 class PreparationSpace:
@@ -22,26 +47,113 @@ class PreparationSpace:
     """
 
     def __init__(self, task: Task, spec: ModelSpec, schemas: dict[object, Schema]) -> None:
-        self._task, self._spec = task, spec
-        self.schema: Schema | None = None
-        self.space = Space()
-        self.plain: Params = {}
-        self.first_settings: list[Params] = []
-        X, y = task.data.X, task.data.y if task.name in ("classification", "regression") else None
-        if task.options.preprocess and spec.is_prepared(X):
-            declared = tuple(spec.declared_categories)
-            if declared not in schemas:
-                schemas[declared] = Schema.infer(
-                    X, declared, columns=task.options.columns, y=y, task=task.name
-                )
-            self.schema = schemas[declared]
+        self._task = task
+        self._spec = spec
+        self.schema = _schema(task, spec, schemas)
+        self._untouched: tuple[int, ...] = ()
+        options: dict[str, list[object]] = {}
+        if self.schema is not None and self._is_searched(self.schema):
+            self._untouched = tuple(spec.constrained_places(self.schema))
+            options = {name: values for name, values in self._options(self.schema).items() if len(values) > 1}
+        self.space = Space({PREPARATION + name: Choice(values) for name, values in options.items()})
+        self.plain: Params = {PREPARATION + name: values[0] for name, values in options.items()}
+        self.first_settings = [_first_setting(wishes, options) for wishes in _FIRST] if options else []
 
     def features(self, setting: ReadOnlyParams) -> Estimator:
         """The unfitted preparation of `X`."""
         if self.schema is None:
             return AsGiven()
-        return TablePreparer(self._spec.family.preparation, self._task.name_for_features, self.schema)
+        chosen = self._chosen(setting)
+        chosen.pop("target", None)
+        if "arithmetic" in chosen:
+            chosen["arithmetic"] = "products" if self._is_linear else "all"
+        choices = Choices(**chosen, untouched=self._untouched) if chosen else None
+        return TablePreparer(
+            self._spec.family.preparation, self._task.name_for_features, self.schema, choices
+        )
 
     def target(self, setting: ReadOnlyParams) -> Estimator:
         """The unfitted preparation of `y`."""
-        return self._task.target(self._spec)
+        plain = self._task.target(self._spec)
+        curve = self._chosen(setting).get("target")
+        return SkewedTarget(plain.when, curve) if curve else plain
+
+    def _chosen(self, setting: ReadOnlyParams) -> Params:
+        """What differs from the plain preparation, without the prefix."""
+        return {
+            name.removeprefix(PREPARATION): setting[name]
+            for name, plain in self.plain.items()
+            if setting.get(name, plain) != plain
+        }
+
+    def _is_searched(self, schema: Schema) -> bool:
+        task = self._task
+        asked = task.options.preprocess == "search" or (
+            task.options.preprocess is True and self._spec.by_name
+        )
+        in_memory = not schema.sparse and not isinstance(task.data.X, Rows)
+        return asked and in_memory and task.name_for_features in ("classification", "regression")
+
+    @property
+    def _is_linear(self) -> bool:
+        """Such a model adds columns up itself, and is chosen for coefficients that can be read."""
+        bases = type(self._spec.model).__mro__
+        return LinearSVC in bases or LinearSVR in bases or any(".linear_model" in b.__module__ for b in bases)
+
+    def _options(self, schema: Schema) -> dict[str, list[object]]:
+        """The values that would make a difference to this table and model, the plain one first."""
+        preparation = self._spec.family.preparation
+        n_rows = len(self._task.plan.rows)
+        numbers, dates, categories = (
+            [column for column in columns if column.place not in self._untouched]
+            for columns in (schema.of_kind("number"), schema.of_kind("date"), schema.categories)
+        )
+        has_long_list = any(column.n_distinct > SHORT_LIST for column in categories)
+        encodings: list[object] = ["plain"]
+        if has_long_list:
+            encodings.append("counts")
+        if has_long_list or any(may_repeat(column.n_distinct, n_rows) for column in numbers + dates):
+            encodings.append("means")
+        if len(categories) > 1:
+            encodings.append("pairs")
+
+        options = {"categories": encodings}
+        if schema.texts:
+            options["text"] = ["scores", "topics"]
+        if numbers and preparation.scale and preparation.encoding == "one_hot":
+            options["numbers"] = ["plain", "ranks"]
+        if len(numbers) > 1 or (len(dates) > 1 and not self._is_linear):
+            options["arithmetic"] = [False, True]
+        if len(numbers + categories + schema.texts) > 1 and not self._is_linear:
+            options["linear"] = [False, True]
+        if len(numbers) > 1 and n_rows <= _MOST_NEIGHBOUR_ROWS and not self._is_linear:
+            options["neighbours"] = [False, True]
+        if self._may_curve_target():
+            options["target"] = ["plain", "sqrt", "log"]
+        return options
+
+    def _may_curve_target(self) -> bool:
+        task = self._task
+        loss = task.scoring.loss
+        if task.name != "regression" or (loss is not None and loss.name not in _CURVED_LOSSES):
+            return False
+        # An offset or a starting score among the fit's parameters is in the plain target's unit.
+        return self._spec.allows_target_scaling and not task.data.fit_params and is_skewed(task.data.y)
+
+
+def _schema(task: Task, spec: ModelSpec, schemas: dict[object, Schema]) -> Schema | None:
+    X = task.data.X
+    if not (task.options.preprocess and spec.is_prepared(X)):
+        return None
+    declared = tuple(spec.declared_categories)
+    if declared not in schemas:
+        y = task.data.y if task.name in ("classification", "regression") else None
+        schemas[declared] = Schema.infer(X, declared, columns=task.options.columns, y=y, task=task.name)
+    return schemas[declared]
+
+
+def _first_setting(wishes: dict[str, tuple[object, ...]], options: dict[str, list[object]]) -> Params:
+    return {
+        PREPARATION + name: next((wish for wish in wishes.get(name, ()) if wish in values), values[0])
+        for name, values in options.items()
+    }

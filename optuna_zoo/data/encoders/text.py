@@ -55,7 +55,7 @@ class TfIdf:
 
     def _ngrams(self, cells: Cells) -> tuple[sparse.csr_matrix, np.ndarray]:
         strings, codes = distinct_strings(cells, self.place)
-        run_characters = _RUN_BUDGET // max(cells.schema.columns[self.place].n_strings, 1)
+        run_characters = _RUN_BUDGET // max(cells.schema.columns[self.place].n_distinct, 1)
         hashed = partial(hashed_ngrams, run_characters=int(np.clip(run_characters, *_RUN_CHARACTERS)))
         return cells.schema.memo.rows((self.place, "n-grams"), strings, hashed, cells.remembers), codes
 

@@ -19,6 +19,11 @@ _VALUES_A_BIN = 4
 _HIDDEN_DAYS = 0.25
 
 
+def may_repeat(n_distinct: int, n_rows: int) -> bool:
+    """Whether there are too many values for a tree to tell apart, and rows enough for a mean of each."""
+    return SHORT_LIST < n_distinct <= n_rows / _FEWEST_REPEATS
+
+
 @dataclass(eq=False)
 class ValueMeans(SupervisedEncoder):
     """For the columns whose exact values say more about the target than their neighbourhoods do."""
@@ -28,9 +33,7 @@ class ValueMeans(SupervisedEncoder):
     def cross_fit(self, cells: Cells, target: Target) -> np.ndarray:
         columns = dict(zip(self.places, _values(cells, self.places).T, strict=True))
         sizes = {place: len(np.unique(values)) for place, values in columns.items() if not (values % 1).any()}
-        repeating = [
-            place for place, size in sizes.items() if SHORT_LIST < size <= len(cells) / _FEWEST_REPEATS
-        ]
+        repeating = [place for place, size in sizes.items() if may_repeat(size, len(cells))]
         self.lookups: dict[int, Lookup] = {}
         blocks = [np.empty((len(cells), 0))]
         for place in sorted(repeating, key=lambda place: -sizes[place])[:_MOST_COLUMNS]:

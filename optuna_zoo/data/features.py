@@ -16,6 +16,7 @@ from optuna_zoo.data.blanks import blank_rates, warn_of_blanks
 from optuna_zoo.data.choices import Choices, encoders
 from optuna_zoo.data.encoders.base import Encoder, SupervisedEncoder, Target
 from optuna_zoo.data.encoders.categories import NativeCategory
+from optuna_zoo.data.encoders.linear import FlagBlock
 from optuna_zoo.data.encoders.numbers import Numbers, Scaler, Scaling, SparseScaler
 from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.reading import Cells, read, read_sparse
@@ -275,7 +276,9 @@ def cache_bytes(kept: object) -> int:
     if isinstance(kept, np.ndarray):
         return kept.nbytes
     if isinstance(kept, Cells):
-        return kept.numbers.nbytes + cache_bytes([kept.times, kept.codes, kept.codes])
+        return kept.numbers.nbytes + cache_bytes([kept.times, kept.codes, kept.codes, kept.shared])
+    if isinstance(kept, FlagBlock):
+        return kept.matrix.data.nbytes + kept.matrix.indices.nbytes
     if isinstance(kept, dict):
         return sum(map(cache_bytes, kept.values()))
     return sum(map(cache_bytes, kept)) if isinstance(kept, tuple | list) else 0

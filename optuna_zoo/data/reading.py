@@ -1,7 +1,8 @@
 """Some rows of the user's table, read by its schema."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ class Cells:
         numbers: The numeric columns side by side, with NaN for gaps.
         strings: The columns of categories or text.
         codes: Each row's category in `vocabularies`.
+        shared: Work on these rows that several encoders need.
         remembers: These rows belong to a search, so work on their strings is kept for its other folds.
     """
 
@@ -33,6 +35,7 @@ class Cells:
     remembers: bool
     vocabularies: dict[int, Vocabulary] = field(default_factory=dict)
     codes: dict[int, np.ndarray] = field(default_factory=dict)
+    shared: dict[Hashable, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.numbers)

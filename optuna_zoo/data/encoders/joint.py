@@ -27,11 +27,11 @@ class LinearScores(SupervisedEncoder):
 
     def cross_fit(self, cells: Cells, target: Target) -> np.ndarray:
         self.scaler = Scaler(Scaling(imputes=True, scales=True), np.full(len(self.numbers), np.inf))
-        self.ngrams = [TfIdf(place, most_ngrams(target)) for place in self.texts]
+        self.ngrams = [TfIdf.of(cells, place, most_ngrams(target)) for place in self.texts]
         self.model = LinearModel()
         sources = [Feature(place, place) for place in self.numbers]
         numbers = self.scaler.fit_transform(cells.measurements(self.numbers), sources)
-        blocks = self._blocks(cells, numbers) + [each.fit_transform(cells) for each in self.ngrams]
+        blocks = self._blocks(cells, numbers) + [each.transform(cells) for each in self.ngrams]
         margins = self.model.cross_fit(blocks, target)
 
         sizes = [len(cells.vocabularies[place]) + 2 for place in self.categories]
@@ -64,8 +64,8 @@ class LinearScores(SupervisedEncoder):
         values = np.full(flagged.size, _CATEGORY_WEIGHT, np.float32)
         flags = sparse.csr_matrix((values, flagged.ravel(), starts), shape=(len(cells), width))
         return [
-            Block(_NUMBER_WEIGHT * np.clip(numbers, -_FARTHEST, _FARTHEST).astype(np.float32)),
-            Block(flags),
+            Block(_NUMBER_WEIGHT * np.clip(numbers, -_FARTHEST, _FARTHEST).astype(np.float32), None),
+            Block(flags, None),
         ]
 
     def _credit(self, blocks: list[Block], owners: np.ndarray) -> tuple[tuple[int, ...], tuple[float, ...]]:

@@ -22,7 +22,7 @@ class Block:
     """Inputs as 32-bit floats. With `codes`, each row of the table is one of the matrix's distinct rows."""
 
     matrix: Matrix
-    codes: np.ndarray | None = None
+    codes: np.ndarray | None
 
     def times(self, weights: np.ndarray) -> np.ndarray:
         product = self.matrix @ weights
@@ -31,16 +31,21 @@ class Block:
     def transposed_times(self, values: np.ndarray) -> np.ndarray:
         return self.matrix.T @ (values if self.codes is None else self._sums @ values)
 
+    def rows(self, picked: np.ndarray) -> Matrix:
+        """Some of the distinct rows."""
+        return self.matrix[picked]
+
     @cached_property
     def squares(self) -> np.ndarray:
         """Each column's sum of squares."""
         squared = self.matrix**2 if isinstance(self.matrix, np.ndarray) else self.matrix.power(2)
-        rows = (
-            np.ones(squared.shape[0])
-            if self.codes is None
-            else np.bincount(self.codes, None, squared.shape[0])
-        )
-        return squared.T @ rows.astype(np.float32)
+        return squared.T @ self._repeats
+
+    @property
+    def _repeats(self) -> np.ndarray:
+        if self.codes is None:
+            return np.ones(self.matrix.shape[0], np.float32)
+        return np.bincount(self.codes, minlength=self.matrix.shape[0]).astype(np.float32)
 
     @cached_property
     def _sums(self) -> sparse.csc_matrix:
@@ -48,6 +53,29 @@ class Block:
         n_rows = len(self.codes)
         parts = np.ones(n_rows, np.float32), self.codes, np.arange(n_rows + 1)
         return sparse.csc_matrix(parts, shape=(self.matrix.shape[0], n_rows))
+
+
+@dataclass
+class FlagBlock(Block):
+    """A sparse matrix of ones, times a scale for each row and column. The product is never written out."""
+
+    matrix: sparse.csr_matrix
+    row_scales: np.ndarray
+    column_scales: np.ndarray
+
+    def times(self, weights: np.ndarray) -> np.ndarray:
+        return (self.row_scales * (self.matrix @ (self.column_scales * weights)))[self.codes]
+
+    def transposed_times(self, values: np.ndarray) -> np.ndarray:
+        return self.column_scales * (self.matrix.T @ (self.row_scales * (self._sums @ values)))
+
+    def rows(self, picked: np.ndarray) -> Matrix:
+        scales = sparse.diags(self.row_scales[picked, 0]), sparse.diags(self.column_scales[:, 0])
+        return scales[0] @ self.matrix[picked] @ scales[1]
+
+    @cached_property
+    def squares(self) -> np.ndarray:
+        return self.column_scales[:, 0] ** 2 * (self.matrix.T @ (self.row_scales[:, 0] ** 2 * self._repeats))
 
 
 class LinearModel:
@@ -73,7 +101,7 @@ class LinearModel:
             trains[train, i] = 1
         held = np.concatenate([rows for _, rows in folds])
         holder = np.repeat(np.arange(len(folds)), [len(rows) for _, rows in folds])
-        constant = Block(np.ones((n_rows, 1), np.float32))
+        constant = Block(np.ones((n_rows, 1), np.float32), None)
         descent = _Descent([*blocks, constant], target, trains)
 
         best = descent.weights, np.zeros((len(held), width))
@@ -122,7 +150,7 @@ class _Descent:
         self.rates = [1 / np.sqrt(curvature * block.squares[:, None] + self.penalty) for block in blocks]
         errors = self._errors(self._answers())
         for i, block in enumerate(blocks):
-            if self.classifies and block.codes is not None and sparse.issparse(block.matrix):
+            if self.classifies and isinstance(block, FlagBlock):
                 self.rates[i] = self.rates[i] * _one_sidedness(block, errors)
         self.directions = self.weights
         self.scaled = self.weights

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from optuna_zoo.data.encoders.base import Encoder, SupervisedEncoder, Target
-from optuna_zoo.data.encoders.linear import Block, LinearModel
+from optuna_zoo.data.encoders.linear import Block, FlagBlock, LinearModel
 from optuna_zoo.data.encoders.ngrams import HALF, hashed_ngrams
 from optuna_zoo.data.reading import Cells
 from optuna_zoo.data.schema import Feature
@@ -19,6 +19,8 @@ _RUN_BUDGET = 6_000_000
 _RUN_CHARACTERS = (32, 500)
 _MOST_NGRAMS = 100_000
 _MOST_WEIGHTS = 500_000  # N-grams times classes, which bounds the memory and the time of a step.
+_WORD_WEIGHT = 1.3  # A string has more runs than words, and both should count alike.
+_LENGTH = 1.4  # Of a string's vector: what suits the linear model's penalty.
 _TOPICS = 16
 _TOPIC_NGRAMS = 10_000
 _TOPIC_STRINGS = 3000
@@ -31,27 +33,36 @@ def distinct_strings(cells: Cells, place: int) -> tuple[list[str], np.ndarray]:
 
 
 class TfIdf:
-    """Weighs a column's n-grams by their rarity. Words and runs of characters each get a length of 1."""
+    """Weighs a column's n-grams by their rarity, and gives each string the same length.
 
-    def __init__(self, place: int, most: int) -> None:
+    Attributes:
+        columns: The hashes that are kept: the most frequent of those that two training rows have.
+    """
+
+    @classmethod
+    def of(cls, cells: Cells, place: int, most: int) -> "TfIdf":
+        """Fitted on these rows, once for all encoders."""
+        if (key := (cls, place, most)) not in cells.shared:
+            cells.shared[key] = cls(cells, place, most)
+        return cells.shared[key]
+
+    def __init__(self, cells: Cells, place: int, most: int) -> None:
         self.place = place
-        self.most = most
-
-    def fit_transform(self, cells: Cells) -> Block:
         ngrams, codes = self._ngrams(cells)
-        strings = np.bincount(ngrams.indices, minlength=2 * HALF)
-        rows = strings
-        if len(codes) > 1.1 * ngrams.shape[0]:
-            rows = ngrams.T @ np.bincount(codes, minlength=ngrams.shape[0]).astype(np.float32)
+        ones = _with_ones(ngrams)
+        strings = ones.T @ np.ones(ngrams.shape[0], np.float32)
+        seen = np.flatnonzero(strings)
+        rows = (ones.T @ np.bincount(codes, minlength=ngrams.shape[0]).astype(np.float32))[seen]
         kept = np.flatnonzero(rows > 1)
-        kept = np.sort(kept[np.argsort(-rows[kept], kind="stable")[: self.most]])
-        self.columns = kept.astype(np.int32)
-        self.rarities = (1 + np.log(ngrams.shape[0] / strings[kept])).astype(np.float32)
-        return Block(self._weighted(ngrams), codes)
+        self.columns = seen[np.sort(kept[np.argsort(-rows[kept], kind="stable")[:most]])].astype(np.int32)
+        self.rarities = 1 + np.log(ngrams.shape[0] / strings[self.columns])
+        self.rarities[self.columns < HALF] *= _WORD_WEIGHT
+        cells.shared[self] = self._weighted(ngrams, codes)
 
     def transform(self, cells: Cells) -> Block:
-        ngrams, codes = self._ngrams(cells)
-        return Block(self._weighted(ngrams), codes)
+        if self not in cells.shared:
+            cells.shared[self] = self._weighted(*self._ngrams(cells))
+        return cells.shared[self]
 
     def _ngrams(self, cells: Cells) -> tuple[sparse.csr_matrix, np.ndarray]:
         strings, codes = distinct_strings(cells, self.place)
@@ -59,25 +70,21 @@ class TfIdf:
         hashed = partial(hashed_ngrams, run_characters=int(np.clip(run_characters, *_RUN_CHARACTERS)))
         return cells.schema.memo.rows((self.place, "n-grams"), strings, hashed, cells.remembers), codes
 
-    def _weighted(self, ngrams: sparse.csr_matrix) -> sparse.csr_matrix:
-        if ngrams.nnz < len(self.columns):  # A few rows are not worth a table of every column.
+    def _weighted(self, ngrams: sparse.csr_matrix, codes: np.ndarray) -> Block:
+        if ngrams.nnz < len(self.columns):  # A few rows are not worth SciPy's table of every column.
             columns = np.minimum(self.columns.searchsorted(ngrams.indices), len(self.columns) - 1)
             known = np.flatnonzero(self.columns[columns] == ngrams.indices)
+            parts = np.ones(len(known), np.float32), columns[known], known.searchsorted(ngrams.indptr)
+            matrix = sparse.csr_matrix(parts, shape=(ngrams.shape[0], len(self.columns)))
         else:
-            table = np.full(2 * HALF, -1, np.int32)
-            table[self.columns] = np.arange(len(self.columns))
-            columns = table[ngrams.indices]
-            known = np.flatnonzero(columns >= 0)
-        columns = columns[known]
-        starts = known.searchsorted(ngrams.indptr)
-        shape = ngrams.shape[0], len(self.columns)
-        are_runs = self.columns >= HALF
-        squares = self.rarities[:, None] ** 2 * np.column_stack([~are_runs, are_runs])
-        matrix = sparse.csr_matrix((np.ones(len(columns), np.float32), columns, starts), shape=shape)
-        lengths = np.sqrt(np.maximum(matrix @ squares, 1))
-        halves = matrix @ np.column_stack([~are_runs, are_runs]).astype(np.float32)
-        matrix.data = self.rarities[columns] / np.repeat(lengths.ravel(), halves.ravel().astype(np.intp))
-        return matrix
+            matrix = _with_ones(ngrams[:, self.columns])
+        lengths = np.sqrt(np.maximum(matrix @ self.rarities**2, 1))
+        return FlagBlock(matrix, codes, _LENGTH / lengths[:, None], self.rarities[:, None])
+
+
+def _with_ones(flags: sparse.csr_matrix) -> sparse.csr_matrix:
+    """The same flags as 32-bit floats, on the same indices."""
+    return sparse.csr_matrix((np.ones(flags.nnz, np.float32), flags.indices, flags.indptr), shape=flags.shape)
 
 
 def most_ngrams(target: Target) -> int:
@@ -91,10 +98,10 @@ class TextScores(SupervisedEncoder):
     place: int
 
     def cross_fit(self, cells: Cells, target: Target) -> np.ndarray:
-        self.ngrams = TfIdf(self.place, most_ngrams(target))
+        self.ngrams = TfIdf.of(cells, self.place, most_ngrams(target))
         self.model = LinearModel()
         self.features = [Feature(n, self.place) for n in target.names(cells.name(self.place), "text score")]
-        return self.model.cross_fit([self.ngrams.fit_transform(cells)], target)
+        return self.model.cross_fit([self.ngrams.transform(cells)], target)
 
     def transform(self, cells: Cells) -> np.ndarray:
         return self.model.margins([self.ngrams.transform(cells)])
@@ -119,17 +126,19 @@ class Components:
     """The directions in which a block's rows differ most, scaled together so that the first has spread 1."""
 
     def __init__(self, block: Block) -> None:
-        matrix = block.matrix
-        sample = matrix[np.random.default_rng(0).permutation(matrix.shape[0])[:_TOPIC_STRINGS]]
-        self.axes = np.zeros((matrix.shape[1], 0), np.float32)
-        if matrix.shape[1]:
-            self.axes = randomized_svd(sample, _TOPICS, n_iter=2, random_state=0)[2].T.copy()
-        scores = block.times(self.axes)
+        sample = block.rows(np.random.default_rng(0).permutation(block.matrix.shape[0])[:_TOPIC_STRINGS])
+        self.columns = np.sort(np.argsort(-block.squares, kind="stable")[:_TOPIC_NGRAMS])
+        self.axes = np.zeros((0, 0), np.float32)
+        if len(self.columns):
+            self.axes = randomized_svd(sample[:, self.columns], _TOPICS, n_iter=2, random_state=0)[2].T
+        scores = sample[:, self.columns] @ self.axes
         self.centre = scores.mean(axis=0, dtype=np.float64)
         self.spread = float(scores.std(axis=0).max(initial=0)) or 1.0
 
     def of(self, block: Block) -> np.ndarray:
-        return (block.times(self.axes) - self.centre) / self.spread
+        axes = np.zeros((block.matrix.shape[1], len(self.centre)), np.float32)
+        axes[self.columns] = self.axes
+        return (block.times(axes) - self.centre) / self.spread
 
 
 @dataclass(eq=False)
@@ -139,8 +148,8 @@ class Topics(Encoder):
     place: int
 
     def fit(self, cells: Cells) -> None:
-        self.ngrams = TfIdf(self.place, _TOPIC_NGRAMS)
-        self.components = Components(self.ngrams.fit_transform(cells))
+        self.ngrams = TfIdf.of(cells, self.place, _MOST_NGRAMS)
+        self.components = Components(self.ngrams.transform(cells))
         name = cells.name(self.place)
         self.features = [
             Feature(f"{name} (topic {i})", self.place) for i in range(len(self.components.centre))

@@ -53,7 +53,7 @@ class PreparationSpace:
         self._untouched: tuple[int, ...] = ()
         options: dict[str, list[object]] = {}
         if self.schema is not None and self._is_searched(self.schema):
-            self._untouched = tuple(spec.constrained_places(self.schema))
+            self._untouched = spec.constrained_places(self.schema)
             options = {name: values for name, values in self._options(self.schema).items() if len(values) > 1}
         self.space = Space({PREPARATION + name: Choice(values) for name, values in options.items()})
         self.plain: Params = {PREPARATION + name: values[0] for name, values in options.items()}
@@ -68,9 +68,10 @@ class PreparationSpace:
         if "arithmetic" in chosen:
             chosen["arithmetic"] = "products" if self._is_linear else "all"
         choices = Choices(**chosen, untouched=self._untouched) if chosen else None
-        return TablePreparer(
+        preparer = TablePreparer(
             self._spec.family.preparation, self._task.name_for_features, self.schema, choices
         )
+        return self._spec.with_raw_columns(preparer)
 
     def target(self, setting: ReadOnlyParams) -> Estimator:
         """The unfitted preparation of `y`."""

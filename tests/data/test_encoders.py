@@ -57,7 +57,7 @@ def test_hashed_ngrams_are_those_that_scikit_learn_finds():
     words = CountVectorizer(token_pattern=r"[很好坏]|\w+|\S", ngram_range=(1, 2), binary=True).fit_transform(
         folded
     )
-    runs = CountVectorizer(analyzer="char", ngram_range=(3, 5), binary=True).fit_transform(
+    runs = CountVectorizer(analyzer="char", ngram_range=(3, 4), binary=True).fit_transform(
         f" {s} " for s in folded
     )
     for ours, theirs in ((hashed[:, :HALF], words), (hashed[:, HALF:], runs)):

@@ -13,7 +13,8 @@ from scipy import sparse
 
 _BITS = 20
 HALF = 2**_BITS  # Words fill the first half of the columns, and runs of characters the second.
-_RUNS = (3, 4, 5)
+_RUN = 4  # Characters. Adding 3 and 5 tripled the work on sentences and gained nothing,
+_NAME = 32  # but a string this short has few n-grams, and its endings count.
 _BATCH = 2000  # Strings at a time, so that the arrays stay small and a row and a column fit in 32 bits.
 _SPACE, _LETTER, _SIGN = range(3)
 _UNSPACED = ((0x3040, 0x3100), (0x3400, 0xA000))  # Japanese and Chinese: each character is a word.
@@ -48,7 +49,9 @@ def hashed_ngrams(strings: Sequence[str], run_characters: int) -> sparse.csr_mat
 
 def _batch(strings: Sequence[str], run_characters: int) -> sparse.csr_matrix:
     plain = [unicodedata.normalize("NFKC", string).casefold() for string in strings]
-    keys = _words(*_code_points(plain)) + _runs(*_code_points([text[:run_characters] for text in plain]))
+    keys = _words(*_code_points(plain))
+    keys.append(_runs([text[:run_characters] for text in plain], _RUN))
+    keys.append(_runs([text if len(text) <= _NAME else "" for text in plain], _RUN - 1))
     ordered = np.sort(np.concatenate(keys))
     ordered = ordered[np.diff(ordered, prepend=~ordered[:1]) != 0]
     starts = ordered.searchsorted(np.arange(len(strings) + 1, dtype=np.uint32) * np.uint32(2 * HALF))
@@ -86,13 +89,11 @@ def _words(points: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
     return [_keys(rows, words, 0), _keys(rows[1:][together], pairs, 0)]
 
 
-def _runs(points: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
-    keys = []
+def _runs(strings: list[str], length: int) -> np.ndarray:
+    points, rows = _code_points(strings)
     hashes = points
-    for length in range(2, max(_RUNS) + 1):
-        hashes = hashes[:-1] * _PRIME + points[length - 1 :]
-        if length in _RUNS:
-            last_rows = rows[length - 1 :]
-            together = last_rows == rows[: len(hashes)]
-            keys.append(_keys(last_rows[together], hashes[together], HALF))
-    return keys
+    for taken in range(1, length):
+        hashes = hashes[:-1] * _PRIME + points[taken:]
+    last_rows = rows[length - 1 :]
+    together = last_rows == rows[: len(hashes)]
+    return _keys(last_rows[together], hashes[together], HALF)

@@ -13,13 +13,13 @@ from optuna_zoo.data.encoders.ngrams import HALF, hashed_ngrams
 from optuna_zoo.data.reading import Cells
 from optuna_zoo.data.schema import Feature
 
-# Runs of characters catch spelling and inflection, at ten times the cost of words. Each string gives them
+# Runs of characters catch spelling and inflection, at twice the cost of words. Each string gives them
 # from an equal share of a column's budget of characters, within these bounds.
-_RUN_BUDGET = 6_000_000
+_RUN_BUDGET = 8_000_000
 _RUN_CHARACTERS = (32, 500)
 _MOST_NGRAMS = 100_000
 _MOST_WEIGHTS = 500_000  # N-grams times classes, which bounds the memory and the time of a step.
-_WORD_WEIGHT = 1.3  # A string has more runs than words, and both should count alike.
+_WORD_WEIGHT = 1.8  # A string has more runs than words, and both should count alike.
 _LENGTH = 1.4  # Of a string's vector: what suits the linear model's penalty.
 _TOPICS = 16
 _TOPIC_NGRAMS = 10_000
@@ -42,7 +42,7 @@ class TfIdf:
     @classmethod
     def of(cls, cells: Cells, place: int, most: int) -> "TfIdf":
         """Fitted on these rows, once for all encoders."""
-        if (key := (cls, place, most)) not in cells.shared:
+        if (key := ("n-grams", place, most)) not in cells.shared:
             cells.shared[key] = cls(cells, place, most)
         return cells.shared[key]
 

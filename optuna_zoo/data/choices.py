@@ -32,7 +32,7 @@ class Choices:
         categories: Each step adds to the last: the rarity of long lists; the target means of long lists and
             of numbers and days that repeat; those of pairs of categories.
         text: "topics" adds the main directions of the n-grams to the linear model's scores.
-        numbers: "ranks" gives normal scores to a model that takes a matrix.
+        numbers: "ranks" turns columns with a long tail into normal scores, for a model that takes a matrix.
         arithmetic: "products" leaves out the sums and differences, which a linear model makes itself.
         linear: Add the margins of a linear model on all columns.
         neighbours: Add the target's mean among the nearest rows.

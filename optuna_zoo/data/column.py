@@ -35,6 +35,7 @@ class Column:
         amounts: How its numbers are typed.
         lenient: Some cells could not be read at fit, so such a cell is missing rather than an error.
         limit: A number of a greater magnitude is a fill value, not a measurement.
+        long_tail: Its numbers have one.
         both: Its strings are read both as categories and as text.
         n_distinct: How many distinct strings, whole numbers or days it held; 0 for fractions.
         sentence_model: The pretrained model that reads its text too.
@@ -51,6 +52,7 @@ class Column:
     amounts: AmountFormat = AmountFormat()  # noqa: RUF009 (it is frozen)
     lenient: bool = False
     limit: float = math.inf
+    long_tail: bool = False
     both: bool = False
     n_distinct: int = 0
     sentence_model: str | None = None

@@ -1,6 +1,7 @@
 """Transformers from the user's table to what a model takes. They are fitted inside each fold."""
 
 import re
+import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -108,6 +109,7 @@ class TablePreparer(Stored, BaseEstimator):
     Attributes:
         features_: The output columns.
         offset_, scale_: For each output column, `output = (value - offset_) / scale_`.
+        seconds_: What the fit would take with no cache, once the search has parsed and hashed the strings.
 
     Example:
         >>> X = pd.DataFrame({"price": ["$1,200.50", "$80.00"], "town": ["Oslo", "Bern"]})
@@ -138,10 +140,11 @@ class TablePreparer(Stored, BaseEstimator):
             cache: Belongs to exactly these rows. The output may be kept there, so it must not be changed.
         """
         self.schema_ = schema = self.schema or Schema.infer(X, y=y, task=self.task)
+        self.seconds_ = 0.0
         if schema.sparse:
             return self._fit_sparse(X)
         cache = {} if cache is None else cache.setdefault(schema, {})
-        cells, self.blank_rates_ = _cached(cache, "cells", lambda: _training_cells(schema, X))
+        cells, self.blank_rates_ = self._timed(cache, "cells", lambda: _training_cells(schema, X))
         self.vocabularies_ = cells.vocabularies
         target = Target(y, self.task == "classification", inner or InnerSplitter())
         wanted = encoders(cells, self.preparation, self.choices or Choices(), self.task)
@@ -213,11 +216,20 @@ class TablePreparer(Stored, BaseEstimator):
             return Step(encoder, scaler), scaler.fit_transform(block, encoder.features)
 
         key = (wanted.key, target.key) if isinstance(wanted, SupervisedEncoder) else wanted.key
-        encoder, block = _cached(cache, key, encode)
+        encoder, block = self._timed(cache, key, encode)
         if not encoder.needs_scaling:
             return Step(encoder), block
         scaling = self._scaling()
-        return _cached(cache, (key, scaling), scale)
+        return self._timed(cache, (key, scaling), scale)
+
+    def _timed(self, cache: Cache, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in cache:
+            memo = self.schema_.memo
+            start = time.monotonic() - memo.seconds
+            cache[key] = compute(), time.monotonic() - memo.seconds - start
+        result, seconds = cache[key]
+        self.seconds_ += seconds
+        return result
 
     def _describe_output(self) -> None:
         """A native frame has the user's columns first, in their order; a matrix goes block by block."""

@@ -37,6 +37,8 @@ _FILL_GAP = 1000  # A fill value is this many times as large as any measurement;
 _NINES_GAP = 10  # or this many times, if it is written like 9999.
 _MOST_FILLS = 3
 _NEW_FILL_GAP = 1e6  # Where none was seen at fit.
+_TAIL_POINTS = (0.01, 0.25, 0.75, 0.99)
+_LONG_TAIL = 2.5  # Interquartile ranges beyond a quartile. A normal tail has 1.2, an exponential one 2.9.
 
 T = TypeVar("T")
 
@@ -175,7 +177,15 @@ def _number(column: Column, values: pd.Series, told: bool = False) -> Column:
         exact = values.dropna() if values.dtype.kind in "iu" else ordered  # Long ids collide as floats.
         if len(pd.unique(exact)) == len(exact) > len(values) / 2:
             return replace(column, kind="id")
+    column = replace(column, long_tail=has_long_tail(ordered))
     return replace(column, kind="number", remark=remark, limit=limit, counts_rows=counts_rows)
+
+
+def has_long_tail(ordered: np.ndarray) -> bool:
+    """Whether the outer hundredths of these sorted values lie far beyond the rest. Flags have no tail."""
+    lowest, low, high, highest = ordered[(np.array(_TAIL_POINTS) * len(ordered)).astype(int)]
+    is_flag = ordered.searchsorted(lowest, "right") >= ordered.searchsorted(highest)
+    return not is_flag and bool(max(highest - high, low - lowest) > _LONG_TAIL * (high - low))
 
 
 def _limit(ordered: np.ndarray) -> float:

@@ -1,6 +1,7 @@
 """Work on a column's distinct strings that is done once a search, however many folds need it."""
 
 import threading
+import time
 import uuid
 import weakref
 from collections.abc import Callable, Hashable, Sequence
@@ -16,12 +17,16 @@ class Memo:
     """Remembers a row of results for each string.
 
     It holds the user's cells, so its contents are never pickled. Copies in one process are one object.
+
+    Attributes:
+        seconds: What computing its contents took.
     """
 
     def __init__(self, token: str | None = None) -> None:
         self._token = token or uuid.uuid4().hex
         self._known: dict[Hashable, tuple[dict[str, int], Matrix]] = {}
         self._lock = threading.Lock()
+        self.seconds = 0.0
         _ALIVE[self._token] = self
 
     def __reduce__(self) -> tuple[Callable[[str], "Memo"], tuple[str]]:
@@ -41,7 +46,9 @@ class Memo:
                 results = results[[places[string] for string in old]]
                 places = {string: place for place, string in enumerate(old)}
             if new or results is None:
+                start = time.monotonic()
                 results = compute(new) if results is None else _stack(results, compute(new))
+                self.seconds += time.monotonic() - start
                 places = places | {string: place for place, string in enumerate(new, len(places))}
             if keep:
                 self._known[key] = places, results

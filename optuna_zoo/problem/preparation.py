@@ -121,7 +121,8 @@ class PreparationSpace:
         options = {"categories": encodings}
         if schema.texts:
             options["text"] = ["scores", "topics"]
-        if numbers and preparation.scale and preparation.encoding == "one_hot":
+        is_scaled = preparation.scale and preparation.encoding == "one_hot"
+        if is_scaled and any(column.long_tail for column in numbers):
             options["numbers"] = ["plain", "ranks"]
         if len(numbers) > 1 or (len(dates) > 1 and not self._is_linear):
             options["arithmetic"] = [False, True]

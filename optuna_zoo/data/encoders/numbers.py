@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse, special
 
 from optuna_zoo.data.encoders.base import Encoder
+from optuna_zoo.data.kinds import has_long_tail
 from optuna_zoo.data.reading import Cells
 from optuna_zoo.data.schema import Feature
 
@@ -38,7 +39,7 @@ class Scaling:
     Attributes:
         imputes: The median fills gaps, beside a flag for each column that has some.
         scales: Standardise. Without it, only columns that would defeat 32-bit floats are.
-        ranks: First replace each value by the normal score of its rank.
+        ranks: In a column with a long tail, first replace each value by the normal score of its rank.
         keeps_extremes: A fill value becomes its column's limit, still the farthest out; else it is a gap.
         keeps_units: Says whether the columns share a unit. If so, they are centred but not scaled.
     """
@@ -127,10 +128,9 @@ class Scaler:
 
     def _fit_ranks(self, known: np.ndarray) -> None:
         levels = (np.arange(_KNOTS) + 0.5) / _KNOTS
-        quantiles = np.sort(known, axis=0)[(levels * len(known)).astype(int)]
-        for i, column in enumerate(quantiles.T):
-            values, ties = np.unique(column, return_inverse=True)
-            if len(values) > 2:
+        for i, ordered in enumerate(np.sort(known.T)):
+            if has_long_tail(ordered):
+                values, ties = np.unique(ordered[(levels * len(known)).astype(int)], return_inverse=True)
                 self.knots[i] = values, special.ndtri(np.bincount(ties, levels) / np.bincount(ties))
                 self.features[i] = replace(self.features[i], name=f"{self.features[i].name} (rank)")
 

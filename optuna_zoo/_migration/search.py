@@ -1,5 +1,7 @@
 """`ZooSearchCV` of format 1."""
 
+import math
+
 from optuna_zoo._migration import State, upgrades
 
 
@@ -7,7 +9,12 @@ from optuna_zoo._migration import State, upgrades
 def _search(state: State) -> None:
     state.pop("_sklearn_version", None)
     state.update(patience=None, first_trials=None, columns=None, refit=True)
+    state.update(time=None, final_rows="train", threshold="auto", pos_label=None)
+    state.update(return_train_score=False, error_score=math.nan)
     if "_findings" in state:
         schema = getattr(state["_findings"].single.features_, "schema_", None)
         state["column_kinds_"] = None if schema is None else schema.kinds
         state.update(oof_predictions_=None, n_splits_=len(state["splits_"]))
+        tested = state.get("test_score_")
+        state["test_scores_"] = None if tested is None else {state["_findings"].scoring.name: tested}
+        state["multimetric_"] = state.get("pareto_front_") is not None

@@ -253,11 +253,6 @@ def as_weights(sample_weight: Any, X: Any) -> np.ndarray | None:
     return weights.astype(np.float64)
 
 
-def weight_unit(weights: np.ndarray | None) -> float:
-    """The power of ten nearest to the mean weight. Models' defaults assume weights of about 1."""
-    return 1.0 if weights is None else float(10.0 ** np.round(np.log10(weights[weights > 0].mean())))
-
-
 def _check_index(values: Any, name: str, X: Any) -> None:
     if not all(isinstance(side, pd.Series | pd.DataFrame) for side in (values, X)):
         return

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 
-from optuna_zoo._types import Table
+from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.table import shape_of
 
@@ -38,6 +39,10 @@ class Pairwise(BaseEstimator):
         return matrix[:, self.columns_]
 
     readable = transform
+
+
+def is_pairwise(model: Estimator) -> bool:
+    return hasattr(model, "__sklearn_tags__") and bool(get_tags(model).input_tags.pairwise)
 
 
 def check_square(X: Table) -> None:

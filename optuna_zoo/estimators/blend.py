@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._migration import moved_out_of
 from optuna_zoo._types import Estimator, Table, Vector
-from optuna_zoo.estimators.prepared import plain_score, scored_rows
+from optuna_zoo.estimators.calibration import Sharpening, sharpened
+from optuna_zoo.estimators.prepared import cut_of, labels_at, plain_score, scored_rows
 
 __getattr__ = moved_out_of(__name__)
 
@@ -78,17 +79,50 @@ def _gives_margins(blend: "Blend") -> bool:
 class Blend(Average):
     """The weighted mean of classifiers' probabilities, or of regressors' predictions.
 
+    Args:
+        threshold, pos_label, sharpening: As in `PreparedModel`, for the mean.
+
     Attributes:
         estimators_: The fitted members: each a model with its own preparation, or a `FoldAverage` of such.
     """
 
+    # For subclasses that do not take these.
+    threshold: float | None = None
+    pos_label: Any = None
+    sharpening: Sharpening | None = None
+
+    def __init__(
+        self,
+        estimators: Sequence[Estimator],
+        weights: Sequence[float],
+        *,
+        threshold: float | None = None,
+        pos_label: Any = None,
+        sharpening: Sharpening | None = None,
+    ) -> None:
+        super().__init__(estimators, weights)
+        self.threshold = threshold
+        self.pos_label = pos_label
+        self.sharpening = sharpening
+
+    @property
+    def pos_label_(self) -> Any:
+        return self.estimators_[0].pos_label_ if self.pos_label is None else self.pos_label
+
+    @property
+    def threshold_(self) -> float:
+        return cut_of(self)
+
     def predict(self, X: Table) -> np.ndarray:
+        if self.threshold is not None:
+            check_is_fitted(self, "estimators_")
+            return labels_at(self, X, self.threshold, self.pos_label_)
         mean = self._mean(X)
         return self.classes_[mean.argmax(axis=1)] if is_classifier(self) else mean
 
     @available_if(_all_have_probabilities)
     def predict_proba(self, X: Table) -> np.ndarray:
-        return self._mean(X)
+        return sharpened(self._mean(X), self.sharpening)
 
     @available_if(_gives_margins)
     def decision_function(self, X: Table) -> np.ndarray:

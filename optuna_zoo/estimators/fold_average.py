@@ -1,5 +1,6 @@
 """One setting, fitted on the training rows of each fold."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -47,6 +48,7 @@ class FoldAverage(Blend):
         self, X: Table, y: "Vector | None" = None, sample_weight: "Vector | None" = None, **more: Any
     ) -> Self:
         data = Dataset.read(X, y, more.pop("groups", None), sample_weight, more.pop("time", None), more)
+        data = replace(data, weight_unit=self.estimator.weight_unit)
         classes = distinct_labels(data.y) if is_classifier(self) else None
         strata = np.zeros(len(data.y), dtype=int) if classes is None else label_codes(data.y, classes)
         planner = Planner(strata, data.groups, self.random_state, copies=data.copies, order=data.inner.order)

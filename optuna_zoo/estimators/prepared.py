@@ -73,7 +73,7 @@ class PreparedModel(BaseEstimator):
         sharpening: `(power, floor)`. Each probability becomes `(p + floor) ** power`, scaled to a sum of 1.
 
     Attributes:
-        model_: The fitted `model`. Its fitted attributes can be read from this estimator too.
+        model_: The fitted `model`. Its parameters and fitted attributes can be read from this estimator too.
         threshold_: The cut that `predict` uses, if there are two classes.
 
     Example:
@@ -209,15 +209,13 @@ class PreparedModel(BaseEstimator):
 
     @property
     def pos_label_(self) -> Any:
-        return self._usual_positive if self.pos_label is None else self.pos_label
+        if self.pos_label is not None:
+            return self.pos_label
+        return vars(self).get("_usual_positive", positive_class(self.classes_))
 
     @property
     def threshold_(self) -> float:
-        if not self._classifies or len(self.classes_) != 2:
-            raise AttributeError("Only a classifier of two classes has a threshold_.")
-        if self.threshold is not None:
-            return self.threshold
-        return 0.5 if hasattr(self, "predict_proba") else 0.0
+        return cut_of(self)
 
     @available_if(_model_has("predict"))
     def predict(self, X: Any) -> np.ndarray:
@@ -278,7 +276,8 @@ class PreparedModel(BaseEstimator):
     def __getattr__(self, name: str) -> Any:
         # The model's input is not the user's, so what describes it is not passed on.
         own = name in ("n_features_in_", "feature_names_in_") or hasattr(type(self), name)
-        if name.endswith("_") and not name.startswith("_") and not own and "model_" in vars(self):
+        passed_on = not name.startswith("_") and not own and "model_" in vars(self)
+        if passed_on and (name.endswith("_") or name in ("named_steps", *self.model_.get_params(deep=False))):
             return getattr(self.model_, name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
@@ -289,6 +288,15 @@ class PreparedModel(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = isinstance(self.features, Pairwise)
         return with_task(tags, "regression" if isinstance(self.target, TargetScaler) else "classification")
+
+
+def cut_of(model: Estimator) -> float:
+    """The `threshold` of a two-class model, or the usual one if it has none."""
+    if len(getattr(model, "classes_", ())) != 2 or not isinstance(model.target_, LabelCoder):
+        raise AttributeError("Only a classifier of two classes has a threshold_.")
+    if model.threshold is not None:
+        return float(model.threshold)
+    return 0.5 if hasattr(model, "predict_proba") else 0.0
 
 
 def labels_at(model: Estimator, X: Table, threshold: float, pos_label: Any) -> np.ndarray:

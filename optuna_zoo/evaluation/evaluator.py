@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from statistics import fmean
+from statistics import fmean, pstdev
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.estimators.protocol import fresh
 from optuna_zoo.evaluation.fold_cache import FoldCache
 from optuna_zoo.evaluation.scorecard import Pruned, Score, Scorecard
-from optuna_zoo.evaluation.trial import Config, Keep, Seconds, TrialResult, TrialSpec
+from optuna_zoo.evaluation.trial import Config, Fidelity, Keep, Seconds, TrialResult, TrialSpec
 from optuna_zoo.problem.problem import Problem
+from optuna_zoo.scoring.goals import is_cost
 from optuna_zoo.training import FoldFit, Timer, Training
 from optuna_zoo.workers.jobs import Report
 
@@ -46,7 +47,8 @@ class Evaluator:
         """`end` is the spec's deadline on this machine's clock. `report` asks the study's pruner."""
         task, candidate = self.problem.task, self.problem.candidates[spec.config.family]
         training = self.training(spec, end)
-        card = Scorecard(task, self._score, len(training.folds), report, candidate.trainer.checkpoints)
+        splits = self.cache.splits(spec.fidelity)
+        card = Scorecard(task, self._score, splits, report, candidate.trainer.checkpoints)
         training.pruning = card if card.prunes else None
         keeps_models = Keep.MODELS in spec.keep and task.deploys_fold_models
         times: list[tuple[float, float]] = []
@@ -72,6 +74,10 @@ class Evaluator:
             values=values,
             fold_scores=card.fold_scores,
             seconds=Seconds(fit_seconds, fmean(card.seconds or [0]), plain_seconds, self.cache.seconds_a_row),
+            reported=card.reported,
+            train_scores=card.train_scores,
+            spreads=(pstdev([seconds for seconds, _ in times] or [0.0]), pstdev(card.seconds or [0.0])),
+            threshold=card.threshold,
             chosen=training.chosen,
             unfinished=training.unfinished,
             capped=capped,
@@ -85,7 +91,8 @@ class Evaluator:
         config, task = spec.config, self.problem.task
         candidate = self.problem.candidates[config.family]
         only_asks = self.steps.score is None
-        stock = all(scoring.is_stock for scoring in task.goals.scorings) and not task.goals.has_costs
+        stock = all(scoring.only_asks for scoring in task.goals.every_scoring)
+        stock &= not (task.goals.has_costs or task.options.return_train_score)
 
         def build(more: Params) -> Estimator:
             return self.model(replace(config, model=config.model | training.chosen | more), spec.threads)
@@ -122,14 +129,32 @@ class Evaluator:
         """The main score of stored answers. Each fold has them, then its `X`, `y` and weights."""
         task = self.problem.task
         asked = [(task.replay(answers, X), X, y, weights) for answers, X, y, weights in folds]
-        if task.scoring.needs_all_folds:
-            return task.scoring.pool([task.scoring.ask(*fold) for fold in asked])
-        return fmean(self._score(*fold) for fold in asked)
+        if not task.scoring.needs_all_folds:
+            return fmean(self._score(*fold) for fold in asked)
+        params: list[Params] = [{}] * len(folds)
+        if task.data.score_params:
+            fidelity = Fidelity(folds=len(folds), validation_rows=max(len(y) for _, _, y, _ in folds))
+            params = [task.data.score_params_of(valid) for _, valid in self.cache.splits(fidelity)]
+        return task.scoring.pool(
+            [task.scoring.ask(*fold, own) for fold, own in zip(asked, params, strict=True)]
+        )
 
     def test_score(self, estimator: Estimator) -> float:
         """The score on the rows that `test_size` set aside."""
         task = self.problem.task
-        return float((self.steps.score or task.scoring.score_new_rows)(estimator, *task.test_rows()))
+        if self.steps.score is not None:
+            return float(self.steps.score(estimator, *task.test_rows()))
+        return task.test_score(task.scoring, estimator)
+
+    def test_scores(self, estimator: Estimator) -> dict[str, float]:
+        """The same for every score but the main one, by name."""
+        task = self.problem.task
+        goals = dict(zip(task.goals.names, task.goals.each, strict=True)) | task.goals.reported
+        return {
+            name: task.test_score(goal, estimator)
+            for name, goal in goals.items()
+            if not is_cost(goal) and goal is not task.scoring
+        }
 
 
 def _next_fit(fits: Iterator[FoldFit], threads: int) -> FoldFit | None:

@@ -46,10 +46,12 @@ class Refit:
     Attributes:
         seconds: A fit that can be cut short takes no longer than this.
         start: A fold's model to go on from, and the rows that it has seen.
+        for_the_test: It leaves the test rows out, also where the deployed model will not.
     """
 
     seconds: float = math.inf
     start: Fitted | None = None
+    for_the_test: bool = True
 
     def __call__(
         self, evaluator: Evaluator, spec: TrialSpec, end: float = math.inf, report: Report | None = None
@@ -57,7 +59,9 @@ class Refit:
         began, task, config = time.monotonic(), evaluator.problem.task, spec.config
         candidate = evaluator.problem.candidates[config.family]
         trainer, timer = candidate.trainer, Timer(min(end, began + self.seconds), usable=spec.deadline.usable)
-        rows = task.planner.at_most(task.final_rows, spec.fidelity.rows)
+        rows = task.planner.at_most(
+            task.plan.rows if self.for_the_test else task.final_rows, spec.fidelity.rows
+        )
         with native_threads(spec.threads), no_warnings(), joblib_threads(spec.threads):
             if trainer.chooses and trainer.chooses not in config.model:  # As for a pruned trial.
                 chosen = trainer.settle(evaluator.training(TrialSpec(config), math.inf))

@@ -13,9 +13,12 @@ import numpy as np
 
 from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.folds import Fold
+from optuna_zoo.data.splits import Split
+from optuna_zoo.data.table import take
 from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.problem.task import Task
-from optuna_zoo.scoring.goals import measure, summarise
+from optuna_zoo.scoring.goals import is_cost, measure, summarise
+from optuna_zoo.scoring.scorer import Asked
 from optuna_zoo.training import FoldFit
 from optuna_zoo.workers.jobs import Report
 
@@ -34,14 +37,20 @@ class Scorecard:
         first_step: The pruner's step for the first fold. Those before it are a trainer's checkpoints.
     """
 
-    def __init__(self, task: Task, score: Score, folds: int, report: Report | None, first_step: int) -> None:
-        self._task, self._score, self._folds, self._first_step = task, score, folds, first_step
-        self._pooled = task.scoring.needs_all_folds
+    def __init__(
+        self, task: Task, score: Score, splits: list[Split], report: Report | None, first_step: int
+    ) -> None:
+        self._task, self._score, self._splits, self._first_step = task, score, splits, first_step
         self._report = None if task.scoring.mode == "pooled" else report
-        self._asked: list[Any] = []
-        self._others: dict[int, list[Any]] = defaultdict(list)
+        self._asked: list[Asked] = []
+        others = zip(task.goals.names, task.goals.each, strict=True)
+        self._others = {name: goal for name, goal in others if goal is not task.scoring} | task.goals.reported
+        self._measures: dict[str, list[Any]] = defaultdict(list)
         self._running: list[float] = []
         self.fold_scores: list[float] = []
+        self.reported: dict[str, list[float]] = {}
+        self.train_scores: dict[str, list[float]] = {}
+        self.threshold: float | None = None
         self.answers: list[np.ndarray] = []
         self.seconds: list[float] = []
 
@@ -51,33 +60,41 @@ class Scorecard:
 
     def add(self, fit: FoldFit, keeps_answers: bool) -> None:
         task, fold, estimator = self._task, fit.fold, self._ready(fit.estimator, fit.fold)
+        number, main = len(self.seconds), task.scoring
+        params = task.data.score_params_of(self._splits[number][1])
         with _answering_once(estimator, fold.X):
             start = time.monotonic()
-            if self._pooled:
-                self._asked.append(task.scoring.ask(estimator, fold.X, fold.y, fold.weights))
-                self.fold_scores = task.scoring.scores(self._asked)[0] if self._report else []
+            if main.needs_all_folds:
+                self._asked.append(main.ask(estimator, fold.X, fold.y, fold.weights, params))
             else:
                 self.fold_scores.append(self._main_score(estimator, fold))
             if keeps_answers and (answers := task.answers(estimator, fold.X)) is not None:
                 self.answers.append(answers)
             self.seconds.append(time.monotonic() - start)
-        if len(self._running) < len(self.fold_scores) < self._folds:
-            self._report_fold(self.fold_scores[-1])
-        for place, goal in enumerate(task.goals.each):
-            if goal is not task.scoring:
-                self._others[place].append(measure(goal, estimator, fold, fit.seconds))
+        if self._report and len(self._running) == number < len(self._splits) - 1:
+            self._report_fold(main.pool(self._asked[-1:]) if self._asked else self.fold_scores[-1])
+        for name, goal in self._others.items():
+            self._measures[name].append(measure(goal, estimator, fold, fit.seconds, params))
+        if task.options.return_train_score:
+            self._score_training_rows(estimator, task.labelled(self._splits[number][0]))
+
+    def _score_training_rows(self, estimator: PreparedModel, rows: np.ndarray) -> None:
+        task, data = self._task, self._task.data
+        given = (take(data.X, rows), data.y[rows], take(data.weights, rows), data.score_params_of(rows))
+        for name, goal in ({task.scoring.name: task.scoring} | self._others).items():
+            if not is_cost(goal):
+                self.train_scores.setdefault(name, []).append(goal.alone(estimator, *given))
 
     def values(self) -> tuple[float, ...]:
-        """One for each goal."""
-        main = self._task.scoring
-        if self._pooled:
-            self.fold_scores, score = main.scores(self._asked)
-        else:
-            score = float(np.mean(self.fold_scores))
-        goals = enumerate(self._task.goals.each)
-        return tuple(
-            _finite(score if goal is main else summarise(goal, self._others[i])) for i, goal in goals
-        )
+        """One for each goal. It also settles `fold_scores`, `reported` and `threshold`."""
+        goals, main = self._task.goals, self._task.scoring
+        self.fold_scores, score = summarise(main, self._asked or self.fold_scores)
+        self.threshold = main.threshold(self._asked)
+        values = {}
+        for name, goal in self._others.items():
+            folds, values[name] = summarise(goal, self._measures[name])
+            self.reported[name] = folds or [values[name]]
+        return tuple(_finite(values.get(name, score)) for name in goals.names)
 
     def after_fold(self, estimator: PreparedModel, fold: Fold) -> None:
         self._report_fold(self._main_score(self._ready(estimator, fold), fold))
@@ -94,6 +111,10 @@ class Scorecard:
             raise Pruned
 
     def _main_score(self, estimator: PreparedModel, fold: Fold) -> float:
+        main = self._task.scoring
+        if main.needs_all_folds:  # For the pruner, the fold has to do alone.
+            params = self._task.data.score_params_of(self._splits[len(self._running)][1])
+            return _finite(main.alone(estimator, fold.X, fold.y, fold.weights, params))
         return _finite(self._score(estimator, fold.X, fold.y, fold.weights))
 
     def _ready(self, estimator: PreparedModel, fold: Fold) -> PreparedModel:

@@ -94,7 +94,10 @@ class TrialResult:
     """Attributes:
     values: One for each goal. Empty if the trial failed, was pruned or was only timed.
     fold_scores: The main score on each fold, as far as the trial got.
-    reported: For each score that is only reported, its value on each fold.
+    reported: For each other score or cost, its value on each fold; or its one value, if folds are pooled.
+    train_scores: For each score, its value on each fold's training rows, if those were asked for.
+    spreads: The standard deviations over folds of the seconds to fit and to score.
+    threshold: The best cut on all out-of-fold answers, if the cut is tuned.
     chosen: The parameters that training settled, such as a booster's rounds.
     unfinished: The time or a cap ended the training while the model was still improving.
     capped: Our bound on iterations stopped the solver.
@@ -106,6 +109,9 @@ class TrialResult:
     fold_scores: list[float] = field(default_factory=list)
     seconds: Seconds = field(default_factory=Seconds)
     reported: dict[str, list[float]] = field(default_factory=dict)
+    train_scores: dict[str, list[float]] = field(default_factory=dict)
+    spreads: tuple[float, float] = (0.0, 0.0)
+    threshold: float | None = None
     chosen: Params = field(default_factory=dict)
     unfinished: bool = False
     capped: bool = False

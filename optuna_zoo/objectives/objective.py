@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -24,9 +25,12 @@ from optuna_zoo.evaluation import Evaluator, Fidelity, Steps, TrialResult, Trial
 from optuna_zoo.evaluation.refit import Refit
 from optuna_zoo.objectives import records
 from optuna_zoo.objectives.trials import HOPELESS_AFTER, Trials, reporter
+from optuna_zoo.problem.models import members_of
 from optuna_zoo.problem.options import Options
 from optuna_zoo.problem.problem import Problem
 from optuna_zoo.problem.spec import PREPARATION
+from optuna_zoo.scoring.goals import listed, pick
+from optuna_zoo.scoring.routing import route
 from optuna_zoo.scoring.scorer import takes_weights
 from optuna_zoo.space import Space
 
@@ -60,8 +64,15 @@ class Objective:
         *,
         groups: "Vector | None" = None,
         sample_weight: "Vector | None" = None,
+        time: "Vector | str | None" = None,
+        fit_params: ReadOnlyParams | None = None,
         task: str | None = None,
         scoring: Any = None,
+        refit: bool | str = True,
+        threshold: float | Literal["auto"] | None = "auto",
+        pos_label: object = None,
+        final_rows: Literal["train", "all"] = "train",
+        return_train_score: bool = False,
         cv: Any = None,
         test_size: float | None = None,
         space: ReadOnlyParams | list[ReadOnlyParams] | None = None,
@@ -73,10 +84,23 @@ class Objective:
         contamination: float | None = None,
         unlabeled: object = None,
     ) -> None:
-        self._model, self._data = model, Dataset.check(X, y, groups, sample_weight)
+        scoring, score_name, reported = pick(scoring, refit)
+        scorers = [*listed(scoring), *(reported or {}).values()]
+        fit_params, score_params = route(fit_params or {}, members_of(model), scorers)
+        self._model = model
+        self._data = replace(
+            Dataset.check(X, y, groups, sample_weight, time, fit_params), score_params=score_params
+        )
         self._options = Options(
             task=task,
             scoring=scoring,
+            score_name=score_name,
+            reported=reported,
+            # An overridden score may read the model in any way, so no cut can be chosen for it.
+            threshold=None if threshold == "auto" and self.overrides("score") else threshold,
+            pos_label=pos_label,
+            final_rows=final_rows,
+            return_train_score=return_train_score,
             cv=list(cv) if isinstance(cv, Iterator) else cv,
             test_size=test_size,
             space=space,
@@ -218,14 +242,18 @@ class Objective:
 
     def estimator_of(self, trial: FrozenTrial) -> PreparedModel:
         """The model of a complete trial with its preparation, unfitted."""
-        return self.evaluator.estimator(self.trials.config_of(trial))
+        return self._with_cut(self.evaluator.estimator(self.trials.config_of(trial)), trial)
+
+    def _with_cut(self, estimator: PreparedModel, trial: FrozenTrial) -> PreparedModel:
+        self.problem.task.decision.deploy(estimator, trial.user_attrs.get(records.THRESHOLD))
+        return estimator
 
     def refit(self, trial: FrozenTrial) -> PreparedModel:
         """The model of `trial` with its preparation, fitted on all rows but the test rows."""
         fitted = Refit()(self.evaluator, TrialSpec(self.trials.config_of(trial), threads=self.threads))
         for category, message in fitted.warnings:
             warnings.warn(message, category, stacklevel=2)
-        return fitted.estimator
+        return self._with_cut(fitted.estimator, trial)
 
     def test_score(self, estimator: Estimator) -> float:
         """The score of a refitted model on the rows that `test_size` set aside."""

@@ -17,6 +17,9 @@ FAILURE = "failure"  # Why the trial has no score, as text.
 TOO_SLOW = "too_slow"  # True when it was stopped for taking longer than a trial may.
 FOLD_SCORES = "fold_scores"
 REPORTED = "reported_scores"  # For each score that is not optimised, its value on each fold.
+TRAIN_SCORES = "train_scores"  # For each score, its value on each fold's training rows.
+THRESHOLD = "threshold"  # The best cut on the trial's out-of-fold answers.
+TIME_SPREADS = "time_spreads"  # The standard deviations of the next two.
 FIT_TIME = "fit_time"  # Mean seconds for one fit.
 SCORE_TIME = "score_time"  # And for one fold's score.
 SAVED_TIME = "saved_time"  # About how much longer the model's own fit would take.
@@ -30,7 +33,11 @@ def write(trial: BaseTrial, result: TrialResult) -> None:
     trial.set_user_attr(FOLD_SCORES, result.fold_scores)
     trial.set_user_attr(FIT_TIME, seconds.fit)
     trial.set_user_attr(SCORE_TIME, seconds.score)
+    if result.threshold is not None:
+        trial.set_user_attr(THRESHOLD, result.threshold)
     optional = {
+        TRAIN_SCORES: result.train_scores,
+        TIME_SPREADS: list(result.spreads) if any(result.spreads) else None,
         REPORTED: result.reported,
         SAVED_TIME: seconds.plain_fit - seconds.fit,
         CAPPED: result.capped,

@@ -11,7 +11,7 @@ from optuna_zoo.problem.spec import ModelSpec
 from optuna_zoo.scoring.goals import listed
 
 SPACE = "space"  # A study can go on when this part changes, and no other.
-_READ_ELSEWHERE = ("task", "scoring", SPACE, "final_rows")
+_READ_ELSEWHERE = ("task", "scoring", SPACE, "final_rows", "return_train_score")
 _ALWAYS = ("cv", "test_size", "preprocess", "anomaly_label", "contamination", "unlabeled")
 
 
@@ -40,6 +40,10 @@ def fingerprint(problem: Problem, steps: Sequence[Callable[..., object]]) -> dic
         parts["time"] = data.inner.order
     if data.fit_params:
         parts["fit_params"] = data.fit_params
+    if data.score_params:
+        parts["score_params"] = data.score_params
+    if task.scoring.cut is not None:  # A study that scored the model's own labels is another problem.
+        parts["threshold"] = options.threshold
     return {name: digest(value) for name, value in parts.items()}
 
 

@@ -15,6 +15,8 @@ from optuna_zoo._types import Estimator, ReadOnlyParams, Table
 from optuna_zoo.data.chunks import Rows, lazily
 from optuna_zoo.data.dataset import Dataset, as_vector, plainest
 from optuna_zoo.data.gaps import PartialLabelCoder, labelled, refuse_unclear_marker
+from optuna_zoo.data.pairwise import check_square, is_pairwise
+from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.splits import Planner, Split
 from optuna_zoo.data.table import n_rows, take
 from optuna_zoo.data.target import (
@@ -34,14 +36,13 @@ from optuna_zoo.estimators.prepared import PreparedModel, plain_score
 from optuna_zoo.estimators.prepared_reducer import PreparedReducer
 from optuna_zoo.estimators.protocol import last_step
 from optuna_zoo.estimators.replay import Replay
+from optuna_zoo.problem.decision import Decision, OutOfFold
 from optuna_zoo.problem.models import Models, takes_several_targets
 from optuna_zoo.problem.options import Options
 from optuna_zoo.problem.spec import ModelSpec
+from optuna_zoo.problem.weights import weight_unit
 from optuna_zoo.scoring.goals import Goals
 from optuna_zoo.scoring.scorer import Scoring
-
-# For each fold: its validation rows, and what `Task.answers` gave about them.
-OutOfFold = list[tuple[np.ndarray, np.ndarray]]
 
 
 class Task:
@@ -75,15 +76,21 @@ class Task:
                 raise ValueError(f"{name} is only for {task}, and this search is not that. Leave it out.")
         self.labels, self.data = data.y, data
         self.classes: np.ndarray | None = None
-        self.planner = self._read_target()
+        self.planner = replace(self._read_target(), copies=data.copies, order=data.inner.order)
+        self.decision = Decision(self.data, self.classes if self.name == "classification" else None, options)
+        if options.preprocess and self.name in ("classification", "regression"):
+            self.data = replace(self.data, weight_unit=weight_unit(data.weights, models.specs.values()))
+        if any(map(self.is_pairwise, models.specs.values())):
+            check_square(data.X)
         streams = models.lead.family.streams and hasattr(models.lead.model, "partial_fit")
         if streams and not models.is_choice and self.data.y.ndim == 1:
             self.data = replace(self.data, X=lazily(data.X))
         data = self.data
         self.plan = self.planner.plan(options.cv, options.test_size, data.X, data.y, self._max_rows())
-        self.goals = Goals(options.scoring, self._scoring)
-        for scoring in self.goals.scorings:
+        self.goals = Goals(options.scoring, self._scoring, options.score_name, options.reported)
+        for scoring in self.goals.every_scoring:
             self._rehearse(scoring)
+        self.decision.tune_for(self.goals, self.labelled(self.plan.rows))
 
     def _read_target(self) -> Planner:
         """Set `data` and `classes`."""
@@ -111,7 +118,7 @@ class Task:
             probabilities = self.models.differ or hasattr(self.models.lead.untuned, "predict_proba")
             scoring = "neg_log_loss" if probabilities and self.classes is not None else "accuracy"
             scoring = "neg_root_mean_squared_error" if self.name == "regression" else scoring
-        return Scoring(scoring, self.name, self.classes)
+        return Scoring(scoring, self.name, self.classes, positive=self.decision.positive)
 
     def _rehearse(self, scoring: Scoring) -> None:
         scoring.rehearse(self.data.y, self.data.weights, [valid for _, valid in self.plan.splits])
@@ -127,7 +134,19 @@ class Task:
     @property
     def final_rows(self) -> np.ndarray:
         """The rows that the deployed model is to be fitted on."""
-        return self.plan.rows
+        return np.arange(n_rows(self.data.X)) if self.fits_test_rows else self.plan.rows
+
+    @property
+    def fits_test_rows(self) -> bool:
+        return self.options.final_rows == "all" and self.plan.test_rows is not None
+
+    def adjusted(self, schema: Schema) -> Schema:
+        """How the table is read for this task, given how it would be read for any."""
+        return schema
+
+    def is_pairwise(self, spec: ModelSpec) -> bool:
+        """Whether `X` is a precomputed kernel or matrix of distances for this model."""
+        return self.name in ("classification", "regression") and is_pairwise(spec.untuned)
 
     @property
     def name_for_features(self) -> TaskName | None:
@@ -157,16 +176,17 @@ class Task:
         target: Estimator,
     ) -> PreparedModel:
         """`model`, which has `params`, with its preparation."""
-        needs_probabilities = any(scoring.needs_probabilities for scoring in self.goals.scorings)
+        needs_probabilities = any(scoring.needs_probabilities for scoring in self.goals.every_scoring)
+        has_probabilities = hasattr(model, "predict_proba")
         return PreparedModel(
             model,
             features=features,
             target=target,
-            calibrate=needs_probabilities
-            and self.classes is not None
-            and not hasattr(model, "predict_proba"),
+            calibrate=needs_probabilities and self.classes is not None and not has_probabilities,
             min_class_rows=spec.family.preparation.min_class_rows,
             chunked=isinstance(self.data.X, Rows),
+            weight_unit=self.data.weight_unit,
+            **self.decision.fixed(has_probabilities or needs_probabilities),
         )
 
     def for_scoring_only(self, estimator: PreparedModel) -> PreparedModel:
@@ -219,6 +239,13 @@ class Task:
         y = self.truth((self.plan.rows, rows)) if self.labels is None else plainest(self.labels[rows])
         return take(self.data.X, rows), y, self.validation_weights(rows)
 
+    def test_score(self, scoring: Scoring, estimator: Estimator) -> float:
+        X, y, weights = self.test_rows()
+        assert self.plan.test_rows is not None
+        return scoring.score_new_rows(
+            estimator, X, y, weights, self.data.score_params_of(self.plan.test_rows)
+        )
+
     def answers(self, estimator: Estimator, X: Table) -> np.ndarray | None:
         """What is kept of a fold's model about its validation rows, and what a blend averages."""
         return answers_of(estimator, X)
@@ -232,7 +259,7 @@ class Task:
         if self.classes is None:
             return Replay({"predict": answers}, None, X)
         outputs = {"predict_proba": answers, "decision_function": margins_of(answers)}
-        return Replay(outputs | {"predict": self.classes[answers.argmax(axis=1)]}, self.classes, X)
+        return Replay(outputs | {"predict": self.decision.labels(answers)}, self.classes, X)
 
     def fold_average(self, models: list[PreparedModel]) -> Estimator:
         """One trial's fold models as one. Fitted again, it draws such folds as these."""
@@ -247,10 +274,14 @@ class Task:
 
     def finish(self, estimator: Estimator, oof: OutOfFold | None) -> None:
         """Settle what the deployed model learns from the out-of-fold answers, if there was time for them."""
+        if isinstance(estimator, Blend):
+            self.decision.deploy(estimator, self.decision.blend_cut(self.scoring, estimator, oof or []))
+        if oof is not None:
+            self.decision.calibrate(self.scoring, estimator, oof)
 
     def notes(self, estimator: Estimator) -> Sequence[str]:
         """What the summary should say about the task and the deployed model."""
-        return ()
+        return self.decision.notes(estimator)
 
 
 _SPECIAL_OPTIONS = {
@@ -285,7 +316,8 @@ class SemiSupervisedTask(Task):
     def notes(self, estimator: Any) -> Sequence[str]:
         assert self.data.known is not None
         known = self.data.known
-        return [f"{known.sum():,} rows have a label. The other {(~known).sum():,} are never scored."]
+        note = f"{known.sum():,} rows have a label. The other {(~known).sum():,} are never scored."
+        return [note, *super().notes(estimator)]
 
 
 class MultiOutputTask(Task):

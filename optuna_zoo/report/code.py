@@ -37,6 +37,7 @@ def script(estimator: Any, arguments: str, remarks: list[str]) -> Script:
         type(estimator) is PreparedModel
         and isinstance(estimator.features, AsGiven)
         and not (estimator.calibrate or getattr(estimator.target_, "active_", False))
+        and (estimator.threshold, estimator.sharpening, estimator.weight_unit) == (None, None, 1)
     )
     built = writer.write(estimator.model if bare else clone(estimator))
     remarks = remarks + [f"Define or import {name} first: it is your own." for name in sorted(writer.own)]

@@ -61,6 +61,7 @@ class Outcome:
     command: str | None
     notes: list[str]
     test_score: float | None = None
+    test_scores: dict[str, float] | None = None
 
     @property
     def candidate(self) -> Candidate:

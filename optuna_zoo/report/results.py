@@ -10,6 +10,7 @@ from optuna_zoo._types import Params
 from optuna_zoo.objectives import Objective, records
 from optuna_zoo.problem.spec import PREPARATION
 from optuna_zoo.report.outcome import Outcome
+from optuna_zoo.scoring.goals import is_cost
 
 
 def cv_results(outcome: Outcome, trials: Sequence[FrozenTrial]) -> Params:
@@ -19,31 +20,63 @@ def cv_results(outcome: Outcome, trials: Sequence[FrozenTrial]) -> Params:
     goals, eligible = objective.problem.task.goals, {trial.number for trial in outcome.eligible}
     blank = [np.nan] * len(goals.names)
     values = np.array([trial.values if trial.number in eligible else blank for trial in trials])
-    folds = np.full((len(trials), len(objective.splits)), np.nan)
-    for row, trial in zip(folds, trials, strict=True):
-        scores = trial.user_attrs.get(records.FOLD_SCORES, [])[: len(row)]
-        row[: len(scores)] = scores
+    attributes = [trial.user_attrs for trial in trials]
+    n_splits = len(objective.splits)
+    main = _columns("test", "score", [own.get(records.FOLD_SCORES, []) for own in attributes], n_splits)
+    spreads = np.array([own.get(records.TIME_SPREADS, (0.0, 0.0)) for own in attributes])
     losses = -np.nan_to_num(goals.signs[0] * values[:, 0], nan=-np.inf)
     results: Params = {
         "number": np.array([trial.number for trial in trials]),
         "state": [trial.state.name for trial in trials],
         "params": [{n: v for n, v in own.items() if not n.startswith(PREPARATION)} for own in settings],
+        **main,
         "mean_test_score": np.array([goals.main_score(row) for row in values]),
-        "std_test_score": folds.std(axis=1),
         "rank_test_score": rankdata(losses, method="min").astype(int),
-        **{f"split{i}_test_score": column for i, column in enumerate(folds.T)},
         "mean_fit_time": np.array([trial.user_attrs.get(records.FIT_TIME, np.nan) for trial in trials]),
         "mean_score_time": np.array([trial.user_attrs.get(records.SCORE_TIME, np.nan) for trial in trials]),
+        "std_fit_time": spreads[:, 0],
+        "std_score_time": spreads[:, 1],
         "failure": [trial.user_attrs.get(records.FAILURE) for trial in trials],
     }
-    if goals.several:
-        results |= {f"mean_test_{name}": column for name, column in zip(goals.names, values.T, strict=True)}
+    main_name = goals.main_score(goals.names)
+    several = goals.several or objective.problem.task.options.reported is not None
+    for name, goal in (
+        (dict(zip(goals.names, goals.each, strict=True)) | goals.reported).items() if several else ()
+    ):
+        folds = [
+            own.get(records.FOLD_SCORES, [])
+            if name == main_name
+            else own.get(records.REPORTED, {}).get(name, [])
+            for own in attributes
+        ]
+        results |= _columns("test", name, folds, n_splits)
+        if name in goals.names:
+            results[f"mean_test_{name}"] = values[:, goals.names.index(name)]
+        merit = results[f"mean_test_{name}"] * (-1 if is_cost(goal) else 1)
+        results[f"rank_test_{name}"] = rankdata(-np.nan_to_num(merit, nan=-np.inf), method="min").astype(int)
+    training = [own.get(records.TRAIN_SCORES, {}) for own in attributes]
+    for name in dict.fromkeys(name for own in training for name in own):
+        results |= _columns(
+            "train", name if several else "score", [own.get(name, []) for own in training], n_splits
+        )
     for name in dict.fromkeys(name for setting in settings for name in setting):
         column = results[f"param_{name}"] = np.ma.masked_all(len(trials), dtype=object)
         for row_number, setting in enumerate(settings):
             if name in setting:
                 column[row_number] = setting[name]
     return results
+
+
+def _columns(side: str, name: str, scores: list[list[float]], n_splits: int) -> Params:
+    """The mean, the spread and a column a split, from each trial's scores as far as it got."""
+    folds = np.full((len(scores), n_splits), np.nan)
+    for row, own in zip(folds, scores, strict=True):
+        row[: len(own)] = own[:n_splits]
+    return {
+        **{f"split{i}_{side}_{name}": column for i, column in enumerate(folds.T)},
+        f"mean_{side}_{name}": np.array([np.mean(own) if own else np.nan for own in scores]),
+        f"std_{side}_{name}": folds.std(axis=1),
+    }
 
 
 def _setting(objective: Objective, trial: FrozenTrial) -> Params:

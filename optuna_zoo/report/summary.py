@@ -77,12 +77,20 @@ def _scores(outcome: Outcome, trials: list[FrozenTrial]) -> Iterator[tuple[str, 
     yield "Score", f"{name}{' (a proxy)' if task.is_proxy else ''}, higher is better, on {_splits(objective)}"
     which = f"trial {best.number}{', the untuned model' if records.is_untuned(best) else ''}"
     yield "Best", f"{_spread(score, best)} ({which}); it was selected, so it is optimistic"
+    reported = best.user_attrs.get(records.REPORTED, {})
+    also = (
+        f"{key} {number(float(np.mean(reported[key])), 5)}" for key in task.goals.reported if key in reported
+    )
+    yield "Also", "; ".join(also)
     if blended is not None:
         own_score = "" if blended.score is None else f"{number(blended.score, 5)}, also optimistic, from "
         yield "Blend", own_score + _members(objective, blended)
     if outcome.test_score is not None and task.plan.test_rows is not None:
         rows, whose = count(len(task.plan.test_rows), "row"), ", for the blend" if blended else ""
-        yield "Test", f"{number(outcome.test_score, 5)} on {rows} that no fit saw{whose}"
+        saw = "the tested model never saw" if task.fits_test_rows else "no fit saw"
+        scores = (outcome.test_scores or {}).items()
+        others = "".join(f"; {key} {number(value, 5)}" for key, value in scores if key != task.scoring.name)
+        yield "Test", f"{number(outcome.test_score, 5)} on {rows} that {saw}{whose}{others}"
     own = (trial for trial in reversed(trials) if records.is_of(trial, outcome.candidate.label))
     yield "Untuned", _untuned(objective, next(filter(records.is_untuned, own), None), best)
     if constants := diagnosis.constant_scores(objective):
@@ -241,6 +249,11 @@ def _notes(outcome: Outcome, trials: list[FrozenTrial], board: pd.DataFrame) -> 
         validated = task.data.y[np.concatenate([valid for _, valid in splits])]
         if unscored := int((~np.isin(task.classes, validated)).sum()):
             yield f"The score ignores {unscored} of the {len(task.classes)} classes: no fold has them."
+    if task.data.copies is not None:
+        copies = int((task.data.copies != np.arange(len(task.data.copies))).sum())
+        yield f"{copies:,} rows are copies of others. Copies are kept on one side of every split."
+    if task.data.weight_unit != 1:
+        yield f"The model gets the weights divided by {task.data.weight_unit:g}, which its parameters assume."
     groups = task.data.groups
     if groups is not None and any(np.isin(groups[valid], groups[train]).any() for train, valid in splits):
         yield "The given cv puts rows of one group on both sides of a split, which can flatter the score."

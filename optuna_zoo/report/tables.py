@@ -51,7 +51,7 @@ def pareto_front(outcome: Outcome) -> pd.DataFrame:
             **dict(zip(objective.problem.task.goals.names, trial.values, strict=True)),
             "family": config.family,
             "params": {name: plain(value) for name, value in config.model.items()},
-            "estimator": objective.evaluator.estimator(config),
+            "estimator": objective.estimator_of(trial),
         }
         for trial, config in zip(trials, configs, strict=True)
     ]

@@ -71,7 +71,7 @@ class Workload:
             learned_rows=task.learned_bound(candidate.spec),
             width=candidate.work / len(plan.rows),
             growth=candidate.family.fit_growth,
-            refit_fits=task.refit_fits,
+            refit_fits=task.refit_fits * (2 if task.fits_test_rows else 1),
             keeps_folds=task.options.cv is not None or task.scoring.mode == "pooled",
             own_splits=task.options.cv is not None,
             can_stop=trainer.can_stop(candidate.builder.model) and not own_build,

@@ -149,6 +149,11 @@ class Scoring(Stored):
         return self.mode == "pooled" or self.cut is not None or bool(self.requests)
 
     @property
+    def only_asks(self) -> bool:
+        """Whether it looks at nothing but the model's answers about the rows that it is given."""
+        return self.metric is not None or self.cut is not None
+
+    @property
     def judges_probabilities(self) -> bool:
         """Whether the score is best for true probabilities, and not only for their order."""
         return self.metric is not None and self.metric.stock_name in _PROPER
@@ -317,6 +322,19 @@ class Scoring(Stored):
             return LEANING, Answers(output, y, weights, X if reads_rows else None, params or {})
         method, answers = self._ask(estimator, X, y, weights)
         return method, replace(answers, params=params or {})
+
+    def alone(
+        self,
+        estimator: Estimator,
+        X: Table,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        params: ReadOnlyParams,
+    ) -> float:
+        """A fold model's score on some rows, with no other fold to go by."""
+        if self.needs_all_folds:
+            return self.pool([self.ask(estimator, X, y, weights, params)])
+        return self.score(estimator, X, y, weights)
 
     def threshold(self, asked: Sequence[Asked]) -> float | None:
         """The best cut on all the folds' answers, if the cut is tuned."""

@@ -1,5 +1,6 @@
 """`ZooSearchCV` and `tune`."""
 
+import math
 import os
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -9,19 +10,24 @@ import numpy as np
 import optuna
 import pandas as pd
 from optuna.storages import BaseStorage
+from optuna.trial import FrozenTrial
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._migration import Stored
 from optuna_zoo._quiet import no_optuna_logs
 from optuna_zoo._random import as_seed
-from optuna_zoo._types import Estimator, Params, RandomState, ReadOnlyParams, Table
+from optuna_zoo._text import some
+from optuna_zoo._types import Estimator, Params, RandomState, ReadOnlyParams, Table, Vector
+from optuna_zoo.data.pairwise import is_pairwise
 from optuna_zoo.estimators.prepared import PreparedModel, scored_rows, with_task
-from optuna_zoo.estimators.protocol import fresh_with_parts
-from optuna_zoo.objectives import Objective
+from optuna_zoo.estimators.protocol import fresh_with_parts, is_estimator
+from optuna_zoo.objectives import Objective, records
 from optuna_zoo.problem.models import is_choice, members_of, stated_model
 from optuna_zoo.problem.options import Options
 from optuna_zoo.problem.spec import stated_task
@@ -30,14 +36,19 @@ from optuna_zoo.report.page import Page
 from optuna_zoo.report.passwords import Url, masked
 from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.scoring.goals import scores_in
-from optuna_zoo.scoring.scorer import get_scorer, needs_probabilities
+from optuna_zoo.scoring.routing import fit_requests, score_requests
+from optuna_zoo.scoring.scorer import get_scorer, needs_probabilities, task_of_scoring
 from optuna_zoo.search.findings import Findings, results_of
 from optuna_zoo.search.listeners import Callback, DashboardNote, Listeners
 from optuna_zoo.search.search import Search
 from optuna_zoo.search.storage import Storage, open_storage
 from optuna_zoo.search.study_store import Snapshot, StudyStore
+from optuna_zoo.space.labels import same
 
-_PROBLEM_DEFAULTS = vars(Options())
+# The options that are passed on to the `Objective`, with their defaults.
+_PROBLEM_DEFAULTS = {
+    name: default for name, default in vars(Options()).items() if name not in ("score_name", "reported")
+} | {"time": None}
 
 
 def _has(method: str) -> Callable[["ZooSearchCV"], bool]:
@@ -47,6 +58,11 @@ def _has(method: str) -> Callable[["ZooSearchCV"], bool]:
         return bool(search.refit) and search._will_have(method)
 
     return check
+
+
+def _raise_failure(study: optuna.Study, trial: FrozenTrial) -> None:
+    if records.failed(trial):
+        raise ValueError(f"Trial {trial.number} failed. {trial.user_attrs.get(records.FAILURE)}")
 
 
 class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
@@ -64,10 +80,15 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         task: "classification", "regression" or "anomaly"; else from the model, then `scoring`, then `y`.
         scoring: A scikit-learn scorer or its name. Default: log loss, accuracy for classifiers without
             probabilities, RMSE for regression, ROC AUC for anomalies. Higher is better, so losses are
-            negated. A list makes the study multi-objective, and may hold "fit_time", "predict_time" and
-            "model_size".
+            negated. Of a dict or a list, `refit` names the one to optimise. Without that, a list makes the
+            study multi-objective, and may hold "fit_time", "predict_time" and "model_size".
+        threshold: Where `predict` cuts the positive class's probability. "auto" tunes it if the score judges
+            labels and is not accuracy. None leaves the labels to the model.
+        pos_label: The positive class. Default: 1 or True beside 0, -1 or False; otherwise the rarer class.
+        time: A column's name, or one value a row. The folds then validate forward in that order.
         cv: A number of folds, a hold-out fraction, "bootstrap", a splitter, or index pairs.
         test_size: A fraction or number of rows to set aside and score once, as `test_score_`.
+        final_rows: "all" fits the deployed model on the test rows too, once they are scored.
         space: A dict laid over the family's space, a list of such dicts, or a `Space` that replaces it.
         sampler, pruner, callbacks: As in Optuna. Default: `MutationSampler`, and no pruning.
         storage: A journal file's path, a database URL or an Optuna storage. Default: memory.
@@ -75,7 +96,9 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         preprocess: "plain" reads and encodes the columns as the family needs, inside each fold. "search" also
             searches how. True is "search" for a family's name, else "plain". False does nothing.
         columns: How to read columns, by name: "number", "category", "text", "ignore" or a date's format.
-        refit: False skips the final fit.
+        refit: False skips the final fit. A name picks the score to optimise.
+        return_train_score: Also score each fold's training rows, for `cv_results_`.
+        error_score: "raise" ends the search at the first trial that fails.
         n_jobs: Cores in total, processes times their threads. Default: all.
         client: A Dask client, on whose workers the fits run.
         ensemble: Also blend the best trials.
@@ -96,7 +119,8 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         leaderboard_: One row a model.
         pareto_front_: None unless `scoring` is a list. Each row has an unfitted `estimator`.
         final_rows_: The rows of the final fit: all but the test rows, unless the timeout allowed fewer.
-        test_score_, test_rows_: None without `test_size`.
+        test_score_, test_scores_, test_rows_: None without `test_size`. The second has every score, by name.
+        threshold_: The cut that `predict` uses, if there are two classes.
     """
 
     study_: optuna.Study
@@ -116,8 +140,12 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         first_trials: Sequence[ReadOnlyParams] | None = None,
         task: str | None = None,
         scoring: Any = None,
+        threshold: float | Literal["auto"] | None = "auto",
+        pos_label: object = None,
         cv: Any = None,
+        time: "Vector | str | None" = None,
         test_size: float | None = None,
+        final_rows: Literal["train", "all"] = "train",
         space: ReadOnlyParams | list[ReadOnlyParams] | None = None,
         sampler: optuna.samplers.BaseSampler | None = None,
         pruner: optuna.pruners.BasePruner | None = None,
@@ -126,7 +154,9 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         study_name: str | None = None,
         preprocess: bool | Literal["plain", "search"] = True,
         columns: ReadOnlyParams | None = None,
-        refit: bool = True,
+        refit: bool | str = True,
+        return_train_score: bool = False,
+        error_score: float | Literal["raise"] = math.nan,
         n_jobs: int | None = None,
         client: Any = None,
         ensemble: bool = False,
@@ -145,7 +175,11 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         self.first_trials = first_trials
         self.task = task
         self.scoring = scoring
+        self.threshold = threshold
+        self.pos_label = pos_label
         self.cv = cv
+        self.time = time
+        self.final_rows = final_rows
         self.test_size = test_size
         self.space = space
         self.sampler = sampler
@@ -156,6 +190,8 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         self.preprocess = preprocess
         self.columns = columns
         self.refit = refit
+        self.return_train_score = return_train_score
+        self.error_score = error_score
         self.n_jobs = n_jobs
         self.client = client
         self.ensemble = ensemble
@@ -166,14 +202,20 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         self.verbose = verbose
 
     def fit(
-        self, X: Any = None, y: Any = None, *, groups: Any = None, sample_weight: Any = None
+        self, X: Any = None, y: Any = None, *, groups: Any = None, sample_weight: Any = None, **params: Any
     ) -> "ZooSearchCV":
+        """`params` go to the model's `fit`, cut by fold where they have a value a row.
+
+        With metadata routing on, they go to the model and the scorers that request them.
+        """
         budget = Budget(self.n_trials, self.timeout, self.trial_timeout, self.target_score, self.patience)
         self._check_optuna_parts()
         given_seed = as_seed(self.random_state)
         own_seed = self.model.random_state if isinstance(self.model, Objective) else None
         seed = next(s for s in (own_seed, given_seed, secrets.randbits(31)) if s is not None)
-        objective = self._objective(X, y, groups, sample_weight, seed)
+        objective = self._objective(
+            {"X": X, "y": y, "groups": groups, "sample_weight": sample_weight}, params, seed
+        )
         self._check_against(objective)
 
         with no_optuna_logs():
@@ -199,7 +241,7 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
             budget=budget,
             sampler=self.sampler,
             pruner=self.pruner or optuna.pruners.NopPruner(),
-            callbacks=self.callbacks or (),
+            callbacks=[*(self.callbacks or ()), *([_raise_failure] if self.error_score == "raise" else [])],
             first_trials=first_trials or (),
             n_jobs=self.n_jobs,
             client=self.client,
@@ -229,14 +271,14 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         if self.client is not None and not hasattr(self.client, "nthreads"):
             raise TypeError(f"client must be a dask.distributed.Client, not {self.client!r}.")
 
-    def _objective(self, X: Any, y: Any, groups: Any, sample_weight: Any, seed: int) -> Objective:
+    def _objective(self, data: Params, params: Params, seed: int) -> Objective:
         options = {name: getattr(self, name) for name in _PROBLEM_DEFAULTS}
-        data = {"X": X, "y": y, "groups": groups, "sample_weight": sample_weight}
+        if self.time is None:  # When the search is nested, the times have to come with the rows.
+            options["time"] = params.pop("time", None)
+        given = data | options | {"fit_params": params or None}
         if not isinstance(self.model, Objective):
-            return Objective(self.model, **data, **options, n_jobs=self.n_jobs, random_state=seed)
-        if extra := [
-            name for name, value in (data | options).items() if value is not _PROBLEM_DEFAULTS.get(name)
-        ]:
+            return Objective(self.model, **given, refit=self.refit, n_jobs=self.n_jobs, random_state=seed)
+        if extra := [name for name, value in given.items() if not same(value, _PROBLEM_DEFAULTS.get(name))]:
             raise ValueError(
                 f"An Objective brings its own data and options. Pass {', '.join(extra)} to it instead."
             )
@@ -275,6 +317,11 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
     def predict_proba(self, X: Table) -> np.ndarray:
         return self._fitted().predict_proba(X)
 
+    @available_if(_has("predict_proba"))
+    def predict_log_proba(self, X: Table) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
     @available_if(_has("decision_function"))
     def decision_function(self, X: Table) -> np.ndarray:
         return self._fitted().decision_function(X)
@@ -285,22 +332,53 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
 
     @available_if(_has("transform"))
     def transform(self, X: Table) -> Any:
-        return self._fitted().transform(X)
+        estimator = self._fitted()
+        container = getattr(self, "_sklearn_output_config", {}).get("transform", "default")
+        if container == "default":
+            return estimator.transform(X)
+        named = FunctionTransformer(estimator.transform, feature_names_out=lambda *_: self.get_feature_names_out())
+        return named.set_output(transform=container).transform(X)
+
+    @available_if(_has("transform"))
+    def set_output(self, *, transform: str | None = None) -> "ZooSearchCV":
+        """What `transform` gives: "default", "pandas" or "polars"."""
+        if transform is not None:
+            self._sklearn_output_config = {"transform": transform}
+        return self
 
     @available_if(_has("transform"))
     def fit_transform(self, X: Any, y: Any = None, **arguments: Any) -> Any:
         return self.fit(X, y, **arguments).transform(X)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    @available_if(_has("transform"))
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The columns that `transform` gives."""
+        return self._single().model_.get_feature_names_out()
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
         """By `scoring` if it was given; else accuracy, R², a detector's ROC AUC or a reducer's own."""
         estimator, findings = self._fitted(), self._findings
+        if unused := params.keys() - findings.scoring.requests.values():
+            raise ValueError(
+                f"score got {some(sorted(unused))}, which the scorer has not requested. "
+                "That is only supported if enable_metadata_routing=True."
+            )
         if findings.task == "reduction":
             return findings.scoring.score_new_rows(estimator, X, y, None)
         if not findings.scoring_is_given:
             return estimator.score(X, y, sample_weight)
-        return findings.scoring.score_new_rows(
-            estimator, *scored_rows(findings.single.target, X, y, sample_weight)
-        )
+        rows = scored_rows(findings.single.target, X, y, sample_weight)
+        return findings.scoring.score_new_rows(estimator, *rows, params)
+
+    @property
+    def threshold_(self) -> float:
+        return self._fitted().threshold_
+
+    @property
+    def scorer_(self) -> Any:
+        """The scorer that was optimised."""
+        check_is_fitted(self, "best_params_")
+        return self._findings.scoring.scorer
 
     @property
     def classes_(self) -> np.ndarray:
@@ -341,6 +419,27 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         print(code := self._findings.script(estimator))
         return code
 
+    def _scorers(self) -> list[Any]:
+        scoring = list(self.scoring.values()) if isinstance(self.scoring, Mapping) else self.scoring
+        return [score for score in scores_in(scoring) if score is not None]
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Beside its own requests, a search asks for whatever its model, scorers and splitter ask for."""
+        request = super().get_metadata_routing()
+        models = self.model if isinstance(self.model, list | tuple) else [self.model]
+        scored = {name for scorer in self._scorers() for name in score_requests(scorer).values()}
+        fitted = {name for model in models for name in fit_requests(model).values()}
+        split = (
+            get_routing_for_object(self.cv).consumes("split", ["groups"])
+            if hasattr(self.cv, "split")
+            else set()
+        )
+        for method, names in ((request.fit, fitted | scored | split), (request.score, scored)):
+            for name in names:
+                if method.requests.get(name) is None:
+                    method.add_request(param=name, alias=True)
+        return request
+
     def _will_have(self, method: str) -> bool:
         """Before `fit`: whether the stated model has `method`. Ensembles and scorers ask."""
         try:
@@ -350,7 +449,7 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
             if method == "predict":
                 return task != "reduction"
             if method == "predict_proba" and task in (None, "classification"):
-                scores = [score for score in scores_in(self.scoring) if score is not None]
+                scores = self._scorers()
                 if any(needs_probabilities(get_scorer(s)) for s in scores) or (
                     is_choice(self.model) and not scores
                 ):
@@ -391,19 +490,33 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         return fresh_with_parts(self, shared=("storage", "callbacks", "client"))
 
     def __sklearn_tags__(self) -> Tags:
-        if "best_estimator_" in vars(
-            self
-        ):  # A scorer turns a detector's sign round only if it is a classifier.
+        if "best_estimator_" in vars(self):
+            # A scorer turns a detector's sign round only if it is a classifier.
             return get_tags(self.best_estimator_)
+        tags = super().__sklearn_tags__()
         try:
             task = stated_task(members_of(self.model), self.task)
+            task = task or next(filter(None, map(task_of_scoring, self._scorers())), None)
+            tags.input_tags.pairwise = is_estimator(self.model) and is_pairwise(self.model)
         except (TypeError, ValueError):
-            task = None  # `fit` says what is wrong.
-        return with_task(super().__sklearn_tags__(), task)
+            return with_task(tags, None)  # `fit` says what is wrong.
+        # An outer cross-validation stratifies a classifier only if `y` holds labels: that suits both tasks.
+        return with_task(tags, task or "classification")
 
 
 def tune(
-    model: Any, X: Any = None, y: Any = None, *, groups: Any = None, sample_weight: Any = None, **options: Any
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    fit_params: ReadOnlyParams | None = None,
+    **options: Any,
 ) -> ZooSearchCV:
-    """Tune `model` on a table and return the fitted search. `ZooSearchCV` lists the options."""
-    return ZooSearchCV(model, **options).fit(X, y, groups=groups, sample_weight=sample_weight)
+    """Tune `model` on a table and return the fitted search. `ZooSearchCV` lists the options.
+
+    `fit_params` go to the model's `fit`, cut by fold where they have a value a row.
+    """
+    data = {"groups": groups, "sample_weight": sample_weight, **(fit_params or {})}
+    return ZooSearchCV(model, **options).fit(X, y, **data)

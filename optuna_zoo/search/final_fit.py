@@ -17,7 +17,8 @@ class FinalFit:
     interrupted: Ctrl-C has been pressed. A second one raises.
     """
 
-    def __init__(self, context: Context, interrupted: bool) -> None:
+    def __init__(self, context: Context, interrupted: bool, for_the_test: bool = False) -> None:
+        self._for_the_test = for_the_test
         self._context, self.interrupted = context, interrupted
         self._final: Final | None = None
 
@@ -76,4 +77,4 @@ class FinalFit:
         )
         # A fit that can be cut short ends a little sooner, to be sent back before its worker is killed.
         seconds = min(attempt.seconds, budget.end - budget.policy.handing_over_seconds - budget.clock())
-        return self._context.executor.run_alone(Refit(seconds, start), spec)
+        return self._context.executor.run_alone(Refit(seconds, start, self._for_the_test), spec)

@@ -63,6 +63,7 @@ def results_of(outcome: Outcome) -> Params:
         "X",
         "y" if task.labels is not None else "",
         "" if task.data.weights is None else "sample_weight=sample_weight",
+        "**fit_params" if task.data.fit_params else "",
     ]
     findings = Findings(
         single=final.fitted.estimator if final else objective.estimator_of(best),
@@ -90,6 +91,7 @@ def results_of(outcome: Outcome) -> Params:
         "column_kinds_": None if schema is None else schema.kinds,
         "oof_predictions_": tables.oof_predictions(outcome),
         "cv_results_": results,
+        "multimetric_": task.options.reported is not None or task.goals.several,
         "leaderboard_": board,
         "pareto_front_": tables.pareto_front(outcome) if task.goals.several else None,
         "_findings": findings,
@@ -99,6 +101,7 @@ def results_of(outcome: Outcome) -> Params:
             "best_estimator_": outcome.estimator,
             "best_model_": final.fitted.estimator.model_,
             "test_score_": outcome.test_score,
+            "test_scores_": outcome.test_scores,
             "final_rows_": task.final_rows if final.of_a_fold else final.fitted.rows,
             "refit_time_": outcome.budget.elapsed - outcome.search_seconds,
         }
@@ -110,6 +113,11 @@ def _remarks(outcome: Outcome) -> list[str]:
     task = outcome.objective.problem.task
     if final and len(task.final_rows if final.of_a_fold else final.fitted.rows) < n_rows(task.data.X):
         remarks.append("The search fitted it on the rows in search.final_rows_.")
+    data = outcome.objective.problem.task.data
+    if ties := [
+        name for name, codes in (("groups", data.groups), ("time", data.inner.order)) if codes is not None
+    ]:
+        remarks.append(f"The search also had {' and '.join(ties)}, which rule any split inside a fit.")
     if outcome.candidate.trainer.adapts and outcome.budget.is_timed:
         remarks.append("The search trained it within a time limit, so this network will differ.")
     return remarks

@@ -11,8 +11,7 @@ from typing import Any
 import optuna
 from optuna.trial import FixedTrial, FrozenTrial, TrialState
 
-from optuna_zoo._quiet import no_optuna_logs, no_warnings
-from optuna_zoo._threads import native_threads
+from optuna_zoo._quiet import no_optuna_logs
 from optuna_zoo._types import ReadOnlyParams
 from optuna_zoo.evaluation import Deadline, Fidelity, TrialResult, TrialSpec
 from optuna_zoo.evaluation.fold_store import FoldStore
@@ -30,10 +29,9 @@ from optuna_zoo.scheduling.intensifier import Intensifier
 from optuna_zoo.scheduling.refit_planner import RefitPlanner
 from optuna_zoo.scheduling.scheduler import Scheduler
 from optuna_zoo.scheduling.workload import Workload
-from optuna_zoo.search.blending import Blender
 from optuna_zoo.search.context import Context
 from optuna_zoo.search.executor import Executor
-from optuna_zoo.search.final_fit import FinalFit
+from optuna_zoo.search.finish import finished
 from optuna_zoo.search.heartbeat import Heartbeat
 from optuna_zoo.search.listeners import Callback, Callbacks, Listener, Listeners, ProgressBar
 from optuna_zoo.search.loop import CTRL_C, SearchLoop, StoppableStudy
@@ -198,23 +196,14 @@ class Search:
         self, context: Context, best: FrozenTrial, ended_by: str, notes: list[str], study: optuna.Study
     ) -> Outcome:
         budget, objective, search_seconds = self.budget, context.objective, self.budget.elapsed
-        task, final_fit = objective.problem.task, FinalFit(context, interrupted=ended_by == CTRL_C)
-        if final_fit.interrupted and self.verbose and self.refit:
+        interrupted = ended_by == CTRL_C
+        if interrupted and self.verbose and self.refit:
             print("Fitting the best model so far. Press Ctrl-C again to give up.", file=sys.stderr)
-        if best.number not in context.store.results and not final_fit.interrupted:
+        if best.number not in context.store.results and not interrupted:
             spare = budget.left - budget.policy.refit_margin * context.planner(best).seconds
             if spare > context.costs.of_trial(context.history.label(best), records.seconds_of(best)):
                 context.evaluate_again(best, Deadline(spare))
         own = context.store.results.get(best.number, TrialResult()).oof_predictions
-        final = blended = None
-        if context.blends and not final_fit.interrupted:
-            blender = Blender(context, final_fit)
-            final, blended = blender.run(best)
-            notes += blender.notes
-        elif self.refit:
-            context.executor.end_trials()
-            final = final_fit.run(best)
-        notes += filter(None, [context.executor.note])
         rows = [valid for _, valid in objective.splits]
         outcome = Outcome(
             objective,
@@ -222,22 +211,17 @@ class Search:
             list(context.history.complete.values()),
             best,
             list(zip(rows, own, strict=False)),
-            final,
-            blended,
+            None,
+            None,
             ended_by,
             search_seconds,
             budget,
             self.command,
             notes,
         )
-        if outcome.estimator is None:
-            return outcome
-        with no_warnings(), native_threads(objective.threads):
-            task.finish(
-                outcome.estimator, list(zip(rows, blended.answers if blended else own, strict=False)) or None
-            )
-            test_score = None if task.plan.test_rows is None else objective.test_score(outcome.estimator)
-        return replace(outcome, test_score=test_score)
+        if self.refit:
+            outcome = finished(context, outcome, interrupted)
+        return replace(outcome, notes=[*outcome.notes, *filter(None, [context.executor.note])])
 
 
 def _resize(context: Context, record: Record) -> None:

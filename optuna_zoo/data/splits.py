@@ -108,6 +108,8 @@ class Planner:
 
     def _plan(self, cv: Any, test_size: Any, X: Any, y: np.ndarray) -> Plan:
         rows = np.arange(len(y)) if self.unscored is None else np.flatnonzero(~self.unscored)
+        if self.order is not None and not self.order.any():
+            raise ValueError("time is the same in every row, so there is no later row to validate on.")
         given = None
         if hasattr(cv, "split") and not isinstance(cv, str):
             given = self._from_splitter(cv, rows, X, y)

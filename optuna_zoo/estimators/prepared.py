@@ -45,6 +45,7 @@ from optuna_zoo.data.target import (
 )
 from optuna_zoo.estimators.calibration import Sharpening, sharpened
 from optuna_zoo.estimators.chunked import fit_in_chunks
+from optuna_zoo.estimators.column_settings import follow_columns
 from optuna_zoo.estimators.fitting import CALIBRATION_FOLDS, fit_calibrated, fit_plainly
 from optuna_zoo.estimators.protocol import fresh, fresh_with_parts, leaning
 from optuna_zoo.estimators.weights import coefficients, importances
@@ -158,6 +159,7 @@ class PreparedModel(BaseEstimator):
         """Fit on rows that are already prepared. `copy` guards them from a model that writes into them."""
         self.features_, self.target_ = train.features, train.target
         model = fresh(self.model)
+        train = follow_columns(model, train)
         if self._classifies:
             self.classes_ = self.target_.classes_
             _recode_labels(model, self.target_)

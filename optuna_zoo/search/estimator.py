@@ -275,7 +275,7 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         options = {name: getattr(self, name) for name in _PROBLEM_DEFAULTS}
         if self.time is None:  # When the search is nested, the times have to come with the rows.
             options["time"] = params.pop("time", None)
-        given = data | options | {"fit_params": params or None}
+        given: Params = data | options | {"fit_params": params or None}
         if not isinstance(self.model, Objective):
             return Objective(self.model, **given, refit=self.refit, n_jobs=self.n_jobs, random_state=seed)
         if extra := [name for name, value in given.items() if not same(value, _PROBLEM_DEFAULTS.get(name))]:
@@ -336,7 +336,9 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         container = getattr(self, "_sklearn_output_config", {}).get("transform", "default")
         if container == "default":
             return estimator.transform(X)
-        named = FunctionTransformer(estimator.transform, feature_names_out=lambda *_: self.get_feature_names_out())
+        named = FunctionTransformer(
+            estimator.transform, feature_names_out=lambda *_: self.get_feature_names_out()
+        )
         return named.set_output(transform=container).transform(X)
 
     @available_if(_has("transform"))

@@ -17,16 +17,17 @@ def finished(context: Context, outcome: Outcome, interrupted: bool) -> Outcome:
     task = objective.problem.task
     first = FinalFit(context, interrupted, for_the_test=True)
     tested = _fitted(context, outcome, first)
+    assert tested.estimator is not None
     if task.plan.test_rows is None:
         return tested
     with no_warnings(), native_threads(objective.threads):
         scores = objective.evaluator.test_scores(tested.estimator)
         scores[task.scoring.name] = objective.test_score(tested.estimator)
     if task.fits_test_rows:
-        workloads = context.costs.workloads  # They kept time for both fits.
-        workloads.update(
-            {label: replace(own, refit_fits=task.refit_fits) for label, own in workloads.items()}
-        )
+        costs = context.costs  # Its workloads kept time for both fits.
+        costs.workloads = {
+            label: replace(own, refit_fits=task.refit_fits) for label, own in costs.workloads.items()
+        }
         try:
             tested = _fitted(context, outcome, FinalFit(context, first.interrupted))
         except RuntimeError as error:
@@ -44,7 +45,7 @@ def _fitted(context: Context, outcome: Outcome, final_fit: FinalFit) -> Outcome:
     else:
         context.executor.end_trials()
         outcome = replace(outcome, final=final_fit.run(best))
-    assert outcome.final is not None
+    assert outcome.final is not None and outcome.estimator is not None
     task = objective.problem.task
     with no_warnings(), native_threads(objective.threads):
         task.decision.deploy(outcome.final.fitted.estimator, best.user_attrs.get(records.THRESHOLD))

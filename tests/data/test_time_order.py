@@ -61,7 +61,7 @@ def test_with_groups_only_new_ones_are_scored():
         ({"time": DAY, "cv": KFold(3)}, "later rows"),
         ({"time": DAY, "cv": "bootstrap"}, "forward"),
         ({"time": DAY % 3, "cv": 3}, "3 distinct values"),
-        ({"time": np.zeros(200)}, "1 distinct value"),
+        ({"time": np.zeros(200)}, "the same in every row"),
         ({"time": np.where(DAY == 3, np.nan, DAY)}, "time is missing"),
         ({"time": ["01/02/2024", "02/01/2024"] * 100}, "day or the month first"),
         ({"time": DAY, "groups": np.arange(200) % 4}, "Leave groups out"),

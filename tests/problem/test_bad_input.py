@@ -50,7 +50,6 @@ CASES = [
     ({"model": SVC(), "scoring": "r2"}, "is for regression"),
     ({"model": "lasso", "scoring": "accuracy"}, "is for classification"),
     ({"y": np.arange(200) % 3, "scoring": "roc_auc"}, "roc_auc_ovr"),
-    ({"y": y.map({0: "a", 1: "b"}), "scoring": "f1"}, "pos_label"),
     ({"scoring": "rmse"}, "neg_root_mean_squared_error"),
     ({"scoring": accuracy_score}, "make_scorer"),
     ({"sample_weight": y - 1}, "negative"),

@@ -48,7 +48,7 @@ def follow_columns(model: Estimator, train: Prepared) -> Prepared:
         layout = _Layout(train, _library(part))
         changes = layout.restated(part.get_params(deep=False))
         if layout.library == "catboost" and part is model:
-            changes["cat_features"] = tuple(layout.categories)
+            changes["cat_features"] = tuple(layout.categories) or None  # `clone` refuses a list.
         if changes:
             part.set_params(**changes)
     if not train.fit_params:
@@ -141,7 +141,7 @@ class _Layout:
             elif name == "feature_types":
                 changes[name] = None  # The frame's dtypes say the same.
             elif named_categories(name, value):
-                changes[name] = self.categories if self.categories or self.library else None
+                changes[name] = self.categories or None
             elif self.library and _FILES.fullmatch(name):
                 self._check_unmoved(name)
         return changes

@@ -1,12 +1,18 @@
 """What a family declares."""
 
+import functools
 import importlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
+from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
+from optuna_zoo.families._losses import QUANTILES, LossNames
 from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Space
 from optuna_zoo.space.edit import without
 from optuna_zoo.space.labels import same
@@ -35,6 +41,8 @@ class Family:
         target_units: Parameters tied to the target's unit. If the user sets one, it is never rescaled.
         threads: The parameter that sets the library's thread count, if joblib does not.
         seed: The parameter that seeds the model.
+        needs: For a parameter that does nothing or fails by itself, the values that make it work.
+        loss_names: How the regressor spells the losses that it has.
     """
 
     name: str
@@ -51,6 +59,8 @@ class Family:
     target_units: tuple[str, ...] = ()
     threads: str | None = None
     seed = "random_state"
+    needs: Mapping[str, ReadOnlyParams] = {}
+    loss_names: LossNames | None = None
 
     def space(self, data: DataProfile) -> Space:
         """The search space, in the estimator's own parameter names."""
@@ -66,6 +76,41 @@ class Family:
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
         """Promising settings to try after the untuned model. Each moves to the nearest point of the space."""
         return []
+
+    def suited_to(self, given: ReadOnlyParams) -> "Family":
+        """The family, or a variant of it if what the user set calls for another preparation."""
+        return self
+
+    def needed_by(self, names: Iterable[str], given: ReadOnlyParams) -> Params:
+        """What the parameters `names` need in order to work, where `given` leaves that open."""
+        added: Params = {}
+        for name in names:
+            needs = self.needs.get(name, {})
+            is_open = next(iter(needs), None) not in {*given, *added}
+            if is_open and self.allows({**needs, **added, **given}):
+                added |= {key: value for key, value in needs.items() if key not in given}
+        return added
+
+    def loss_params(self, loss: Loss, model: Estimator, given: ReadOnlyParams) -> Params:
+        """What makes `model` train on `loss`. Nothing if it lacks that loss, or the user chose one."""
+        names = self.loss_names
+        if names is None or names.parameter in given or names.parameter not in self.parameter_names(model):
+            return {}
+        if loss.name in QUANTILES and {"monotone_constraints", "monotonic_cst"} & given.keys():
+            return {}  # Resetting the leaves would break the constraints.
+        return names.params(loss)
+
+    def losses_of(self, model: Estimator, given: ReadOnlyParams) -> list[Loss]:
+        """What a regressor trains on, for each of its outputs. Empty for the default, or a loss not known."""
+        return self.loss_names.losses(given) if self.loss_names else []
+
+    def usual_loss(self, y: np.ndarray) -> Loss | None:
+        """The loss that the family's name stands for, if that is not its estimator's default."""
+        return None
+
+    def predicts_variance(self, given: ReadOnlyParams) -> bool:
+        """Whether the regressor's `predict` gives a mean and a variance."""
+        return False
 
     def takes_as_given(self, X: Any) -> bool:
         """Whether `X` is no table to this family, but sequences, images or strings that it reads itself."""
@@ -167,12 +212,18 @@ class Family:
         return any(entry in names for task in self.estimators for entry in self.classes(task))
 
 
+def for_each(names: str, needs: ReadOnlyParams) -> dict[str, ReadOnlyParams]:
+    """Entries of `needs` for several parameters, with spaces between their names."""
+    return dict.fromkeys(names.split(), needs)
+
+
 def spellings(**others: str) -> dict[str, str]:
     """An `aliases` table from `name="alias alias"` entries."""
     return {alias: name for name, aliases in others.items() for alias in aliases.split()}
 
 
-def declared_defaults(cls: type) -> dict[str, Any]:
+@functools.cache
+def declared_defaults(cls: type) -> ReadOnlyParams:
     """Every named constructor parameter of `cls` and its ancestors, with its default."""
     defaults: dict[str, Any] = {}
     for base in reversed(cls.__mro__[:-1]):

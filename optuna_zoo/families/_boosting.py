@@ -1,7 +1,9 @@
 """What the families of XGBoost, LightGBM and CatBoost share."""
 
 from optuna_zoo.families._base import Family
+from optuna_zoo.families._losses import DEVIANCES, QUANTILES
 from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space.tree import Node
 from optuna_zoo.training import Trainer
 from optuna_zoo.training.boosting import BoostingTrainer
@@ -25,6 +27,14 @@ class BoostingFamily(Family):
     def first_rate(self, data: DataProfile) -> float:
         """High, to search quickly, and higher on large tables, which bear more rounds."""
         return 0.1 if data.n_rows < 4000 else 0.15
+
+    def leaf_units(self, data: DataProfile) -> tuple[float, float]:
+        """About a row's gradient and hessian: the units of the L1 and L2 penalties on a leaf."""
+        loss, *_ = self.losses_of(data.model, data.given) or [Loss("squared")]
+        hessian = data.row_weight * data.curvature(loss)
+        if loss.name in DEVIANCES:
+            return hessian * data.y_scale / data.curvature(Loss("poisson")), hessian
+        return hessian * (1.0 if loss.name in QUANTILES else data.y_scale), hessian
 
     def stops_early(self, data: DataProfile) -> bool:
         """Inside another estimator than a pipeline, a booster cannot be handed validation rows."""

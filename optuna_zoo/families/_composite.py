@@ -10,6 +10,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.estimators.cleaning import WithoutOutliers
 from optuna_zoo.estimators.protocol import fresh, is_estimator
@@ -18,6 +19,7 @@ from optuna_zoo.families._flow import reaching
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import family_of
 from optuna_zoo.families._steps import step_of
+from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Choice, Fixed, Space
 from optuna_zoo.space.edit import around, renamed
 from optuna_zoo.space.labels import same
@@ -96,7 +98,15 @@ class Composite(Family):
             if not part.optional
             for alias, own in part.family.aliases.items()
         }
+        self.needs = {
+            f"{part.name}__{name}": _under(part.name, needs)
+            for part in self._parts
+            if not part.optional
+            for name, needs in part.family.needs.items()
+        }
         self.name = type(model).__name__
+        last_name = model.steps[-1][0] if isinstance(model, Pipeline) else None
+        self._final = next((p for p in self._parts if p.name == last_name and not p.optional), None)
         self._own_settings: dict[str, Any] = {}
         costly = families
         if isinstance(
@@ -108,13 +118,24 @@ class Composite(Family):
         self.max_rows = min(filter(None, (family.max_rows for family in costly)), default=None)
         self.fit_growth = max((family.fit_growth for family in costly), default=self.fit_growth)
         self.preparation = Preparation(encode_labels=any(f.preparation.encode_labels for f in families))
-        if isinstance(model, Pipeline) and (last := self._last(model)):
+        if self._final is not None:
+            last = self._final.family
             self.name, self.score_name = last.name, last.score_name
             self.semi_supervised = last.semi_supervised
 
-    def _last(self, pipeline: Pipeline) -> Family | None:
-        name = pipeline.steps[-1][0]
-        return next((part.family for part in self._parts if part.name == name and not part.optional), None)
+    def loss_params(self, loss: Loss, model: Estimator, given: ReadOnlyParams) -> Params:
+        """Only a pipeline's last step is sure to predict the target itself."""
+        if (last := self._final) is None:
+            return {}
+        return _under(last.name, last.family.loss_params(loss, last.model, _inside(last.name, given)))
+
+    def losses_of(self, model: Estimator, given: ReadOnlyParams) -> list[Loss]:
+        last = self._final
+        return [] if last is None else last.family.losses_of(last.model, _inside(last.name, given))
+
+    def predicts_variance(self, given: ReadOnlyParams) -> bool:
+        last = self._final
+        return last is not None and last.family.predicts_variance(_inside(last.name, given))
 
     @property
     def has_parts(self) -> bool:
@@ -260,9 +281,9 @@ class Composite(Family):
         return _merged(_under(part.name, part.family.moved(child)) for part, child in self._present(model))
 
     def held_out_score(self, model: Any, X: Any) -> float:
-        if not isinstance(model, Pipeline) or (last := self._last(model)) is None:
+        if not isinstance(model, Pipeline) or self._final is None:
             return super().held_out_score(model, X)
-        return last.held_out_score(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+        return self._final.family.held_out_score(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
 
 
 def _one_setting(given: Mapping[str, Any], model: Any) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from optuna_zoo.data.folds import Prepared, cells
 from optuna_zoo.data.table import as_table
 from optuna_zoo.data.target import TaskName
+from optuna_zoo.families._losses import DEVIANCES, power_of
+from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Choice
 
 
@@ -116,6 +118,13 @@ class DataProfile:
     def y_scale(self) -> float:
         """The target's standard deviation; 1 for classes."""
         return 1.0 if self.task != "regression" else float(np.std(self.prepared.y)) or 1.0
+
+    def curvature(self, loss: Loss) -> float:
+        """About a row's second derivative of a deviance under a log link, and 1 for any other loss."""
+        if loss.name not in DEVIANCES:
+            return 1.0
+        mean = abs(float(np.average(self.prepared.y, weights=self.prepared.weights))) or 1.0
+        return float(mean ** (2 - power_of(loss)))
 
     @property
     def weighted(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family
+from optuna_zoo.families._losses import LossNames
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Choice, Float, Int, Space
 from optuna_zoo.training import Trainer
@@ -14,6 +15,7 @@ from optuna_zoo.training.forest import ForestTrainer
 class TreeFamily(Family):
     preparation = Preparation(scale=False)
     target_units = ("criterion", "loss", "ccp_alpha", "min_impurity_decrease", "tol", "init")
+    loss_names = LossNames("criterion", {"absolute": "absolute_error", "poisson": "poisson"})
 
 
 def criterion(data: DataProfile) -> dict[str, Choice]:
@@ -29,6 +31,7 @@ class ForestFamily(TreeFamily):
     """More trees only help, so their number is not searched: the final fit gets more, as time allows."""
 
     cheap_work, fit_growth = 2.5e4, 1.1
+    needs = {"max_samples": {"bootstrap": True}}
 
     def space(self, data: DataProfile) -> Space:
         return Space(

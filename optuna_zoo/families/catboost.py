@@ -1,14 +1,20 @@
 """CatBoost."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
+from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
-from optuna_zoo.families._base import declared_defaults, spellings
+from optuna_zoo.families._base import declared_defaults, for_each, spellings
 from optuna_zoo.families._boosting import BoostingFamily
+from optuna_zoo.families._losses import QUANTILES, power_of, tweedie
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
+from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+from optuna_zoo.space.edit import possible_values
+from optuna_zoo.training import Trainer
 from optuna_zoo.training.catboost import CatBoostTrainer
 
 # A parameter that CatBoost refuses outside these branches.
@@ -18,7 +24,14 @@ _ONLY_WITH = {
     "mvs_reg": ("bootstrap_type", ("MVS",)),
     "max_leaves": ("grow_policy", ("Lossguide",)),
     "monotone_constraints": ("grow_policy", ("SymmetricTree",)),
+    "approx_on_full_history": ("boosting_type", ("Ordered",)),
+    "sampling_frequency": ("grow_policy", ("SymmetricTree", "Depthwise")),
 }
+# Each asks for early stopping, on validation rows that a plain `fit` lacks.
+_STOPPING = ("use_best_model", "early_stopping_rounds", "od_wait", "od_pval", "od_type")
+_TAKE_CLASS_WEIGHTS = ("Logloss", "MultiClass", "MultiClassOneVsAll")
+_NEARLY_GAMMA = 1.99  # CatBoost has no gamma loss, and wants a Tweedie power below 2.
+_POISSON_STEPS = 10  # It starts from a mean of 1, and one Newton step cannot back off when it overshoots.
 
 
 class CatBoost(BoostingFamily):
@@ -29,6 +42,13 @@ class CatBoost(BoostingFamily):
     rounds, max_rounds, threads, seed = "iterations", 1000, "thread_count", "random_seed"
     default_rounds, cheap_work = 1000, 4e6
     target_units = ("loss_function",)
+    needs = {
+        **for_each("subsample mvs_reg", {"bootstrap_type": "MVS"}),
+        "bagging_temperature": {"bootstrap_type": "Bayesian"},
+        "max_leaves": {"grow_policy": "Lossguide"},
+        "min_data_in_leaf": {"grow_policy": "Depthwise"},
+        "diffusion_temperature": {"langevin": True, "iterations": 1000},
+    }
     # Setting two spellings of one parameter is an error.
     aliases = spellings(
         iterations="n_estimators num_boost_round num_trees",
@@ -64,7 +84,7 @@ class CatBoost(BoostingFamily):
                 }
             ),
             # Left open, this and max_ctr_complexity change with the number of rounds.
-            "leaf_estimation_iterations": Fixed(3 if data.n_classes == 2 else 1),
+            "leaf_estimation_iterations": Fixed(_leaf_steps(data)),
             "border_count": Int(32, 254, log=True),
         }
         if data.given.get("task_type") != "GPU":
@@ -76,7 +96,8 @@ class CatBoost(BoostingFamily):
                 nodes["ctr_target_border_count"] = Int(1, 4)
         if not self.stops_early(data):
             nodes["iterations"] = Int(100, 1000, log=True)
-        if data.reweigh and not {"class_weights", "scale_pos_weight"} & set(data.given):
+        weighs = data.given.get("loss_function", "Logloss") in _TAKE_CLASS_WEIGHTS
+        if data.reweigh and weighs and not {"class_weights", "scale_pos_weight"} & set(data.given):
             nodes["auto_class_weights"] = Choice(["None", "SqrtBalanced", "Balanced"])
         return Space(nodes)
 
@@ -101,6 +122,43 @@ class CatBoost(BoostingFamily):
             return False
         needs = (need for name, need in _ONLY_WITH.items() if name in params)
         return all(params.get(choice, options[0]) in options for choice, options in needs)
+
+    def loss_params(self, loss: Loss, model: Estimator, given: ReadOnlyParams) -> Params:
+        if "loss_function" in given or (loss.name in QUANTILES and "monotone_constraints" in given):
+            return {}
+        if loss.name in QUANTILES:
+            return {"loss_function": "MAE" if loss.name == "absolute" else f"Quantile:alpha={loss.parameter}"}
+        if loss.name == "poisson":
+            return {"loss_function": "Poisson", "leaf_estimation_iterations": _POISSON_STEPS}
+        if 1 < power_of(loss) <= 2:
+            return {"loss_function": f"Tweedie:variance_power={min(power_of(loss), _NEARLY_GAMMA)}"}
+        return {}
+
+    def losses_of(self, model: Estimator, given: ReadOnlyParams) -> list[Loss]:
+        name, _, options = str(given.get("loss_function")).partition(":")
+        found = re.search("(?:alpha|variance_power)=([^;]+)", options)
+        numbers = [float(number) for number in found[1].split(",")] if found else [0.5]
+        if name in ("Quantile", "MultiQuantile"):
+            return [Loss("pinball", number) for number in numbers]
+        if name == "Tweedie":
+            return [tweedie(numbers[0])]
+        return {"MAE": [Loss("absolute")], "Poisson": [Loss("poisson")]}.get(name, [])
+
+    def predicts_variance(self, given: ReadOnlyParams) -> bool:
+        return given.get("loss_function") == "RMSEWithUncertainty"
+
+    def trainer(self, data: DataProfile) -> Trainer:
+        """With `eval_fraction`, CatBoost holds out its own rows, and its stopping is left to it."""
+        trainer = super().trainer(data)
+        asked = [name for name in _STOPPING if data.given.get(name)]
+        if asked and not data.given.get("eval_fraction"):
+            assert isinstance(trainer, CatBoostTrainer)
+            trainer.patience, *trainer.other_stopping = map(data.spelled, asked)
+            rounds = data.given.get(self.rounds, self.max_rounds)
+            if self.stops_early(data) and isinstance(rounds, int):
+                trainer.max_rounds = rounds
+                trainer.untuned_rounds = None
+        return trainer
 
     def defaults(self, data: DataProfile) -> dict[str, Any]:
         # Not l2_leaf_reg: setting it, even to its default, switches the automatic learning rate off.
@@ -133,11 +191,16 @@ class CatBoost(BoostingFamily):
 
     def can_be_cut(self, data: DataProfile) -> bool:
         # Callbacks do not run on a GPU, and the other settings rescale earlier trees at each round.
-        shrinks = {"monotone_constraints", "model_shrink_rate", "langevin", "posterior_sampling"} & set(
-            data.given
-        )
+        shrinks = {"monotone_constraints", "model_shrink_rate", "langevin", "posterior_sampling"}
+        barred = (shrinks | {"eval_fraction"}) & set(data.given)  # This last excludes our validation rows.
         own_loss = isinstance(data.given.get("loss_function", ""), str)
-        return data.given.get("task_type") != "GPU" and own_loss and not shrinks
+        return data.given.get("task_type") != "GPU" and own_loss and not barred
+
+
+def _leaf_steps(data: DataProfile) -> int:
+    if "Poisson" in possible_values(data.given.get("loss_function")):
+        return _POISSON_STEPS
+    return 3 if data.n_classes == 2 else 1
 
 
 register(CatBoost())

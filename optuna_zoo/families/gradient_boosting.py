@@ -5,6 +5,7 @@ from typing import Any
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
 from optuna_zoo.data.features import Preparation
+from optuna_zoo.families._losses import LossNames
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.families._trees import TreeFamily
@@ -16,14 +17,21 @@ class GradientBoosting(TreeFamily):
     estimators = {"classification": GradientBoostingClassifier, "regression": GradientBoostingRegressor}
     preparation = Preparation(scale=False, min_class_rows=2)
     cheap_work = 1e4
+    loss_names = LossNames(
+        "loss", {"absolute": "absolute_error", "pinball": "quantile"}, {"pinball": ("alpha", 0.9)}
+    )
+    needs = {"validation_fraction": {"n_iter_no_change": 15}}
 
     def space(self, data: DataProfile) -> Space:
         rounds: dict[str, Any] = {"n_estimators": Int(20, 400, log=True)}
         if data.can_validate_inside(0.1) and "n_estimators" not in data.given:
+            # The tolerance is in the loss's unit. Huber's is that of the squared error.
+            is_squared = data.given.get("loss", "huber") in ("huber", "squared_error")
+            unit = data.y_scale**2 if is_squared else data.y_scale
             rounds = {
                 "n_estimators": Fixed(500),
                 "n_iter_no_change": Fixed(15),
-                "tol": Fixed(1e-5 * data.y_scale**2),
+                "tol": Fixed(1e-5 * unit),
             }
         return Space(
             learning_rate=Float(0.02, 0.3, log=True),

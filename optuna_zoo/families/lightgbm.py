@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
-from optuna_zoo.families._base import declared_defaults, spellings
+from optuna_zoo.families._base import declared_defaults, for_each, spellings
 from optuna_zoo.families._boosting import BoostingFamily
+from optuna_zoo.families._losses import QUANTILES, LossNames
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
+from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 from optuna_zoo.training.lightgbm import LightGBMTrainer
 
@@ -34,6 +37,23 @@ class LightGBM(BoostingFamily):
     booster = LightGBMTrainer
     rounds, patience, threads = "n_estimators", "early_stopping_round", "n_jobs"
     target_units = ("objective", "reg_alpha", "min_split_gain", "max_delta_step")
+    loss_names = LossNames(
+        "objective",
+        {
+            "absolute": "l1 regression_l1 mae mean_absolute_error",
+            "pinball": "quantile",
+            "poisson": "poisson",
+            "gamma": "gamma",
+            "tweedie": "tweedie",
+        },
+        {"pinball": ("alpha", 0.9), "tweedie": ("tweedie_variance_power", 1.5)},
+    )
+    needs = {
+        **for_each("subsample pos_bagging_fraction neg_bagging_fraction", {"subsample_freq": 1}),
+        **for_each("top_rate other_rate", {"data_sample_strategy": "goss"}),
+        **for_each("drop_rate skip_drop max_drop", {"boosting_type": "dart", "n_estimators": 100}),
+        "linear_lambda": {"linear_tree": True},
+    }
     # An alias overrules the scikit-learn spelling, so a search over that spelling would do nothing.
     aliases = spellings(
         n_estimators="num_iterations num_iteration n_iter nrounds max_iter num_tree num_trees num_round "
@@ -68,14 +88,14 @@ class LightGBM(BoostingFamily):
     )
 
     def space(self, data: DataProfile) -> Space:
-        weight = data.row_weight
+        gradient, hessian = self.leaf_units(data)
         nodes: dict[str, Any] = {
             "learning_rate": Float(0.03, 0.3, log=True),
             "num_leaves": Int(3, data.rows_over(10, 31, 512), log=True),
             "min_child_samples": Int(2, data.rows_over(10, 20, 200), log=True),
             "colsample_bytree": Float(0.2, 1.0),
-            "reg_lambda": Float(1e-3 * weight, 1e2 * weight, log=True),
-            "reg_alpha": Float(1e-3 * weight * data.y_scale, 10 * weight * data.y_scale, log=True),
+            "reg_lambda": Float(1e-3 * hessian, 1e2 * hessian, log=True),
+            "reg_alpha": Float(1e-3 * gradient, 10 * gradient, log=True),
             "extra_trees": Choice([False, True]),
             "data_sample_strategy": Choice(
                 {
@@ -105,6 +125,11 @@ class LightGBM(BoostingFamily):
             bags = params.get("subsample", 1.0) != 1.0 or params.get("subsample_freq", 0) != 0
             return not bags and boosting != "rf"
         return strategy is None or not (boosting == "goss" or "top_rate" in params or "other_rate" in params)
+
+    def loss_params(self, loss: Loss, model: Estimator, given: ReadOnlyParams) -> Params:
+        if loss.name in QUANTILES and given.get("linear_tree"):
+            return {}
+        return super().loss_params(loss, model, given)
 
     def defaults(self, data: DataProfile) -> dict[str, Any]:
         return {

@@ -21,6 +21,7 @@ class Logistic(Family):
     name = "logistic"
     estimators = {"classification": LogisticRegression}
     cheap_work = 3e5
+    needs = {"l1_ratio": {"solver": "saga"}}
 
     def space(self, data: DataProfile) -> Space:
         (name,) = strength(data, 1.0)

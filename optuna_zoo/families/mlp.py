@@ -5,7 +5,8 @@ from typing import Any
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from optuna_zoo.data.features import Preparation
-from optuna_zoo.families._base import Family
+from optuna_zoo.families._base import Family, for_each
+from optuna_zoo.families._losses import LossNames
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Space
@@ -16,6 +17,11 @@ class MLP(Family):
     estimators = {"classification": MLPClassifier, "regression": MLPRegressor}
     preparation = Preparation(scale_target=True, min_class_rows=2)
     target_units = ("loss",)
+    loss_names = LossNames("loss", {"poisson": "poisson"})
+    needs = {
+        **for_each("momentum nesterovs_momentum learning_rate", {"solver": "sgd"}),
+        "validation_fraction": {"early_stopping": True},
+    }
     cheap_work = 0  # Its `fit` swallows Ctrl-C, so it always runs in a worker.
 
     def space(self, data: DataProfile) -> Space:

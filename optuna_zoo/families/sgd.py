@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.linear_model import SGDClassifier, SGDRegressor
 
 from optuna_zoo.data.features import Preparation
-from optuna_zoo.families._base import Family
+from optuna_zoo.families._base import Family, for_each
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Space
@@ -18,6 +18,11 @@ class SGD(Family):
     preparation = Preparation(scale_target=True)
     target_units = ("epsilon",)
     cheap_work, streams = 1e5, True
+    needs = {
+        "l1_ratio": {"penalty": "elasticnet"},
+        **for_each("eta0 power_t", {"learning_rate": "invscaling"}),
+        "epsilon": {"loss": "huber"},
+    }
 
     def space(self, data: DataProfile) -> Space:
         # A step beyond one over a row's squared length diverges.

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import euclidean_distances, pairwise_kernels
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
 from optuna_zoo.data.folds import Fold
-from optuna_zoo.families._base import Family
+from optuna_zoo.families._base import Family, for_each
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
@@ -24,6 +24,7 @@ class SVM(Family):
     max_rows, fit_growth = 4000, 2.0
     target_units = ("C", "epsilon", "tol")
     cheap_work = 2.5e4
+    needs = for_each("degree coef0", {"kernel": "poly"})
 
     def space(self, data: DataProfile) -> Space:
         gamma, y = 1 / data.spread, data.y_scale

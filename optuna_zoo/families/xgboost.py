@@ -1,20 +1,26 @@
 """XGBoost."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
+from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
-from optuna_zoo.families._base import declared_defaults, spellings
+from optuna_zoo.families._base import declared_defaults, for_each, spellings
 from optuna_zoo.families._boosting import BoostingFamily
+from optuna_zoo.families._losses import QUANTILES, LossNames
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
+from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+from optuna_zoo.space.edit import possible_values
 from optuna_zoo.training.xgboost import XGBoostTrainer
 
 # Taken as keywords, and so missing from `get_params`.
 _KEYWORDS = (
     "rate_drop skip_drop one_drop sample_type normalize_type tweedie_variance_power huber_slope "
-    "quantile_alpha updater feature_selector top_k num_class"
+    "quantile_alpha updater feature_selector top_k num_class disable_default_eval_metric "
+    "refresh_leaf process_type max_cached_hist_node seed_per_iteration"
 )
 
 
@@ -25,6 +31,18 @@ class XGBoost(BoostingFamily):
     booster = XGBoostTrainer
     rounds, patience, threads = "n_estimators", "early_stopping_rounds", "n_jobs"
     target_units = ("objective", "reg_alpha", "gamma", "base_score", "max_delta_step")
+    loss_names = LossNames(
+        "objective",
+        {
+            "absolute": "reg:absoluteerror",
+            "pinball": "reg:quantileerror",
+            "poisson": "count:poisson",
+            "gamma": "reg:gamma",
+            "tweedie": "reg:tweedie",
+        },
+        {"pinball": ("quantile_alpha", None), "tweedie": ("tweedie_variance_power", 1.5)},
+    )
+    needs = for_each("rate_drop skip_drop one_drop", {"booster": "dart", "n_estimators": 100})
     aliases = spellings(
         learning_rate="eta",
         reg_lambda="lambda",
@@ -34,8 +52,17 @@ class XGBoost(BoostingFamily):
         n_jobs="nthread",
     )
 
+    def suited_to(self, given: ReadOnlyParams) -> "XGBoost":
+        """The linear booster and the exact method take no categories."""
+        is_linear = "gblinear" in possible_values(given.get("booster"))
+        if not is_linear and not _may_be_exact(given):
+            return self
+        variant = copy.copy(self)
+        variant.preparation = Preparation(scale=is_linear, encode_labels=True)
+        return variant
+
     def space(self, data: DataProfile) -> Space:
-        weight = data.row_weight
+        gradient, weight = self.leaf_units(data)
         nodes: dict[str, Any] = {
             "learning_rate": Float(0.03, 0.3, log=True),
             "grow_policy": Choice(
@@ -50,10 +77,14 @@ class XGBoost(BoostingFamily):
             "subsample": Float(0.4, 1.0),
             "colsample_bytree": Float(0.2, 1.0),
             "reg_lambda": Float(1e-2 * weight, 1e2 * weight, log=True),
-            "reg_alpha": Float(1e-3 * weight * data.y_scale, 10 * weight * data.y_scale, log=True),
+            "reg_alpha": Float(1e-3 * gradient, 10 * gradient, log=True),
         }
         if data.given.get("booster") == "gblinear":
-            nodes = {name: nodes[name] for name in ("learning_rate", "reg_lambda", "reg_alpha")}
+            nodes = {  # Its penalties are set against the mean loss.
+                "learning_rate": Float(0.03, 0.5, log=True),
+                "reg_lambda": Float(1e-5 * weight / data.row_weight, weight / data.row_weight, log=True),
+                "reg_alpha": Float(1e-5 * gradient / data.row_weight, gradient / data.row_weight, log=True),
+            }
         elif data.categorical:
             nodes["max_cat_to_onehot"] = Choice(
                 [4, 1001]
@@ -68,7 +99,9 @@ class XGBoost(BoostingFamily):
         return Space(nodes)
 
     def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
-        weight = data.row_weight
+        if data.given.get("booster") == "gblinear":
+            return [{"learning_rate": 0.3, "n_estimators": 100, "reg_lambda": 1e-2, "reg_alpha": 0}]
+        _, weight = self.leaf_units(data)
         shared = {
             "learning_rate": self.first_rate(data),
             "subsample": 0.8,
@@ -85,7 +118,13 @@ class XGBoost(BoostingFamily):
         ]
 
     def allows(self, params: Mapping[str, Any]) -> bool:
-        return not (params.get("tree_method") == "exact" and params.get("grow_policy") == "lossguide")
+        return not (_may_be_exact(params) and params.get("grow_policy") == "lossguide")
+
+    def loss_params(self, loss: Loss, model: Estimator, given: ReadOnlyParams) -> Params:
+        cannot_reset = "gblinear" in possible_values(given.get("booster")) or _may_be_exact(given)
+        if (loss.name in QUANTILES and cannot_reset) or _is_forest(model):
+            return {}
+        return super().loss_params(loss, model, given)
 
     def defaults(self, data: DataProfile) -> dict[str, Any]:
         if data.given.get("booster") == "gblinear":
@@ -115,6 +154,10 @@ class XGBoost(BoostingFamily):
     def can_be_cut(self, data: DataProfile) -> bool:
         plain = data.given.get("booster", "gbtree") == "gbtree" and not _is_forest(data.model)
         return plain and not callable(data.given.get("objective"))
+
+
+def _may_be_exact(params: ReadOnlyParams) -> bool:
+    return "exact" in possible_values(params.get("tree_method")) or "colmaker" in str(params.get("updater"))
 
 
 def _is_forest(model: Any) -> bool:

@@ -14,12 +14,14 @@ from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.estimators.protocol import weight_arguments
 from optuna_zoo.families import SCALER, DataProfile
 from optuna_zoo.problem.builder import Builder
+from optuna_zoo.problem.losses import following
 from optuna_zoo.problem.model_space import ModelSpace
 from optuna_zoo.problem.preparation import PreparationSpace
 from optuna_zoo.problem.spec import PREPARATION, ModelSpec, declared_in
 from optuna_zoo.problem.task import Task
 
 _PROFILE_ROWS = 50_000
+_PROFILE_TEXTS = 2000  # Preparing text takes seconds, and the profile needs only the shape of the result.
 _UNEVEN = 1.5  # From this ratio of the largest class to the smallest, weighting them may help.
 
 
@@ -43,6 +45,7 @@ class Candidate:
     def __init__(self, label: str, spec: ModelSpec, task: Task, shared: SharedWork) -> None:
         declared = [*spec.declared_categories, *declared_in(task.data.fit_params)]
         spec = replace(spec, declared_categories=declared)
+        spec = following(spec, task.goals.scorings, task.data.y)
         self.label = label
         self.spec = spec
         self.family = spec.family
@@ -76,6 +79,8 @@ class Candidate:
             features, target = self.preparation.features({}), self.preparation.target({})
             if (key := (repr(features), id(schema), repr(target))) not in samples:
                 most = min(_PROFILE_ROWS, data.X.chunk_rows) if isinstance(data.X, Rows) else _PROFILE_ROWS
+                if schema is not None and schema.texts:
+                    most = min(most, _PROFILE_TEXTS)
                 rows = task.learned_rows(spec, task.planner.at_most(plan.rows, most))
                 samples[key] = Prepared.fit(features, target, data.training_part(rows))
             return samples[key]

@@ -9,7 +9,7 @@ from optuna_zoo.problem.preparation import PreparationSpace
 from optuna_zoo.problem.spec import PREPARATION, ModelSpec
 from optuna_zoo.space import Fixed, Space
 from optuna_zoo.space.edit import around, fixed_values, renamed, searched_names
-from optuna_zoo.space.labels import describe
+from optuna_zoo.space.labels import describe, same
 from optuna_zoo.space.tree import Node
 
 
@@ -43,6 +43,7 @@ class ModelSpace:
     def __init__(
         self, spec: ModelSpec, data: DataProfile, preparation: PreparationSpace, taken_over: ReadOnlyParams
     ) -> None:
+        self._spec = spec
         family = spec.family
         on_model = {name: value for name, value in spec.moved.items() if name not in spec.entry_nodes}
         kept = {name: v for name, v in on_model.items() if spec.spelling.get(name, name) not in taken_over}
@@ -71,12 +72,20 @@ class ModelSpace:
 
     def setting(self, given: ReadOnlyParams) -> Setting:
         """The model as the user gave it, with `given` laid over it and what those values need to work."""
-        position = self._position | dict(given)
+        given = self._needed_by(given) | dict(given)
+        position = self._position | given
         active = {name: node for name, node in self.space.active(position) if name not in self._kept}
         params = {name: self._defaults[name] for name in active if name in self._defaults}
         if given:
             params |= {name: node.value for name, node in active.items() if isinstance(node, Fixed)}
         return Setting(params | dict(given), self.space.nearest(position), list(active))
+
+    def _needed_by(self, given: ReadOnlyParams) -> Params:
+        spec = self._spec
+        moved = {name: v for name, v in given.items() if not same(v, self._defaults.get(name))}
+        own = {spec.family.aliases.get(name, name): value for name, value in given.items()}
+        names = [spec.family.aliases.get(name, name) for name in moved]
+        return spec.spelled(spec.family.needed_by(names, spec.given | own))
 
     def allows(self, params: ReadOnlyParams) -> bool:
         """Whether the model with `params` lies within the ranges and choices that the user gave."""

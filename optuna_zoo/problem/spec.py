@@ -1,11 +1,9 @@
 """What the user asked to tune: the family, the task, the estimator and the parameters that they set."""
 
-import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
@@ -19,19 +17,16 @@ from optuna_zoo.estimators.column_settings import constrained_places, named_cate
 from optuna_zoo.estimators.protocol import fresh, is_estimator, last_step, with_final_estimators
 from optuna_zoo.estimators.raw_text import RawTextPreparer
 from optuna_zoo.families import SCALER, Composite, Family, family_named, family_of
+from optuna_zoo.families._losses import DEVIANCES
+from optuna_zoo.problem.sequences import with_sequences_read
 from optuna_zoo.scoring.goals import scores_in
+from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.scoring.scorer import task_of_scoring
-from optuna_zoo.space import Choice, Space
+from optuna_zoo.space import Choice, Fixed, Space
 from optuna_zoo.space.edit import fixed_values, possible_values, renamed
-from optuna_zoo.space.tree import BareList, Node, Option
+from optuna_zoo.space.tree import Node, Option
 
 PREPARATION = "prep__"  # The parameters of a searched preparation start with this.
-# Parameters that take a sequence although their default is none.
-_SEQUENCES = re.compile(
-    "hidden_layer_sizes|monotonic_cst|interaction_cst|categorical_features?|cat_features|monotone_constraints"
-    "|interaction_constraints|class_weights|feature_(weights|types|contri)|ignored_features|simple_ctr"
-    "|combinations_ctr|callbacks|priors|class_prior"
-)
 _TASK_OF_TYPE: dict[Any, TaskName] = {
     "classifier": "classification",
     "regressor": "regression",
@@ -49,6 +44,7 @@ class ModelSpec:
         spelling: The user's own spelling, where it is an alias.
         declared_categories: Columns that the estimator names as categorical, for the preparation to read so.
         by_name: The model was given as a family's name, or came from "auto".
+        followed: The entries that were added for the model to train on the score's loss.
     """
 
     family: Family
@@ -61,6 +57,7 @@ class ModelSpec:
     spelling: dict[str, str]
     declared_categories: list[Hashable]
     by_name: bool
+    followed: tuple[str, ...] = ()
 
     @classmethod
     def read(
@@ -78,7 +75,8 @@ class ModelSpec:
         if by_name and task not in family.estimators:
             raise ValueError(f"{family.name} is not for {task}. Change the model or the task.")
         estimator = family.estimator(task) if estimator is None else estimator
-        entries = _with_step_prefixes(Space(space), family.parameter_names(estimator))
+        entries = with_sequences_read(Space(space), estimator)
+        entries = _with_step_prefixes(entries, family.parameter_names(estimator))
         if isinstance(family, Composite):
             family = Composite(estimator, entries)
             if needs_space and not space and not family.has_parts:
@@ -97,6 +95,11 @@ class ModelSpec:
         entries = renamed(entries, family.aliases)
         declared = declared_in(moved | fixed_values(entries)) if preprocess else []
         replaces = isinstance(space, Space)
+        given = moved | dict(entries.walk()) | fixed_values(entries)
+        if replaces:
+            needed = family.needed_by(dict(entries.walk()), given)
+            entries = Space({**entries, **{name: Fixed(value) for name, value in needed.items()}})
+        family = family.suited_to(given)
         return cls(family, task, reason, estimator, moved, entries, replaces, spelling, declared, by_name)
 
     @property
@@ -143,7 +146,14 @@ class ModelSpec:
 
     @property
     def allows_target_scaling(self) -> bool:
-        return not isinstance(self.family, Composite) and not set(self.family.target_units) & set(self.given)
+        """A quantile moves with the target's scale and origin. A deviance does not, nor a user's values."""
+        if isinstance(self.family, Composite) or any(loss.name in DEVIANCES for loss in self.losses):
+            return False
+        return set(self.family.target_units).isdisjoint(self.given.keys() - self.followed)
+
+    @property
+    def losses(self) -> list[Loss]:
+        return self.family.losses_of(self.model, self.given) if self.task == "regression" else []
 
     def respelled(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """`params`, under any of the library's spellings, by those that the search uses."""
@@ -255,23 +265,14 @@ def _how_to_give_a_space(estimator: Any, label: str | None) -> str:
 
 
 def _check_names(family: Family, estimator: Any, moved: Mapping[str, Any], entries: Space) -> None:
-    known, current = family.settable(estimator), estimator.get_params(deep=True)
+    known = family.settable(estimator)
     model = type(estimator).__name__
     nodes = dict(entries.walk())
-    for name, node in entries.walk():
+    for name in nodes:
         # The parameters of a step that the space itself replaces cannot be known yet.
         unknowable = not isinstance(family, Composite) and any(name.startswith(f"{p}__") for p in nodes)
         if name not in known and not unknowable and not name.startswith(PREPARATION):
             raise ValueError(f"{model} has no parameter {name!r}. {did_you_mean(name, known)}")
-        takes_sequence = _SEQUENCES.fullmatch(name.rpartition("__")[2]) or isinstance(
-            current.get(name), list | tuple | np.ndarray
-        )
-        if isinstance(node, BareList) and takes_sequence:
-            values = [option.value for option in node.options]
-            raise ValueError(
-                f"{name!r} takes a sequence, so a bare list is ambiguous. Write oz.Fixed({values}) to "
-                f"pass the list itself, or oz.Choice({values}) to try each item."
-            )
     # Boosters take any keyword in silence, so a misspelt one shows only by its likeness to a real one.
     for name in set(moved) - known:
         if match := nearest(name, known, cutoff=0.8):

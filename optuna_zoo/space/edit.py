@@ -26,6 +26,12 @@ def renamed(space: Space, names: Mapping[str, str]) -> Space:
     )
 
 
+def with_nodes(space: Space, change: Callable[[str, Node], Node]) -> Space:
+    """`space` with `change(name, node)` in the place of each node, at any depth."""
+    changed = {key: change(key, node) for key, node in space.items()}
+    return Space({key: _map_branches(n, lambda b: with_nodes(b, change)) for key, n in changed.items()})
+
+
 def overlay(space: Space, entries: Space) -> Space:
     """`space` with `entries` laid over it.
 

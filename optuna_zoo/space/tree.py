@@ -76,6 +76,10 @@ class BareList(Choice):
     """A choice written as a plain list, which is ambiguous for a parameter that takes a sequence."""
 
 
+class BareTuple(Fixed):
+    """A plain tuple: the value of a parameter that takes a sequence, and options for any other."""
+
+
 Node = Leaf | Choice
 
 
@@ -112,7 +116,7 @@ def as_node(value: Any) -> Node:
         if value.dist.name in ("loguniform", "reciprocal"):
             return Float(low, high, log=True)
         return Quantile(value)
-    return Fixed(value)
+    return BareTuple(value) if isinstance(value, tuple) else Fixed(value)
 
 
 class Space(Mapping[str, Node]):

@@ -1,6 +1,7 @@
 """CatBoost, a round at a time."""
 
 import math
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,10 +9,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
-from optuna_zoo._types import Estimator, Table
+from optuna_zoo._types import Estimator, Params, Table
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.estimators.protocol import last_step
 from optuna_zoo.training.boosting import BoostingTrainer, Watch
+
+_COLUMNS = ("cat_features", "text_features", "embedding_features")
 
 
 class FirstRounds(BaseEstimator):
@@ -39,8 +42,18 @@ class FirstRounds(BaseEstimator):
         return get_tags(self.model)
 
 
+@dataclass
 class CatBoostTrainer(BoostingTrainer):
+    """Attributes:
+    other_stopping: Further parameters by which the user asked for early stopping, beside `patience`.
+    """
+
+    other_stopping: list[str] = field(default_factory=list)
     library = "catboost"
+
+    @property
+    def takes_over(self) -> Params:
+        return super().takes_over | dict.fromkeys(self.other_stopping)
 
     def can_stop(self, model: Estimator) -> bool:
         """Callbacks do not run on a GPU."""
@@ -50,7 +63,8 @@ class CatBoostTrainer(BoostingTrainer):
         from catboost import Pool
 
         params = model.get_params()
-        losses = (str(params.get("loss_function")).partition(":")[0], "Logloss", "MultiClass", "RMSE")
+        own = str(params.get("loss_function") or params.get("objective")).partition(":")[0]
+        losses = (own, "Logloss", "MultiClass", "CrossEntropy", "RMSE")
 
         def after_iteration(info: SimpleNamespace) -> bool:
             if valid is None:
@@ -60,11 +74,14 @@ class CatBoostTrainer(BoostingTrainer):
             return not watch(metrics[name][-1])
 
         arguments = {**train.fit_params, "sample_weight": train.weights}
-        arguments["callbacks"] = [SimpleNamespace(after_iteration=after_iteration)]
+        ours = SimpleNamespace(after_iteration=after_iteration)
+        arguments["callbacks"] = [*arguments.get("callbacks", ()), ours]
         if valid is not None:
-            categories = list(params.get("cat_features") or ()) or None
-            arguments["eval_set"] = Pool(valid.X, valid.y, weight=valid.weights, cat_features=categories)
+            columns = {name: list(params[name]) for name in _COLUMNS if params.get(name) is not None}
+            columns |= {name: arguments[name] for name in _COLUMNS if name in arguments}
+            arguments["eval_set"] = Pool(valid.X, valid.y, weight=valid.weights, **columns)
             arguments["use_best_model"] = False
+            arguments["metric_period"] = 1  # Between the user's periods, the loss would stand still.
         model.fit(train.X, train.y, **arguments)
 
     def truncated(self, model: Estimator, rounds: int) -> Estimator:

@@ -22,6 +22,9 @@ class XGBoostTrainer(BoostingTrainer):
         vars(model)["callbacks"] = [*(model.callbacks or []), AfterRound()]
         if valid is not None:
             vars(model)["eval_metric"] = None  # With no metric, XGBoost reports the objective's own loss.
+            if "disable_default_eval_metric" in (keywords := getattr(model, "kwargs", None) or {}):
+                given["kwargs"] = keywords
+                vars(model)["kwargs"] = keywords | {"disable_default_eval_metric": False}
             arguments["eval_set"] = [(valid.X, valid.y)]
             arguments["sample_weight_eval_set"] = None if valid.weights is None else [valid.weights]
             arguments["verbose"] = False

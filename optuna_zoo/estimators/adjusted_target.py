@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.base import clone
 
+from optuna_zoo._types import Estimator
 from optuna_zoo.data.target import TargetScaler
 
 
@@ -22,6 +23,9 @@ class AdjustedTarget(TargetScaler):
         [0.02, 3.0]
     """
 
+    active_ = True  # The bare model does not predict alike.
+    lowest_ = -np.inf
+
     def __init__(
         self, target: TargetScaler, output: int | None = None, shift: float = 0.0, floor: float | None = None
     ) -> None:
@@ -33,7 +37,6 @@ class AdjustedTarget(TargetScaler):
     def fit_transform(self, y: np.ndarray) -> np.ndarray:
         y = np.asarray(y, dtype=np.float64)
         self.target_ = clone(self.target)
-        self.lowest_ = -np.inf
         if self.floor is not None:
             self.lowest_ = float(y[y > 0].min(initial=self.floor * abs(y.mean())))
         return self.target_.fit_transform(y)
@@ -52,3 +55,17 @@ class AdjustedTarget(TargetScaler):
     @property
     def offset_(self) -> float:
         return self.target_.offset_ + self.shift
+
+
+def shift_predictions(estimator: Estimator, shift: float) -> None:
+    """Add `shift` to what a prepared model or a blend predicts, now and when it is fitted again."""
+    members = [*vars(estimator).get("estimators", ()), *vars(estimator).get("estimators_", ())]
+    if "target" not in vars(estimator):
+        for member in members + ([estimator.estimator] if "estimator" in vars(estimator) else []):
+            shift_predictions(member, shift)
+        return
+    estimator.set_params(target=AdjustedTarget(estimator.target, shift=shift))
+    if "target_" in vars(estimator):
+        fitted = AdjustedTarget(estimator.target_, shift=shift)
+        fitted.target_ = estimator.target_
+        vars(estimator)["target_"] = fitted

@@ -222,9 +222,13 @@ def spellings(**others: str) -> dict[str, str]:
     return {alias: name for name, aliases in others.items() for alias in aliases.split()}
 
 
-@functools.cache
-def declared_defaults(cls: type) -> ReadOnlyParams:
+def declared_defaults(cls: type) -> Params:
     """Every named constructor parameter of `cls` and its ancestors, with its default."""
+    return dict(_declared_defaults(cls))
+
+
+@functools.cache
+def _declared_defaults(cls: type) -> Params:
     defaults: dict[str, Any] = {}
     for base in reversed(cls.__mro__[:-1]):
         if "__init__" in vars(base):

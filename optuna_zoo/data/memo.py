@@ -11,26 +11,33 @@ import numpy as np
 from scipy import sparse
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_matrix
+# For each kind of work: the row of each string, and the rows.
+Known: TypeAlias = dict[Hashable, tuple[dict[str, int], Matrix]]
 
 
 class Memo:
     """Remembers a row of results for each string.
 
-    It holds the user's cells, so its contents are never pickled. Copies in one process are one object.
+    It holds the user's cells, so its contents go to a search's workers but into no other pickle. Copies in
+    one process are one object.
 
     Attributes:
         seconds: What computing its contents took.
     """
 
-    def __init__(self, token: str | None = None) -> None:
+    def __init__(self, token: str | None = None, known: Known | None = None) -> None:
         self._token = token or uuid.uuid4().hex
-        self._known: dict[Hashable, tuple[dict[str, int], Matrix]] = {}
+        self._known = known or {}
         self._lock = threading.Lock()
         self.seconds = 0.0
         _ALIVE[self._token] = self
 
     def __reduce__(self) -> tuple[Callable[[str], "Memo"], tuple[str]]:
         return _memo_for, (self._token,)
+
+    def reduce_for_workers(self) -> tuple[Callable[[str, Known], "Memo"], tuple[str, Known]]:
+        """As `__reduce__`, with the contents."""
+        return _memo_for, (self._token, dict(self._known))
 
     def rows(
         self, key: Hashable, strings: Sequence[str], compute: Callable[[Sequence[str]], Matrix], keep: bool
@@ -58,8 +65,8 @@ class Memo:
 _ALIVE: weakref.WeakValueDictionary[str, Memo] = weakref.WeakValueDictionary()
 
 
-def _memo_for(token: str) -> Memo:
-    return _ALIVE.get(token) or Memo(token)
+def _memo_for(token: str, known: Known | None = None) -> Memo:
+    return _ALIVE.get(token) or Memo(token, known)
 
 
 def _stack(first: Matrix, second: Matrix) -> Matrix:

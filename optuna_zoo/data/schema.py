@@ -162,6 +162,9 @@ class Schema:
         """Parsed, hashed and embedded strings, which all folds and trials share."""
         return Memo()
 
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "memo": self.memo}  # So that copies made before its first use share it too.
+
     def notes(self) -> list[str]:
         """What a user should know about how the table was read."""
         notes = [f"Column {c.name!r} {c.remark}." for c in self.columns if c.remark]

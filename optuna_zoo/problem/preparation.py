@@ -5,6 +5,7 @@ from sklearn.svm import LinearSVC, LinearSVR
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.choices import Choices
 from optuna_zoo.data.chunks import Rows
+from optuna_zoo.data.encoders import sentences
 from optuna_zoo.data.encoders.values import may_repeat
 from optuna_zoo.data.features import AsGiven, TablePreparer
 from optuna_zoo.data.kinds import SHORT_LIST
@@ -151,6 +152,11 @@ def _schema(task: Task, spec: ModelSpec, schemas: dict[object, Schema]) -> Schem
     if declared not in schemas:
         y = task.data.y if task.name in ("classification", "regression") else None
         schemas[declared] = Schema.infer(X, declared, columns=task.options.columns, y=y, task=task.name)
+        for column in schemas[declared].texts:
+            if column.sentence_model:
+                sentences.load(
+                    column.sentence_model
+                )  # A wrong name fails now, and loading is no fold's time.
     return schemas[declared]
 
 

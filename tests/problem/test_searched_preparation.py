@@ -37,7 +37,8 @@ def searched(model, X, y, **options):
 
 @pytest.fixture(scope="module")
 def search():
-    return searched("ridge", *shop_table(), columns={"zip": "category"})
+    space = {"prep__target": "plain", "prep__numbers": "plain"}
+    return searched("ridge", *shop_table(), columns={"zip": "category"}, space=space)
 
 
 def test_a_few_trials_gain_and_the_untuned_one_is_plain(search):

@@ -66,9 +66,14 @@ class TargetMeans(SupervisedEncoder):
         codes, size = _own_codes(cells, self.place)
         self.offset = target.values.mean(axis=0)
         self.scale = target.spread
-        self.table = self.offset + shrunk_means(codes, size, target.values)
+        self.table = np.tile(self.offset, (size, 1))
         self.features = [Feature(n, self.place) for n in target.names(cells.name(self.place), "target mean")]
-        return out_of_fold_means(codes, size, target) / self.scale
+        means = out_of_fold_means(codes, size, target)
+        # Beside the category itself, useless means only tell a model which rows were left out of them.
+        if np.vdot(means, target.centred) <= 0:
+            return np.zeros_like(means)
+        self.table += shrunk_means(codes, size, target.values)
+        return means / self.scale
 
     def transform(self, cells: Cells) -> np.ndarray:
         return (self.table[cells.codes[self.place]] - self.offset) / self.scale

@@ -6,7 +6,7 @@ from optuna_zoo._migration import State, upgrades
 @upgrades("Detector")
 def _detector(state: State) -> None:
     if "offset_" in state:
-        state["densifier_"] = None
+        state["sketches_"] = False
 
 
 @upgrades("Verdicts")

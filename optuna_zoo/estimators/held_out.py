@@ -1,5 +1,6 @@
 """A detector's scores for its own training rows, each from a fit that left the row out."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,7 +14,9 @@ Score = Callable[[np.ndarray], np.ndarray]  # Of row positions.
 Split = tuple[np.ndarray, np.ndarray]
 
 SCORED_ROWS = 3000  # Enough to place a threshold.
-_SCORED_ANOMALIES = 300
+_SCORED_ANOMALIES = 75  # As many as it takes to place a cut well.
+# A fold scores this many rows, divided by the share of known anomalies, up to a bound.
+_ROWS_A_SHARE, _MOST_SCORED = 20, 10_000
 _COMMON_ROWS = 300
 _FEWEST_ROWS = 4  # To fit a detector on.
 _FOLDS = 3
@@ -49,18 +52,20 @@ def held_out_scores(
     """
     anomalous = codes == ANOMALY
     scores = np.full(len(codes), np.nan)
-    wanted = min(anomalous.sum(), _SCORED_ANOMALIES)
+    labelled = anomalous.any()
+    room = SCORED_ROWS
+    if labelled:  # The rarer the anomalies, the more rows it takes to see how many score like them.
+        room = int(np.clip(_ROWS_A_SHARE / anomalous.mean(), SCORED_ROWS // 2, _MOST_SCORED))
     for train, held in _folds(anomalous, inner, order, learns)[::-1]:  # In time, the latest first.
         train, held = order[np.isin(order, train)], order[np.isin(order, held)]
         common = train[~anomalous[train]][:_COMMON_ROWS]
-        if len(common) < _FEWEST_ROWS or (learns and wanted and not anomalous[train].any()):
+        if len(common) < _FEWEST_ROWS or (learns and labelled and not anomalous[train].any()):
             continue
-        room = SCORED_ROWS if not wanted else SCORED_ROWS // 2
         held = np.append(held[~anomalous[held]][:room], held[anomalous[held]][:SCORED_ROWS])
         score = fit(train)
         scores[held] = _rescaled(score(held), score(common), final(common))
         done = ~np.isnan(scores)
-        if (done & ~anomalous).sum() >= SCORED_ROWS and (done & anomalous).sum() >= wanted:
+        if (done & anomalous).sum() >= _SCORED_ANOMALIES or (not labelled and done.sum() >= room):
             break
     # Where no fold could score a side, as in a tiny table, the final detector does.
     for side in (anomalous, ~anomalous):
@@ -70,6 +75,12 @@ def held_out_scores(
     rows = np.flatnonzero(~np.isnan(scores))
     sides = anomalous[rows].astype(int)
     return HeldOut(rows, scores[rows], np.bincount(anomalous)[sides] / np.bincount(sides)[sides])
+
+
+def inner_fits(known_anomalies: int, *, learns: bool) -> float:
+    """About how many fits on all rows `held_out_scores` costs."""
+    k = _FOLDS_WITH_FEW if learns and 0 < known_anomalies < _FEW_ANOMALIES else _FOLDS
+    return min(k, math.ceil(k * _SCORED_ANOMALIES / max(known_anomalies, 1))) * (k - 1) / k
 
 
 def _folds(anomalous: np.ndarray, inner: InnerSplitter, order: np.ndarray, learns: bool) -> list[Split]:

@@ -12,6 +12,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import get_scorer, roc_auc_score
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import Tags, gen_batches, get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -32,7 +33,7 @@ from optuna_zoo.data.table import (
     take,
 )
 from optuna_zoo.estimators.detectors.base import Detector
-from optuna_zoo.estimators.detectors.densifier import Densifier
+from optuna_zoo.estimators.detectors.sketch import sketch
 from optuna_zoo.estimators.held_out import SCORED_ROWS, Score, held_out_scores
 from optuna_zoo.estimators.learners import Learner
 from optuna_zoo.estimators.normality import centre_and_spread, normality, own_threshold
@@ -45,7 +46,7 @@ from optuna_zoo.estimators.standout import TAIL_SHARE, standout_cut, witnessed_c
 from optuna_zoo.estimators.threshold import Judge, best_cut, cut_among_unknown, f1, with_positive
 
 Rule = Literal["contamination", "labels", "own", "tail"]
-Fitted = tuple[Estimator | Densifier | None, Estimator]  # What rescales the rows, and the detector.
+Fitted = tuple[Estimator | None, Estimator]  # What rescales the rows, and the detector.
 
 QUANTILE_ROWS = 9000  # Enough to place a `contamination` of a fraction of a percent.
 _SCALE_ROWS = 1000
@@ -232,11 +233,11 @@ class PreparedDetector(Verdicts, PreparedModel):
     def _fit_on(self, train: Prepared, shuffled: np.ndarray, *, scores_only: bool) -> Fitted:
         part = train.part(self._learned_rows(train, shuffled))
         model = fresh(self.model)
-        scaler: Estimator | Densifier | None = None
+        scaler: Estimator | None = None
         if self.scaler not in (None, "standard"):
             scaler = make_scaler(str(self.scaler)).fit(take(part.X, np.flatnonzero(part.y != ANOMALY)))
         elif sparse.issparse(part.X) and _refuses_sparse(model):
-            scaler = Densifier().fit(part.X)
+            scaler = FunctionTransformer(sketch)
         X = part.X if scaler is None else scaler.transform(part.X)
         labels = [np.where(part.y == UNKNOWN, np.nan, part.y)] if self._learns else []
         fit = model.fit_scores_only if scores_only and isinstance(model, Detector) else model.fit
@@ -283,7 +284,7 @@ class PreparedDetector(Verdicts, PreparedModel):
         if not prepared or len(rows) < 2:  # The witness takes only prepared rows.
             return standout_cut(scores)
         X = take(train.X, rows)
-        return witnessed_cut(scores, Densifier().fit(X).transform(X) if sparse.issparse(X) else X)
+        return witnessed_cut(scores, sketch(X))
 
     def _judge(self) -> Judge:
         scorer = get_scorer(with_positive(self.scoring, self.target_.anomaly_))

@@ -24,12 +24,14 @@ _LATER = [
     Entrant("xgboost", 0.15, 4e5),
     Entrant("knn", 0.1, 5e5),
 ]
+_SUPERVISED = Entrant("supervised", 1.0, 2.5e5)
+_POSITIVE_UNLABELLED = Entrant("positive_unlabelled", 1.0, 3e5)
 AUTO = {
     "classification": [Entrant("lightgbm"), Entrant("logistic", 0.5, 2e6), *_LATER],
     "regression": [Entrant("lightgbm"), Entrant("ridge", 0.5, 1e7), *_LATER],
     "anomaly": [
-        Entrant("supervised", 1.0, 1.5e5),
-        Entrant("positive_unlabelled", 1.0, 2e5),
+        _SUPERVISED,
+        _POSITIVE_UNLABELLED,
         Entrant("parzen", 0.4),
         Entrant("knn_distance", 0.4, 3e6),
         Entrant("gaussian_mixture", 0.4, 2e6),
@@ -45,7 +47,8 @@ AUTO = {
 }
 # With fewer known anomalies, the best of many detectors wins by chance, and does worse than a learner.
 _ENOUGH_TO_CHOOSE = 20
-_FEW_LABELS = [Entrant("positive_unlabelled", 1.0, 2e5), Entrant("supervised", 0.3, 1.5e5)]
+_FEW_LABELS = [_POSITIVE_UNLABELLED, _SUPERVISED._replace(prior=0.3)]
+_ENOUGH_FOR_TREES = 100  # From here, plain boosting leads the smooth learners.
 # The other detectors fall short of a default isolation forest when anomalies are among their training rows.
 _WITHOUT_LABELS = [
     Entrant("consensus"),
@@ -64,8 +67,10 @@ def detectors_for(known_anomalies: int) -> tuple[list[Entrant], dict[str, str]]:
     """The entrants, and for each family that more labels would add, why it is left out."""
     if not known_anomalies:
         return _WITHOUT_LABELS, {}
-    if known_anomalies >= _ENOUGH_TO_CHOOSE:
+    if known_anomalies >= _ENOUGH_FOR_TREES:
         return AUTO["anomaly"], {}
+    if known_anomalies >= _ENOUGH_TO_CHOOSE:
+        return sorted(AUTO["anomaly"], key=lambda entrant: entrant != _POSITIVE_UNLABELLED), {}
     why = f"fewer than {_ENOUGH_TO_CHOOSE} known anomalies would choose among them by chance"
     names = {entrant.name for entrant in _FEW_LABELS}
     return _FEW_LABELS, {entrant.name: why for entrant in AUTO["anomaly"] if entrant.name not in names}

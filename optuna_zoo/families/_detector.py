@@ -24,7 +24,7 @@ class MatrixDetector(Family):
 class LearnerFamily(Family):
     """A detector that learns from known anomalies, and so must be validated on others."""
 
-    fit_growth, cheap_work = 1.2, 2e5
+    fit_growth, cheap_work = 1.1, 4e5
 
     @property
     def libraries(self) -> list[str]:

@@ -19,6 +19,7 @@ from optuna_zoo.data.splits import Planner, Split
 from optuna_zoo.data.table import n_rows, take
 from optuna_zoo.estimators.consensus import Consensus
 from optuna_zoo.estimators.detector_blend import DetectorBlend, standard_answers
+from optuna_zoo.estimators.held_out import inner_fits
 from optuna_zoo.estimators.learners import Learner
 from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.estimators.prepared_detector import PreparedDetector, learns
@@ -36,6 +37,8 @@ from optuna_zoo.space.tree import Node
 _FEW_ANOMALIES = 100
 _FOLD_ROWS = 5000
 _PROXY_FOLDS = 3
+_OPENING_TRIALS = 3
+_SCORING_FITS = 2.0  # The final fit itself, and scoring its rows to count the flagged.
 _UNKNOWN_WEIGHT = 0.5  # In a score, of a row with no label beside one that is known to be normal.
 _OWN_RULES = ("contamination", "nu", "eps")  # By setting one, the user chooses the detector's own threshold.
 _RULES = {
@@ -56,8 +59,6 @@ class AnomalyTask(Task):
     name_for_features = "anomaly"
     deploys_fold_models = False  # They have no threshold.
     scores_training_rows = False
-    refit_fits = 7.0  # The threshold takes up to five more fits, and every row is scored a few times.
-    opening_trials = 3  # Detectors differ far more from each other than from their own tuned selves.
 
     @classmethod
     def is_implied_by(cls, options: Options) -> bool:
@@ -88,7 +89,16 @@ class AnomalyTask(Task):
         self.data = replace(data, y=coder.inverse_transform(anomalies), known=anomalies | normals)
         if not self.is_proxy:
             self.classes = coder.classes_
+        # Detectors differ far more from each other than from their own tuned selves; learners do not.
+        self.opening_trials = 0 if self._has_learners and not self.is_proxy else _OPENING_TRIALS
+        self.refit_fits = _SCORING_FITS
+        if share is None:
+            self.refit_fits += inner_fits(int(anomalies.sum()), learns=self._has_learners)
         return self._planner(anomalies)
+
+    @property
+    def _has_learners(self) -> bool:
+        return any(learns(spec.model) for spec in self.models.specs.values())
 
     def _planner(self, anomalies: np.ndarray) -> Planner:
         data, known = self.data, int(anomalies.sum())
@@ -106,7 +116,7 @@ class AnomalyTask(Task):
             return split
         if data.inner.order is not None:
             return split if self._validates_an_anomaly(split) else shared
-        if any(learns(spec.model) for spec in self.models.specs.values()):
+        if self._has_learners:
             distinct = known if data.copies is None else len(np.unique(data.copies[anomalies]))
             return split if distinct > 1 else shared
         return shared if known <= _FEW_ANOMALIES else split

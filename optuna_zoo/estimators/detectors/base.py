@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from optuna_zoo._migration import Stored
 from optuna_zoo._types import RandomState, Table, Vector
 from optuna_zoo.estimators.checks import check_counts, check_interval
-from optuna_zoo.estimators.detectors.densifier import Densifier
+from optuna_zoo.estimators.detectors.sketch import dense, sketch
 
 _CHUNK_VALUES = 2**19
 _THRESHOLD_ROWS = 10_000
@@ -121,15 +121,13 @@ class Detector(Stored, OutlierMixin, BaseEstimator, ABC):
         return X, check_random_state(self.random_state)
 
     def _fit_centre(self, X: Table) -> np.ndarray:
-        self.densifier_ = Densifier().fit(X) if sparse.issparse(X) else None
+        self.sketches_ = sparse.issparse(X)
         rows = self._dense(X)
         self.centre_ = rows.mean(axis=0)
         return rows - self.centre_
 
     def _dense(self, X: Table) -> np.ndarray:
-        if self.densifier_ is not None:
-            return self.densifier_.transform(X)
-        return sparse.csr_matrix(X).toarray() if sparse.issparse(X) else np.asarray(X)
+        return sketch(X) if self.sketches_ else dense(X)
 
     def _in_chunks(self, X: Table) -> np.ndarray:
         rows = max(256, _CHUNK_VALUES // (len(self.centre_) + self._values_a_row()))

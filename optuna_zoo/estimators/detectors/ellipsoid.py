@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-_EXACT_COLUMNS, _WIDE_AXES = 300, 100
+EXACT_COLUMNS, _WIDE_AXES = 300, 100
 
 
 class Ellipsoid:
@@ -20,7 +20,7 @@ class Ellipsoid:
         variances = np.einsum("ij,ij->j", X, X) / rows
         total = variances.sum()
         self.axes: np.ndarray | None = None
-        if not diagonal and columns <= _EXACT_COLUMNS:
+        if not diagonal and columns <= EXACT_COLUMNS:
             variances, self.axes = np.linalg.eigh(X.T @ X / rows)
         elif not diagonal:
             _, lengths, axes = randomized_svd(X, min(_WIDE_AXES, rows), n_iter=2, random_state=0)

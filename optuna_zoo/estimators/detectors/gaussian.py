@@ -5,9 +5,9 @@ import numpy as np
 from optuna_zoo._types import RandomState
 from optuna_zoo.estimators.checks import check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, central_rows
-from optuna_zoo.estimators.detectors.ellipsoid import Ellipsoid
+from optuna_zoo.estimators.detectors.ellipsoid import EXACT_COLUMNS, Ellipsoid
 
-_CONCENTRATION_STEPS = 8
+_CONCENTRATION_STEPS, _WIDE_STEPS = 8, 2  # On wide rows a step is slow, and the first settles nearly all.
 
 
 class GaussianDetector(Detector):
@@ -57,7 +57,7 @@ class GaussianDetector(Detector):
             return
         # Starting around the median keeps a tight group of anomalies from masking itself.
         remoteness, support = np.square(X - np.median(X, axis=0)).sum(axis=1), np.arange(0)
-        for _ in range(_CONCENTRATION_STEPS):
+        for _ in range(_CONCENTRATION_STEPS if X.shape[1] <= EXACT_COLUMNS else _WIDE_STEPS):
             before, support = support, central_rows(X, remoteness, self.support_fraction)
             if np.array_equal(before, support):
                 break

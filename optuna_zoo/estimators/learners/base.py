@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import NamedTuple, Self
 
 import numpy as np
+from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import gen_batches
 
 from optuna_zoo._types import Table, Vector
@@ -13,6 +14,7 @@ from optuna_zoo.estimators.checks import check_interval, check_option, checked_w
 from optuna_zoo.estimators.consensus import Consensus
 from optuna_zoo.estimators.detectors.base import Detector, sample_rows, total_variance
 from optuna_zoo.estimators.detectors.neighbours import index_of, neighbours
+from optuna_zoo.estimators.detectors.sketch import sketch
 from optuna_zoo.estimators.learners.members import Member
 from optuna_zoo.estimators.standout import standout_cut
 
@@ -27,6 +29,7 @@ _GUARD_SHARE = 0.002  # Of the training rows, those that the guard lifts where n
 _GUARD_START, _LABELLED_GUARD_START = 0.02, 0.005
 _LEAST_GUARD_WIDTH = 0.1  # In standard scores.
 _CHUNK_ROWS = 5000
+_OFFSET_ROWS = 2000  # Scoring a row costs about as much as learning from it.
 
 
 class _Evidence(NamedTuple):
@@ -66,7 +69,8 @@ class Learner(Detector):
     def fit(self, X: Table, y: "Vector | None" = None, sample_weight: "Vector | None" = None) -> Self:
         """`y` holds 1 for a known anomaly, 0 for a row known to be normal, and NaN where it is unknown."""
         self.fit_scores_only(X, y, sample_weight)
-        self.offset_ = self._offset(*self._checked(X))
+        X, rng = self._checked(X)
+        self.offset_ = self._offset(sample_rows(X, _OFFSET_ROWS, rng), rng)
         return self
 
     def fit_scores_only(
@@ -92,16 +96,17 @@ class Learner(Detector):
         return self
 
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
-        self.consensus_ = Consensus(random_state=rng).fit_scores_only(X)
+        # Comparing very wide rows would take most of the time, so distances are between their sketches.
+        self.consensus_ = Consensus(random_state=rng).fit_scores_only(sketch(X))
         self.unit_ = (total_variance(X) / X.shape[1]) ** 0.5
         self.deviations_ = np.maximum(np.arcsinh(X / self.unit_).std(axis=0), _LEAST_DEVIATION)
-        self.normal_index_ = index_of(self._columns(sample_rows(X, _NEIGHBOUR_ROWS, rng)))
+        self.normal_index_ = self._index(X, rng)
 
     def _fit_members(
         self, X: np.ndarray, codes: np.ndarray, weights: np.ndarray, rng: np.random.RandomState
     ) -> None:
         anomalous = codes == ANOMALY
-        self.anomaly_index_ = index_of(self._columns(sample_rows(X[anomalous], _NEIGHBOUR_ROWS, rng)))
+        self.anomaly_index_ = self._index(X[anomalous], rng)
         chunks = [self._evidence(X[part]) for part in gen_batches(len(X), _CHUNK_ROWS)]
         evidence = _Evidence(*map(np.concatenate, zip(*chunks, strict=True)))
         self.detector_scale_ = _mean_and_deviation(evidence.detectors)
@@ -127,16 +132,20 @@ class Learner(Detector):
     def _columns(self, X: np.ndarray) -> np.ndarray:
         return np.arcsinh(X / self.unit_) / self.deviations_
 
+    def _index(self, X: np.ndarray, rng: np.random.RandomState) -> NearestNeighbors:
+        return index_of(sketch(self._columns(sample_rows(X, _NEIGHBOUR_ROWS, rng))))
+
     def _evidence(self, X: np.ndarray) -> _Evidence:
         columns = self._columns(X)
+        short = sketch(columns)
         to_normal, to_anomaly = (
-            np.log(neighbours(index, columns, k)[0].mean(axis=1) + _LEAST_DISTANCE)
+            np.log(neighbours(index, short, k)[0].mean(axis=1) + _LEAST_DISTANCE)
             for index, k in (
                 (self.normal_index_, _NORMAL_NEIGHBOURS),
                 (self.anomaly_index_, _ANOMALY_NEIGHBOURS),
             )
         )
-        detectors = np.column_stack([self.consensus_.member_scores(X), -to_normal])
+        detectors = np.column_stack([self.consensus_.member_scores(sketch(X)), -to_normal])
         return _Evidence(columns, detectors, to_normal - to_anomaly)
 
     def _inputs(self, evidence: _Evidence) -> np.ndarray:
@@ -157,7 +166,7 @@ class Learner(Detector):
 
     def _score(self, X: np.ndarray) -> np.ndarray:
         if not self.members_:
-            return self.consensus_.score_samples(X)
+            return self.consensus_.score_samples(sketch(X))
         evidence = self._evidence(X)
         learned = self._mean(self._opinions(evidence))
         lift = (self.guard_start_ - evidence.consensus) / self.guard_width_

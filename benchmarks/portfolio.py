@@ -45,7 +45,9 @@ def candidates(n: int, large: bool) -> list[dict[str, Any]]:
     )
     study = optuna.create_study(sampler=oz.samplers.StratifiedSampler(seed=0))
     study.optimize(lambda trial: len(space.suggest(trial)), n_trials=n)
-    drawn = [{k: round(v, 2) if isinstance(v, float) else v for k, v in t.params.items()} for t in study.trials]
+    drawn = [
+        {k: round(v, 2) if isinstance(v, float) else v for k, v in t.params.items()} for t in study.trials
+    ]
     return [CATEGORIES[setting.pop("categories")] | setting for setting in drawn]
 
 
@@ -57,7 +59,9 @@ def losses(data: Path, n: int, name: str, large: bool, rows: int) -> list[tuple[
     shared = {"learning_rate": 0.15 if large else 0.1, "subsample_freq": 1}
     found = []
     for setting in candidates(n, large):
-        spec = TrialSpec(Config("lightgbm", shared | setting), Fidelity(folds=folds), Deadline(shortens=True, usable=0.5))
+        spec = TrialSpec(
+            Config("lightgbm", shared | setting), Fidelity(folds=folds), Deadline(shortens=True, usable=0.5)
+        )
         result = objective.evaluator.evaluate(spec, time.monotonic() + 2 * FIT_SECONDS * min(folds, 2))
         found.append((-result.values[0], result.seconds.fit + result.seconds.score))
     return found
@@ -87,18 +91,28 @@ def main() -> None:
     portfolios = []
     for large in (True, False):
         keys = [(name, large, rows) for name, size in sizes.items() if (size >= LARGE) == large]
-        loss, seconds = np.array(list(store.map(partial(losses, args.data, n), keys).values())).transpose(2, 0, 1)
+        loss, seconds = np.array(list(store.map(partial(losses, args.data, n), keys).values())).transpose(
+            2, 0, 1
+        )
         regrets = np.log(loss / loss.min(axis=1, keepdims=True))
         costs = seconds / np.median(seconds, axis=1, keepdims=True)
-        left_out = [row[greedy(np.delete(regrets, i, 0), np.delete(costs, i, 0))] for i, row in enumerate(regrets)]
+        left_out = [
+            row[greedy(np.delete(regrets, i, 0), np.delete(costs, i, 0))] for i, row in enumerate(regrets)
+        ]
         rng = np.random.default_rng(0)
         at_random = np.vstack([regrets[:, rng.permutation(n)[:SIZE]] for _ in range(500)])
         curves = {"learned, table left out": left_out, "at random": at_random}
-        means = {name: 100 * np.minimum.accumulate(curve, axis=1).mean(axis=0) for name, curve in curves.items()}
-        print(f"\n{len(keys)} {'large' if large else 'small'} tables: percent above the best loss, by trial\n")
+        means = {
+            name: 100 * np.minimum.accumulate(curve, axis=1).mean(axis=0) for name, curve in curves.items()
+        }
+        print(
+            f"\n{len(keys)} {'large' if large else 'small'} tables: percent above the best loss, by trial\n"
+        )
         print(pd.DataFrame(means, index=range(1, SIZE + 1)).T.round(1).to_string())
         settings = candidates(n, large)
-        portfolios.append({"from_rows": LARGE if large else 0, "settings": [settings[i] for i in greedy(regrets, costs)]})
+        portfolios.append(
+            {"from_rows": LARGE if large else 0, "settings": [settings[i] for i in greedy(regrets, costs)]}
+        )
     if args.write:
         PORTFOLIOS.write_text(json.dumps({"lightgbm": portfolios}, indent=1) + "\n")
 

@@ -7,7 +7,10 @@ import optuna_zoo as oz
 
 
 def tune(model, X=None, y=None, **options):
-    return oz.tune(model, X, y, **{"n_trials": 4, "random_state": 0, "verbose": 0, "n_jobs": 1, **options})
+    defaults = {"n_trials": 4, "random_state": 0, "verbose": 0, "n_jobs": 1}
+    if not isinstance(model, oz.Objective):
+        defaults["preprocess"] = "plain"
+    return oz.tune(model, X, y, **defaults | options)
 
 
 def numeric_table(task="classification", rows=200, columns=5, seed=0):

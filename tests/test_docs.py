@@ -11,6 +11,7 @@ ROOT = Path(__file__).parent.parent
 PRINTS = {
     "quick_start": "['malignant' 'malignant' 'benign']",
     "find_anomalies": "AUC on the unlabelled rows: 0.9",
+    "from_csv": "Refund: yes",
     "from_grid_search": "The same best score: True",
     "own_objective": "[0 0 1]",
     "own_family": "KernelRidge tuned for regression",

@@ -14,6 +14,7 @@ _MODULES = {
     "prepared_detector": "PreparedDetector",
     "prepared_reducer": "PreparedReducer",
     "blend": "Blend",
+    "class_means": "ClassMeansClassifier",
     "fold_average": "FoldAverage",
     "detector_blend": "DetectorBlend",
     "detectors": "AutoencoderDetector DBSCANDetector ECODDetector GaussianDetector GaussianMixtureDetector "

@@ -25,7 +25,7 @@ class FoldCache:
     """Each process has its own. Models with the same preparation and rows share their folds.
 
     Attributes:
-        seconds_a_row: What preparing a row took, the last time that nothing of it was at hand.
+        seconds_a_row: What the last preparation that was asked for takes for a row, with none of it at hand.
     """
 
     def __init__(self, task: Task) -> None:
@@ -80,6 +80,8 @@ class FoldCache:
             room = 4 * CAP_BYTES if isinstance(self._task.data.X, Rows) else _CACHE_BYTES
             if is_new:
                 self._make_room(room)
+        if seconds := getattr(fold.train.features, "seconds_", 0.0):
+            self.seconds_a_row = seconds / len(fold.train.y)
         return fold
 
     def _make_room(self, room: int) -> None:

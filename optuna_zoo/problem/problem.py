@@ -1,9 +1,12 @@
 """A task with the models that compete on it."""
 
+import copy
 from dataclasses import replace
+from typing import Self
 
 from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.data.dataset import Dataset
+from optuna_zoo.data.schema import Schema
 from optuna_zoo.problem.anomaly import AnomalyTask
 from optuna_zoo.problem.candidate import Candidate, SharedWork
 from optuna_zoo.problem.models import Models, is_choice
@@ -27,14 +30,23 @@ class Problem:
             options = replace(options, task="anomaly")
         self.models = models = Models.read(model, data, options)
         self.task = _kind_of_task(models, data)(models, data, options, seed)
-        shared = SharedWork()
-        self.candidates = {
-            label: Candidate(label, spec, self.task, shared) for label, spec in models.specs.items()
-        }
+        self._schemas: dict[object, Schema] = {}
+        self._add_candidates()
+
+    def _add_candidates(self) -> None:
+        shared, specs = SharedWork(self._schemas), self.models.specs
+        self.candidates = {label: Candidate(label, spec, self.task, shared) for label, spec in specs.items()}
         self.space = self.lead.model_space.space
-        if models.is_choice:
+        if self.models.is_choice:
             spaces = {label: each.model_space.space for label, each in self.candidates.items()}
             self.space = Space({FAMILY: Choice(spaces)})
+
+    def with_model(self, model: object) -> Self:
+        """The same task, splits and score for another model."""
+        other, options = copy.copy(self), replace(self.task.options, task=self.task.name, space=None)
+        other.models = Models.read(model, self.task.data, options)
+        other._add_candidates()
+        return other
 
     @property
     def lead(self) -> Candidate:

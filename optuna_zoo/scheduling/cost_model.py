@@ -49,13 +49,14 @@ class CostModel:
 
     Attributes:
         fidelities: Those of each model's trials, once they are settled.
-        prepare_a_row: For each model, the seconds that preparing a row last took.
+        prepare_a_row: For each model, the most seconds that preparing a row has taken.
     """
 
     def __init__(self, workloads: Mapping[str, Workload], policy: TimePolicy) -> None:
         self.workloads, self._policy = workloads, policy
         self.fidelities = {label: Fidelity() for label in workloads}
         self.prepare_a_row = dict.fromkeys(workloads, 0.0)
+        self._trial_preparations: dict[int, float] = {}
         self._probes: dict[str, Cost] = {}
         self._trials: dict[str, list[float]] = defaultdict(list)
 
@@ -77,6 +78,10 @@ class CostModel:
 
     def add_trial(self, label: str, seconds: Seconds) -> None:
         self._trials[label].append(self.of_trial(label, seconds))
+
+    def add_preparation(self, label: str, number: int, a_row: float) -> None:
+        self._trial_preparations[number] = a_row
+        self.prepare_a_row[label] = max(self.prepare_a_row[label], a_row)
 
     def of_trial(self, label: str, seconds: Seconds) -> float:
         return (seconds.fit + seconds.score) * self.folds(label)
@@ -110,14 +115,15 @@ class CostModel:
         """What a process takes to prepare a model's folds."""
         return self.prepare_a_row[label] * self.folds(label) * sum(self._rows(label))
 
-    def refit(self, label: str, seconds: Seconds) -> Cost:
+    def refit(self, label: str, seconds: Seconds, number: int = -1) -> Cost:
         """The final fit of a trial that took `seconds`, with the score on the test rows."""
         workload, (train, validation) = self.workloads[label], self._rows(label)
         # Scoring takes longer on a larger model.
         testing = seconds.score * workload.test_rows / validation
         growing = workload.refit_fits * seconds.plain_fit + testing
         flat = (workload.refit_fits - 1) * seconds.score
-        return Cost(train, growing, workload.growth, flat, self.prepare_a_row[label], workload.learned_rows)
+        a_row = self._trial_preparations.get(number, self.prepare_a_row[label])
+        return Cost(train, growing, workload.growth, flat, a_row, workload.learned_rows)
 
     def _rows(self, label: str) -> tuple[float, float]:
         return self.workloads[label].rows_at(self.fidelities[label])

@@ -74,6 +74,10 @@ class TimePolicy:
     handing_over_seconds: float = 0.4  # For a model that is cut short to be scored and sent back.
     after_ctrl_c_seconds: float = 5.0
 
+    # The fallback, for a search that had no time to learn.
+    few_rounds: int = 30  # A booster that the clock stopped before these has barely begun.
+    fallback_seconds: float = 0.3  # The least that it is given, out of the promise's margin.
+
     # A blend.
     blend_candidates: int = 20
     blend_members: int = 6  # Each makes predicting slower, and few gain after these.
@@ -98,6 +102,10 @@ class TimePolicy:
     least_trial_seconds: float = 0.1  # Trials are scarce too, so a near-free model is charged this,
     least_trial_part: float = 0.5  # or this part of an even share of the time.
     fit_overhead_seconds: float = 0.02
+
+    # The dashboard's note, while the search runs.
+    note_seconds: float = 5.0  # The least pause between two,
+    note_share: float = 0.05  # and the most of the time that writing them takes.
 
     # Workers.
     worth_workers_seconds: float = 6.0  # Of work ahead, against the two that workers take to start,

@@ -41,7 +41,7 @@ class RefitPlanner:
     ) -> None:
         self._budget, self._policy, self._workload = budget, budget.policy, costs.workloads[label]
         self._trial, self._params, self._extends = trial, params, extends
-        self._cost = costs.refit(label, records.seconds_of(trial))
+        self._cost = costs.refit(label, records.seconds_of(trial), trial.number)
         self._most, self._had, self._end = self._workload.rows, 0, budget.end
         self.seconds = self._cost.seconds(self._workload.rows)
         if extends:

@@ -57,7 +57,7 @@ class Context:
         """What a result has that the study does not."""
         label = self.history.label(trial)
         if result.seconds.prepare_a_row:
-            self.costs.prepare_a_row[label] = result.seconds.prepare_a_row
+            self.costs.add_preparation(label, trial.number, result.seconds.prepare_a_row)
         if trial.state == TrialState.COMPLETE:
             self.store.add(trial.number, Standing(label, self.history.merit(trial)), result)
 

@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import optuna
 from optuna.trial import FrozenTrial
 
+from optuna_zoo._text import count, number
 from optuna_zoo.objectives import records
 from optuna_zoo.report import dashboard
 from optuna_zoo.report.page import Page
@@ -85,3 +87,45 @@ class DashboardNote(Listener):
 
     def close(self, finished: bool) -> None:
         dashboard.publish(self._study, self._page(), until=self._budget.end)
+
+
+class LiveNote(Listener):
+    """Keeps the note and the plot current from a thread, at longer pauses the longer that writing takes."""
+
+    def __init__(self, study: optuna.Study, budget: Budget, title: str) -> None:
+        self._study, self._budget, self._title = study, budget, title
+        self._next, self._shown = budget.start + budget.policy.note_seconds, 0
+        self._writer: Future[None] | None = None
+        self._thread = ThreadPoolExecutor(1)
+
+    def on_tick(self, history: History) -> None:
+        if self._writer is not None:
+            if not self._writer.done():
+                return
+            self._writer.result()
+        budget = self._budget
+        has_time = budget.left > budget.policy.note_seconds
+        if history.best and has_time and budget.clock() > self._next and len(history.done) > self._shown:
+            self._shown = len(history.done)
+            page = running_summary(self._title, self._shown, history.best, budget.elapsed)
+            self._writer = self._thread.submit(self._write, page)
+
+    def _write(self, page: Page) -> None:
+        clock, policy = self._budget.clock, self._budget.policy
+        start = clock()
+        dashboard.publish(self._study, page)
+        self._next = clock() + max(policy.note_seconds, (clock() - start) / policy.note_share)
+
+    def close(self, finished: bool) -> None:
+        self._thread.shutdown()
+
+
+def running_summary(title: str, trials: int, best: FrozenTrial, seconds: float) -> Page:
+    setting = best.user_attrs.get(records.SETTING) or best.params
+    family = best.user_attrs.get(records.FAMILY)
+    rows = [
+        ("Running", f"{count(trials, 'trial')} in {seconds:.0f} s"),
+        ("Best", f"{number(best.values[0], 5)} (trial {best.number}{f', {family}' if family else ''})"),
+        ("Parameters", ", ".join(f"{name}={value!r}" for name, value in setting.items())),
+    ]
+    return Page(title, rows)

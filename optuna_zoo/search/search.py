@@ -31,9 +31,10 @@ from optuna_zoo.scheduling.scheduler import Scheduler
 from optuna_zoo.scheduling.workload import Workload
 from optuna_zoo.search.context import Context
 from optuna_zoo.search.executor import Executor
+from optuna_zoo.search.fallback import fallback_for, is_far_better, is_starved
 from optuna_zoo.search.finish import finished
 from optuna_zoo.search.heartbeat import Heartbeat
-from optuna_zoo.search.listeners import Callback, Callbacks, Listener, Listeners, ProgressBar
+from optuna_zoo.search.listeners import Callback, Callbacks, Listener, Listeners, LiveNote, ProgressBar
 from optuna_zoo.search.loop import CTRL_C, SearchLoop, StoppableStudy
 from optuna_zoo.search.opening import enqueue_opening
 from optuna_zoo.search.study_store import Record, StudyStore
@@ -89,6 +90,8 @@ class Search:
 
             study = self._study(context.objective, store)
             ended_by = self._loop(context, study, store, frozenset(intensifier.hanging)).run()
+            if ended_by != CTRL_C and is_starved(context) and (outcome := self._fall_back(context, study)):
+                return outcome
             best = self._winner(context, study, ended_by)
             return self._finish(context, best, ended_by, notes, study)
 
@@ -164,6 +167,7 @@ class Search:
             heartbeat.settle_dead_trials()
             self._enqueue(context, study)
             listeners.insert(0, heartbeat)
+            listeners.append(LiveNote(study, budget, f"Tuning {context.objective.problem.models.name}"))
         history.update(study.get_trials(deepcopy=False))
         if self.verbose:
             print(announcement(context.objective, len(history.done), self.command), flush=True)
@@ -175,6 +179,25 @@ class Search:
         )
         scheduler = Scheduler(budget, costs, history, final_fit, context.blends, hanging)
         return SearchLoop(context, study, scheduler, Listeners(listeners), selector, heartbeat)
+
+    def _fall_back(self, context: Context, study: optuna.Study) -> Outcome | None:
+        """A search of the fallback alone, unless the best trial here is not far behind it."""
+        best, given = context.history.best, context.objective
+        if best is None:
+            given.trials.raise_if_all_failed(study.get_trials(deepcopy=False))
+        objective, budget = fallback_for(given, self.budget)
+        search = Search(
+            budget, None, optuna.pruners.NopPruner(), (), (), self.n_jobs, None, 0, False, self.refit, None
+        )
+        outcome = search.run(objective, StudyStore(objective, None, None, None), objective.problem.task.seed)
+        if best is not None and not is_far_better(outcome.best.values[0], than=best.values[0]):
+            return None
+        note = (
+            f"{self.budget.seconds:g} s were too short for {given.problem.models.name} to learn this table, "
+            f"so this is a {type(objective.problem.lead.builder.model).__name__}. Raise timeout."
+        )
+        warnings.warn(note, stacklevel=5)
+        return replace(outcome, notes=[note, *outcome.notes])
 
     def _winner(self, context: Context, study: optuna.Study, ended_by: str) -> FrozenTrial:
         history = context.history

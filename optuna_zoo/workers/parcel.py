@@ -113,6 +113,8 @@ class _Packer(cloudpickle.Pickler):
         self._same_host = same_host
 
     def reducer_override(self, item: Any) -> Any:
+        if hasattr(type(item), "reduce_for_workers"):  # It has more to send than a pickle holds.
+            return item.reduce_for_workers()
         if isinstance(item, np.ndarray) and self._same_host and (mapped := _by_file(item)):
             return mapped
         if isinstance(item, np.memmap):

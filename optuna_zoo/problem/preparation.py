@@ -9,8 +9,10 @@ from optuna_zoo.data.encoders import sentences
 from optuna_zoo.data.encoders.values import may_repeat
 from optuna_zoo.data.features import AsGiven, TablePreparer
 from optuna_zoo.data.kinds import SHORT_LIST
+from optuna_zoo.data.pairwise import Pairwise
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.skew import SkewedTarget, is_skewed
+from optuna_zoo.problem.losses import adjusted
 from optuna_zoo.problem.spec import PREPARATION, ModelSpec
 from optuna_zoo.problem.task import Task
 from optuna_zoo.space import Choice, Space
@@ -63,7 +65,7 @@ class PreparationSpace:
     def features(self, setting: ReadOnlyParams) -> Estimator:
         """The unfitted preparation of `X`."""
         if self.schema is None:
-            return AsGiven()
+            return Pairwise() if self._task.is_pairwise(self._spec) else AsGiven()
         chosen = self._chosen(setting)
         chosen.pop("target", None)
         if "arithmetic" in chosen:
@@ -78,7 +80,8 @@ class PreparationSpace:
         """The unfitted preparation of `y`."""
         plain = self._task.target(self._spec)
         curve = self._chosen(setting).get("target")
-        return SkewedTarget(plain.when, curve) if curve else plain
+        target = SkewedTarget(plain.when, curve) if curve else plain
+        return adjusted(target, self._spec, self._task.goals.every_scoring)
 
     def _chosen(self, setting: ReadOnlyParams) -> Params:
         """What differs from the plain preparation, without the prefix."""
@@ -146,13 +149,14 @@ class PreparationSpace:
 
 def _schema(task: Task, spec: ModelSpec, schemas: dict[object, Schema]) -> Schema | None:
     X = task.data.X
-    if not (task.options.preprocess and spec.is_prepared(X)):
+    if not (task.options.preprocess and spec.is_prepared(X)) or task.is_pairwise(spec):
         return None
     declared = tuple(spec.declared_categories)
     if declared not in schemas:
         y = task.data.y if task.name in ("classification", "regression") else None
-        schemas[declared] = Schema.infer(X, declared, columns=task.options.columns, y=y, task=task.name)
-        for column in schemas[declared].texts:
+        schema = Schema.infer(X, declared, columns=task.options.columns, y=y, task=task.name)
+        schemas[declared] = task.adjusted(schema)
+        for column in schema.texts:
             if column.sentence_model:
                 sentences.load(
                     column.sentence_model

@@ -26,20 +26,19 @@ OTHERS = ["xgboost", "catboost", "random_forest", "svm"]
 # Every task, with and without categories, and small enough for a hand-written SVM study to finish a trial.
 TEN = "pima titanic vehicle credit_g concrete yeast ames abalone spambase phoneme".split()  # noqa: SIM905
 QUICK = ["titanic", "concrete", "phoneme"]
-ABLATIONS = ["no racing", "no first trials", "plain final fit"]
+ABLATIONS = ["no first trials", "plain final fit"]
 Key = tuple[str, str, str, int, int]  # The table, the family, the contender, its seconds, and the split.
 
 
 def ours(family: str, X: Any, y: Any, task: str, seconds: float, seed: int, variant: str) -> Any:
     model: Any = family
-    if variant in ABLATIONS[1:]:
-        without = (
-            {"first_trials": lambda *_: []} if "first" in variant else {"rescaled": lambda *_: ({}, 1.0)}
-        )
-        model = type("Ablated", (type(oz.families.family_named(family)),), without)()
-    pruner = optuna.pruners.NopPruner() if variant == "no racing" else None
+    if variant in ABLATIONS:
+        kind = type(oz.families.family_named(family))
+        plain = type("Plain", (getattr(kind, "booster", object),), {"rescaled": lambda *_: ({}, 1.0)})
+        without = {"first_trials": lambda *_: []} if "first" in variant else {"booster": plain}
+        model = type("Ablated", (kind,), without)()
     scoring = "neg_log_loss" if task == "classification" else None
-    settings = {"task": task, "scoring": scoring, "pruner": pruner, "n_jobs": 1, "verbose": 0}
+    settings = {"task": task, "scoring": scoring, "n_jobs": 1, "verbose": 0}
     return oz.tune(model, X, y, timeout=seconds, random_state=seed, **settings)
 
 

@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import pytest
+from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import log_loss
@@ -53,8 +54,6 @@ def test_when_no_trial_can_finish_a_cheaper_model_is_fitted_and_named(task, monk
 @pytest.mark.parametrize(("classes", "family"), [(20, "fallback"), (2, "lightgbm")])
 def test_a_barely_begun_booster_gives_way_only_to_a_far_better_model(classes, family, monkeypatch, recwarn):
     monkeypatch.setattr(Timer, "share", lambda *_: -time.monotonic())  # One round a fold.
-    X, y = blobs(2000, 30, classes, 30 if classes > 2 else 1)
-    search = tune(
-        "lightgbm", X, y, space={"learning_rate": [0.01, 0.02], "early_stopping_round": 5}, timeout=60, cv=2
-    )
-    assert search.best_family_ == family
+    X, y = blobs(600, 30, classes, 30 if classes > 2 else 1)
+    model = LGBMClassifier(learning_rate=0.01, early_stopping_rounds=5)
+    assert tune(model, X, y, timeout=60, cv=2, n_trials=2).best_family_ == family

@@ -52,7 +52,7 @@ class PreparationSpace:
     def __init__(self, task: Task, spec: ModelSpec, schemas: dict[object, Schema]) -> None:
         self._task = task
         self._spec = spec
-        self.schema = _schema(task, spec, schemas)
+        self.schema = None if task.is_pairwise(spec) else _schema(task, spec, schemas)
         self._untouched: tuple[int, ...] = ()
         options: dict[str, list[object]] = {}
         if self.schema is not None and self._is_searched(self.schema):

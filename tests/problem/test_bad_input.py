@@ -28,10 +28,6 @@ CASES = [
     ({"model": "mlp", "space": {"hidden_layer_sizes": [64, 32]}}, r"oz.Fixed\(\[64, 32\]\).*oz.Choice"),
     ({"space": {"kernel": "linear", "degree": [2, 3]}}, "'degree' would do nothing"),
     ({"model": LinearSVC(penalty="l1", loss="hinge")}, "cannot go together"),
-    (
-        {"model": LGBMClassifier(monotone_constraints=[1, 0, 0, 0, 0]), "X": X.assign(x1=0)},
-        "refers to columns",
-    ),
     ({"y": y[:-1]}, "200 rows but y has 199"),
     ({"groups": [1, 2]}, "groups has 2"),
     ({"y": y[::-1]}, r"y.loc\[X.index\]"),

@@ -15,7 +15,7 @@ _AMOUNT = re.compile(
     rf"[<>≤≥~]?=?\s*(?P<lead>[(+{_MINUS}]?)\s*(?P<before>{_CURRENCY})?\s*(?P<sign>[(+{_MINUS}]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,'\N{RIGHT SINGLE QUOTATION MARK}\s]*\d)?)"
     r"(?P<power>[eE][-+]?\d+)?(?P<trail>-?)"
-    rf"\)?\s*(?P<after>{_CURRENCY}|[%‰]|(?:°|[^\W\d_])[^\W\d_]{{0,11}}(?:/[^\W\d_]+)?\.?)?\)?"
+    rf"\)?\s*(?P<after>{_CURRENCY}|[%‰]|(?:°|[^\W\d_])[^\W\d_]{{0,11}}[23]?(?:/[^\W\d_]+)?\.?)?\)?"
 )
 # Groups of three digits, or India's groups of two before the last three.
 _GROUPS = r"[1-9]\d{{0,2}}(?:{0}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
@@ -92,8 +92,11 @@ def find_format(texts: Sequence[str], name: Hashable, preferred: str | None = No
         return point
     if preferred:
         return AmountFormat(preferred, units)
-    some_short = len(amounts) - len(unclear) > 2  # "950" beside "1,200": nobody writes decimals so.
+    n_short = len(amounts) - len(unclear)
+    some_short = n_short > 2  # "950" beside "1,200": nobody writes decimals so.
     if "," in unclear[0]:
+        if n_short and len(unclear) >= _FEWEST_DOTTED:
+            return point
         if some_short or any(re.fullmatch(_CURRENCY, unit) for unit in units if "€" not in unit):
             return point
     elif not some_short or len(unclear) < _FEWEST_DOTTED:

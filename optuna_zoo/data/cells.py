@@ -1,5 +1,6 @@
 """One column of cells, however it is typed, as its distinct values, their names or their text."""
 
+import unicodedata
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -7,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 # How a gap is written in a column that otherwise holds numbers or dates.
-GAP_MARKS = frozenset(["", "?", "-", ".", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>"])
+GAP_MARKS = frozenset(["", "?", "-", ".", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>"]) | {
+    *("--", "\N{EN DASH}", "\N{EM DASH}", "#value!", "#div/0!", "#ref!", "#num!"),
+}
 
 
 class Levels(NamedTuple):
@@ -48,6 +51,6 @@ def as_levels(column: pd.Series, name: Hashable) -> Levels:
 
 
 def as_texts(values: np.ndarray) -> list[str]:
-    """Distinct values as stripped text, which is empty for the usual spellings of a gap."""
-    texts = [str(value).strip() for value in values]
+    """Distinct values as stripped text with plain digits and spaces, which is empty for a gap mark."""
+    texts = [unicodedata.normalize("NFKC", str(value)).strip() for value in values]
     return ["" if text.lower() in GAP_MARKS else text for text in texts]

@@ -35,13 +35,19 @@ _DATE_LIKE = re.compile(
     rf"|(?:[a-z]+,? )?(?:\d{{1,4}}\.?[-/ ]?)?{_MONTH},?[-/ ]?\d[-\d, ]*)(?:,?[ T]\d[\d:.]*[-+:\w ]{{0,12}})?",
     re.IGNORECASE,
 )
+_ENDING = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|(?<=\b[Ss]ep)t\b")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _OFFSET = re.compile(r":\d\d(?:\.\d+)?\s?(?:Z|[+-]\d\d(?::?\d\d)?)$")
 _MOST_MISSES = 5  # Cells in no known format that are tried before the rest are given up.
 
 
+def _tidy(texts: Sequence[str]) -> list[str]:
+    """Without what no format can say: the endings of "3rd" and "Sept"."""
+    return [_ENDING.sub("", text) if "t" in text or "d" in text else text for text in texts]
+
+
 def look_like_dates(texts: Sequence[str]) -> np.ndarray:
-    return np.array([_DATE_LIKE.fullmatch(text) is not None for text in texts], dtype=bool)
+    return np.array([_DATE_LIKE.fullmatch(text) is not None for text in _tidy(texts)], dtype=bool)
 
 
 def parse(texts: Sequence[str], formats: Sequence[str], zone: Zone) -> np.ndarray:
@@ -49,7 +55,7 @@ def parse(texts: Sequence[str], formats: Sequence[str], zone: Zone) -> np.ndarra
 
     Any time of day may follow a format that has none.
     """
-    cells = np.array(texts, dtype=object)
+    cells = np.array(_tidy(texts), dtype=object)
     times = np.full(len(cells), "NaT", dtype="datetime64[us]")
     left = np.flatnonzero(cells != "")
     forms = [form + end for end in _ENDINGS for form in formats if not (end and "%M" in form)]
@@ -78,7 +84,7 @@ def wall_clock(times: pd.DatetimeIndex, zone: Zone) -> np.ndarray:
 
 def find_formats(texts: Sequence[str], name: Hashable) -> tuple[str, ...]:
     """The formats that read most of these distinct texts. It is an error if day and month can be swapped."""
-    cells = np.array(texts, dtype=object)
+    cells = np.array(_tidy(texts), dtype=object)
     cells = cells[look_like_dates(texts)]
     shared, times = _cover(cells[np.isnat(parse(list(cells), (), None))], _ONE_READING)
     cells = np.array([cell for cell, time in times.items() if np.isnat(time)], dtype=object)

@@ -115,7 +115,7 @@ def _sample(items: Sequence[T]) -> Sequence[T]:
 
 
 def _with_unread(column: Column, bad: list[str]) -> Column:
-    remark = f"has {count(len(bad), 'unreadable value')}, such as {bad[0]!r}, read as missing" if bad else ""
+    remark = f"has {count(len(bad), 'unreadable value')}, read as missing" if bad else ""
     return replace(column, lenient=bool(bad), remark=remark)
 
 
@@ -217,7 +217,7 @@ def _strings(column: Column, values: pd.Series, is_category: bool) -> Column:
     """Tells categories, ids and text apart."""
     names = _names(column, values)
     distinct = list(pd.unique(names))
-    if len(distinct) == 1:
+    if len(distinct) <= 1:
         return replace(column, kind="constant")
     distinct = [name for name in distinct if name is not None]
     column = replace(column, n_distinct=len(distinct))

@@ -34,6 +34,13 @@ _FIRST: list[dict[str, tuple[object, ...]]] = [
     _FULL | {"linear": (), "text": ("topics",)},
     _FULL | {"arithmetic": (), "neighbours": (), "numbers": ("ranks",)},
 ]
+# Most generated columns come once for each class, which with many makes a fit slower and no better.
+_FEW_CLASSES = 10
+_FIRST_FOR_MANY_CLASSES: list[dict[str, tuple[object, ...]]] = [
+    {"categories": ("counts",), "text": ("topics",)},
+    {"categories": ("means",), "numbers": ("ranks",)},
+    {"categories": ("counts",), "neighbours": (True,)},
+]
 
 
 class PreparationSpace:
@@ -60,7 +67,9 @@ class PreparationSpace:
             options = {name: values for name, values in self._options(self.schema).items() if len(values) > 1}
         self.space = Space({PREPARATION + name: Choice(values) for name, values in options.items()})
         self.plain: Params = {PREPARATION + name: values[0] for name, values in options.items()}
-        self.first_settings = [_first_setting(wishes, options) for wishes in _FIRST] if options else []
+        has_many_classes = task.classes is not None and len(task.classes) > _FEW_CLASSES
+        first = _FIRST_FOR_MANY_CLASSES if has_many_classes else _FIRST
+        self.first_settings = [_first_setting(wishes, options) for wishes in first] if options else []
 
     def features(self, setting: ReadOnlyParams) -> Estimator:
         """The unfitted preparation of `X`."""
@@ -150,6 +159,11 @@ class PreparationSpace:
 def _schema(task: Task, spec: ModelSpec, schemas: dict[object, Schema]) -> Schema | None:
     X = task.data.X
     if not (task.options.preprocess and spec.is_prepared(X)) or task.is_pairwise(spec):
+        if task.options.columns:
+            raise ValueError(
+                f"columns= says how to prepare X, but {type(spec.model).__name__} gets X as it is given, as a "
+                "pipeline does, or any model with preprocess=False. Convert those columns yourself."
+            )
         return None
     declared = tuple(spec.declared_categories)
     if declared not in schemas:

@@ -52,6 +52,7 @@ AMOUNTS = {
     "thousands": (["950", "12", "7", "1,200"], [950, 12, 7, 1200]),
     "unit": (["36 months", "60 months", "1 month"], [36, 60, 1]),
     "three decimals": (["1.200", "3.125"], [1.2, 3.125]),
+    "area": (["50 m²", "72.5 m²", "#VALUE!"], [50, 72.5, np.nan]),
     "minus behind": (["12.50-", "3.10"], [-12.5, 3.1]),
 }
 
@@ -115,6 +116,11 @@ def test_the_parts_of_a_date_are_those_of_pandas():
 def test_dates_may_lack_padding_or_their_time():
     texts = ["3/31/2024 14:05", "4/1/2024", "12/2/2024 9:00:30"]
     assert read(fitted(texts), texts) == pytest.approx([19813 + 845 / 1440, 19814, 20059.375347], abs=1e-5)
+
+
+def test_dates_may_have_ordinals_and_odd_spaces():
+    texts = ["March 31st, 2024", "Sept 2nd, 2024 6:00\N{NARROW NO-BREAK SPACE}PM"]
+    assert read(fitted(texts), texts) == pytest.approx([19813, 19968.75], abs=1e-5)
 
 
 def test_a_date_with_two_readings_is_an_error_that_names_the_entries():

@@ -93,6 +93,12 @@ def test_only_a_familys_name_is_searched_by_default():
     assert is_searched(LGBMRegressor(n_estimators=5), preprocess="search")
 
 
+def test_columns_is_refused_where_it_would_do_nothing():
+    X, y = shop_table(100)
+    with pytest.raises(ValueError, match="gets X as it is given"):
+        tune("ridge", X[["area", "noise"]], y, columns={"area": "ignore"}, preprocess=False)
+
+
 def test_the_log_of_a_skewed_target_wins_where_effects_multiply():
     X = np.random.default_rng(0).normal(size=(400, 4))
     y = np.exp(X.sum(axis=1) / 2)
@@ -112,7 +118,7 @@ def test_every_preparation_scores_chance_on_shuffled_labels_of_copied_rows(model
     X, _ = shop_table(300)
     y = np.random.default_rng(1).integers(0, 2, 300)
     search = searched(model, pd.concat([X.iloc[:, 1:]] * 2), np.tile(y, 2), scoring="roc_auc", n_trials=6)
-    assert max(search.cv_results_["mean_test_score"]) < 0.6
+    assert max(search.cv_results_["mean_test_score"]) < 0.5 + 4 * 0.033  # The standard error on 300 rows.
 
 
 def test_a_monotone_column_stays_monotone():

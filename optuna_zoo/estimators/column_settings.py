@@ -47,8 +47,8 @@ def follow_columns(model: Estimator, train: Prepared) -> Prepared:
     for part in filter(is_estimator, [model, *model.get_params().values()]):
         layout = _Layout(train, _library(part))
         changes = layout.restated(part.get_params(deep=False))
-        if layout.library == "catboost" and part is model:
-            changes["cat_features"] = tuple(layout.categories) or None  # `clone` refuses a list.
+        if layout.library == "catboost" and layout.categories:
+            changes["cat_features"] = tuple(layout.categories)  # `clone` refuses a list.
         if changes:
             part.set_params(**changes)
     if not train.fit_params:

@@ -153,7 +153,7 @@ class CatBoost(BoostingFamily):
         asked = [name for name in _STOPPING if data.given.get(name)]
         if asked and not data.given.get("eval_fraction"):
             assert isinstance(trainer, CatBoostTrainer)
-            trainer.patience, *trainer.other_stopping = map(data.spelled, asked)
+            trainer.patience = data.spelled(asked[0])
             rounds = data.given.get(self.rounds, self.max_rounds)
             if self.stops_early(data) and isinstance(rounds, int):
                 trainer.max_rounds = rounds

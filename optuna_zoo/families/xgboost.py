@@ -146,7 +146,7 @@ class XGBoost(BoostingFamily):
         }
 
     def settings(self, data: DataProfile) -> dict[str, Any]:
-        return {"verbosity": 0, "enable_categorical": True}
+        return {"verbosity": 0, "enable_categorical": not _may_be_exact(data.given)}
 
     def parameter_names(self, model: Any) -> set[str]:
         return {*declared_defaults(type(model)), *self.aliases, *_KEYWORDS.split()}

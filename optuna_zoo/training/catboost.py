@@ -1,7 +1,6 @@
 """CatBoost, a round at a time."""
 
 import math
-from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,6 +13,7 @@ from optuna_zoo.data.folds import Prepared
 from optuna_zoo.estimators.protocol import last_step
 from optuna_zoo.training.boosting import BoostingTrainer, Watch
 
+_NEVER = 10**9
 _COLUMNS = ("cat_features", "text_features", "embedding_features")
 
 
@@ -42,18 +42,16 @@ class FirstRounds(BaseEstimator):
         return get_tags(self.model)
 
 
-@dataclass
 class CatBoostTrainer(BoostingTrainer):
-    """Attributes:
-    other_stopping: Further parameters by which the user asked for early stopping, beside `patience`.
-    """
-
-    other_stopping: list[str] = field(default_factory=list)
     library = "catboost"
 
     @property
     def takes_over(self) -> Params:
-        return super().takes_over | dict.fromkeys(self.other_stopping)
+        """Without validation rows its detectors are idle, and only `use_best_model` is an error."""
+        changes = super().takes_over
+        name = str(self.patience)
+        changes.pop(name, None)
+        return changes | {name: False} if name.endswith("use_best_model") else changes
 
     def can_stop(self, model: Estimator) -> bool:
         """Callbacks do not run on a GPU."""
@@ -63,7 +61,7 @@ class CatBoostTrainer(BoostingTrainer):
         from catboost import Pool
 
         params = model.get_params()
-        own = str(params.get("loss_function") or params.get("objective")).partition(":")[0]
+        own = str(params.get("objective") or params.get("loss_function")).partition(":")[0]
         losses = (own, "Logloss", "MultiClass", "CrossEntropy", "RMSE")
 
         def after_iteration(info: SimpleNamespace) -> bool:
@@ -81,6 +79,7 @@ class CatBoostTrainer(BoostingTrainer):
             columns |= {name: arguments[name] for name in _COLUMNS if name in arguments}
             arguments["eval_set"] = Pool(valid.X, valid.y, weight=valid.weights, **columns)
             arguments["use_best_model"] = False
+            arguments["early_stopping_rounds"] = _NEVER  # The mean curve of the folds decides.
             arguments["metric_period"] = 1  # Between the user's periods, the loss would stand still.
         model.fit(train.X, train.y, **arguments)
 

@@ -32,7 +32,7 @@ FAST = {"learning_rate": 0.3, "depth": 3, "border_count": 16}
         CatBoostRegressor(metric_period=100, **FAST),
         CatBoostRegressor(use_best_model=True, od_wait=3, od_type="Iter", iterations=60, **FAST),
         CatBoostRegressor(eval_fraction=0.2, use_best_model=True, iterations=40, **FAST),
-        CatBoostRegressor(approx_on_full_history=True, boosting_type="Ordered", iterations=30, **FAST),
+        CatBoostRegressor(approx_on_full_history=True, boosting_type="Ordered", iterations=100, **FAST),
         XGBRegressor(booster="gblinear"),
         XGBRegressor(tree_method="exact"),
         XGBRegressor(disable_default_eval_metric=1),
@@ -76,7 +76,7 @@ def test_a_booster_stops_early_inside_a_pipeline(booster):
         (ExtraTreesClassifier(10), "max_samples", [0.3, 0.6]),
         (LogisticRegression(), "l1_ratio", [0.3, 0.9]),
         (SGDClassifier(loss="log_loss"), "eta0", [0.003, 0.1]),
-        (make_pipeline(StandardScaler(), SVC()), "svc__degree", [2, 5]),
+        (SVC(), "degree", [2, 5]),
     ],
 )
 @pytest.mark.parametrize("way", ["space", "first_trials"])
@@ -90,6 +90,11 @@ def test_a_parameter_gets_what_it_needs_to_work(model, name, values, way):
 def test_what_the_user_set_comes_before_a_need():
     space = oz.Space(degree=[2, 5])
     assert "kernel" not in oz.get_space(SVC(kernel="sigmoid"), X, THREE, space=space)
+
+
+def test_a_step_of_a_pipeline_gets_its_needs():
+    space = oz.get_space(make_pipeline(StandardScaler(), SVC()), X, THREE, space=oz.Space(svc__degree=[2, 5]))
+    assert space["svc__kernel"] == oz.Fixed("poly")
 
 
 def test_a_tuple_counts_as_a_list_unless_it_is_the_value():

@@ -128,7 +128,8 @@ class _Layout:
             if value is None:
                 continue
             if name in _NEUTRAL:
-                changes[name] = self._numbers(name, value)
+                numbers = self._numbers(name, value)
+                changes[name] = list(numbers) if self.library == "catboost" else numbers
             elif name in _INTERACTIONS and not (isinstance(value, str) and "[" not in value):
                 changes[name] = self._groups(name, value)
             elif name == _IGNORED:
@@ -165,7 +166,11 @@ class _Layout:
         if isinstance(value, str):
             value = [re.findall(r"\d+", group) for group in re.findall(r"\[([^\[\]]*)\]", value)]
         allowed = [set(places(name, group, self.labels)) for group in value]
-        groups = [[i for i, f in enumerate(self.features) if each.issuperset(f.places)] for each in allowed]
+        features = self.features
+        if name == "interaction_cst":  # scikit-learn reads it after moving the categories to the front.
+            first = self.categories
+            features = [features[i] for i in first] + [f for i, f in enumerate(features) if i not in first]
+        groups = [[i for i, f in enumerate(features) if each.issuperset(f.places)] for each in allowed]
         groups = [group for group in groups if group]
         if allowed and not groups:
             raise ValueError(f"{name} names only columns that are left out, as constant or as row ids.")

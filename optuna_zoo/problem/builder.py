@@ -41,6 +41,7 @@ class Builder:
     def build(self, params: ReadOnlyParams, threads: int | None = None) -> Estimator:
         # An estimator among the options is shared by all trials, so each gets a copy.
         own = {name: fresh(value) if is_estimator(value) else value for name, value in params.items()}
+        own |= {name: off for name, off in self.taken_over.items() if not off}  # Also if the space sets it.
         return self.configure(self._family.assign(fresh(self.model), own), threads)
 
     def configure(self, model: Estimator, threads: int | None = None) -> Estimator:

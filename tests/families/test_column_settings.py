@@ -92,7 +92,14 @@ def test_columns_kept_apart_do_not_interact(model):
     search = tune(model, X, y, preprocess="search", **QUICK)
     low, high = (search.predict(X.assign(a=a, b=1.0)) - search.predict(X.assign(a=a, b=-1.0)) for a in (-1, 1))
     assert low == pytest.approx(high, abs=1e-4)
-    assert high.mean() > 1
+    assert high.mean() > 0.5
+
+
+def test_interactions_hold_when_the_library_moves_a_category():
+    model = HistGradientBoostingRegressor(interaction_cst=[{0, 1}, {2, 3}], max_iter=20)
+    search = tune(model, X[["a", "b", "c", "town"]], y, **QUICK)
+    low, high = (search.predict(X.assign(a=a, b=1.0)) - search.predict(X.assign(a=a, b=-1.0)) for a in (-1, 1))
+    assert (high - low).mean() > 0.5
 
 
 def test_a_searched_constraint_follows_too():

@@ -119,6 +119,21 @@ def test_the_users_own_early_stopping_makes_their_rounds_a_cap(kind):
 
 
 @pytest.mark.parametrize(
+    ("model", "space"),
+    [
+        ("lightgbm", {"early_stopping_round": 5}),
+        ("xgboost", {"early_stopping_rounds": [5, 9]}),
+        ("catboost", {"use_best_model": True, "learning_rate": 0.4, "depth": 2}),
+    ],
+)
+def test_early_stopping_may_be_asked_for_in_the_space(model, space):
+    X, y = numeric_table("regression")
+    search = tune(model, X, y, space=space, n_trials=2, cv=2)
+    assert not any(search.cv_results_["failure"])
+    assert search.score(X, y) > 0.8
+
+
+@pytest.mark.parametrize(
     "model",
     [
         CatBoostClassifier(cat_features=["shop no"], iterations=20),

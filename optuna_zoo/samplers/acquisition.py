@@ -27,8 +27,9 @@ _DOUBT = 1.4
 _DOUBT_SPREAD = 0.7
 _MATURE = 60
 # A Gaussian process's scales are fitted again when the study has grown by this share, or this many trials.
-_REFIT_SHARE = 0.12
+_REFIT_SHARE = 0.18
 _REFIT_TRIALS = 25
+_CONTENDERS = 10  # With one objective, the mark to beat is the least predicted loss of so many best trials.
 _MARGIN = 0.1  # Hypervolume counts up to the worst losses so far, and this many standard deviations beyond.
 
 
@@ -67,6 +68,8 @@ class Acquisition:
 
         counts = (standing.scored & standing.feasible)[rows] & ~layout.outside(standing.table.settings[rows])
         reached = self._targets[0].vectors[counts]
+        if len(self._objectives) == 1:
+            reached = reached[np.argsort(standing.losses[rows[counts], 0])[:_CONTENDERS]]
         if seen.running:
             reached = np.vstack([reached, self._believe(layout.embed(seen.running.settings[-MODELLED:]))])
         self._gain = None

@@ -22,7 +22,8 @@ _ELITISM = 0.35  # With one, the chance that a parent is the best trial, or else
 _BROOD = 16  # Candidates where no surrogate judges them, so that one is likely to be untried.
 # The least and the largest typical move, as shares of a range: without a surrogate, and in each generation.
 _PLAIN_MOVES = 0.02, 0.4
-_MOVES = (0.02, 0.5), (0.02, 0.3), (0.005, 0.1)
+_MOVES = 0.02, 0.5
+_FINE_MOVES = 0.005, 0.3
 _MOST_CHANGED = 0.35  # The largest share of its coordinates that a mutant is expected to change.
 _SURVIVORS = 5
 
@@ -57,7 +58,7 @@ class MutationSampler(EvolutionarySampler):
         self,
         *,
         n_startup_trials: int | None = None,
-        n_candidates: int = 400,
+        n_candidates: int = 250,
         surrogate: Surrogate | None = _GAUSSIAN_PROCESS,
         cost: Cost | None = None,
         operators: Operators | None = None,
@@ -92,7 +93,7 @@ class MutationSampler(EvolutionarySampler):
     def _most_promising(self, acquisition: Acquisition, breeder: Breeder, standing: Standing) -> np.ndarray:
         """Of ten candidates, three are mutants of good trials, two of branch leaders, and one is random.
 
-        The most promising then breed on, twice, for the other four.
+        The most promising then breed on, for the other four.
         """
 
         def promise(settings: np.ndarray) -> np.ndarray:
@@ -106,14 +107,12 @@ class MutationSampler(EvolutionarySampler):
             leaders[breeder.rng.integers(len(leaders), size=2 * tenth)],
             np.full((tenth, leaders.shape[1]), np.nan),
         ]
-        candidates = breeder.mutate(breeder.complete(np.vstack(parents)), _MOVES[0], _MOST_CHANGED)
-        scores = promise(candidates)
-        for moves in _MOVES[1:]:
-            best = np.argsort(-scores)[:_SURVIVORS]
-            children = breeder.mutate(candidates[np.resize(best, 2 * tenth)], moves, _MOST_CHANGED)
-            candidates = np.vstack([candidates[best], children])
-            scores = np.append(scores[best], promise(children))
-        return candidates[scores.argmax()]
+        mutants = breeder.mutate(breeder.complete(np.vstack(parents)), _MOVES, _MOST_CHANGED)
+        scores = promise(mutants)
+        best = np.argsort(-scores)[:_SURVIVORS]
+        children = breeder.mutate(mutants[np.resize(best, 4 * tenth)], _FINE_MOVES, _MOST_CHANGED)
+        candidates = np.vstack([mutants[best], children])
+        return candidates[np.append(scores[best], promise(children)).argmax()]
 
 
 def _good_settings(breeder: Breeder, standing: Standing, n: int) -> np.ndarray:

@@ -14,7 +14,7 @@ Surrogate = Callable[[np.ndarray, np.ndarray, np.ndarray], Predict]
 _LENGTH = 0.8, 0.8
 _SIGNAL = 4.5, 1.0  # Trials crowd where losses are low, so the whole space varies more than they do.
 _TREND = 0.03, 1.0
-_NOISE = 1e-3, 2.5
+_NOISE = 4e-3, 2.5
 _FARTHEST = 3.5  # No scale lies more standard deviations from its prior, which keeps the matrices regular.
 _EVALUATIONS = 10  # Of the likelihood, in one fit.
 
@@ -62,7 +62,7 @@ class Kernel:
         terms = _parabola_terms(vectors)
         weighted = self.trend * terms.T
         root = _inverse_root(self.signal * _matern(known, known)[0] + terms @ weighted, self.noise)
-        level, weights = _level_and_weights(root.T @ root, losses)
+        level, weights = _level_and_weights(root, losses)
 
         def predict(new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             own = _parabola_terms(new)
@@ -87,9 +87,8 @@ def fit_kernel(vectors: np.ndarray, losses: np.ndarray, parameters: np.ndarray) 
         points = vectors / scales[parameters]
         correlation, near = _matern(points, points)
         root = _inverse_root(signal * correlation + trend * trends, noise)
-        precision = root.T @ root
-        level, weights = _level_and_weights(precision, losses)
-        misfit = precision - weights[:, None] * weights
+        level, weights = _level_and_weights(root, losses)
+        misfit = root.T @ root - weights[:, None] * weights
         pairs = misfit * near
         by_column = pairs.sum(axis=0) @ points**2 - (points * (pairs @ points)).sum(axis=0)
         gradient = np.empty(len(scales))
@@ -139,8 +138,9 @@ def _inverse_root(covariance: np.ndarray, noise: float) -> np.ndarray:
     return lapack.dtrtri(root, lower=1, overwrite_c=1)[0]
 
 
-def _level_and_weights(precision: np.ndarray, losses: np.ndarray) -> tuple[float, np.ndarray]:
+def _level_and_weights(root: np.ndarray, losses: np.ndarray) -> tuple[float, np.ndarray]:
     """The most likely constant mean, under a standard normal prior, which similar trials pull as one."""
-    pull = precision.sum(axis=0)
-    level = float(pull @ losses / (pull.sum() + 1))
-    return level, precision @ (losses - level)
+    ones = root.sum(axis=1)
+    whitened = root @ losses
+    level = float(ones @ whitened / (ones @ ones + 1))
+    return level, (whitened - level * ones) @ root

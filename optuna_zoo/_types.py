@@ -1,7 +1,7 @@
 """Aliases and protocols for what crosses the package's layers."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, Union
 
 import numpy as np
 
@@ -10,9 +10,11 @@ if TYPE_CHECKING:
     from scipy import sparse
 
 # Rows as a user gives them or a model takes them. A Polars frame, or a list of rows or records, passes too.
-Table: TypeAlias = "pd.DataFrame | np.ndarray | sparse.spmatrix"
+Table: TypeAlias = Union["pd.DataFrame", np.ndarray, "sparse.spmatrix"]
+# Rows of numbers alone.
+Matrix: TypeAlias = Union[np.ndarray, "sparse.spmatrix"]
 # One value a row, as a user gives it.
-Vector: TypeAlias = "pd.Series | np.ndarray"
+Vector: TypeAlias = Union["pd.Series", np.ndarray]
 # A model's parameters, whose values can be anything.
 Params: TypeAlias = dict[str, Any]
 ReadOnlyParams: TypeAlias = Mapping[str, Any]
@@ -27,6 +29,8 @@ class Estimator(Protocol):
     def set_params(self, **params: Any) -> Self: ...
 
     def __getattr__(self, name: str) -> Any: ...
+
+    def __setattr__(self, name: str, value: object) -> None: ...
 
 
 class Scorer(Protocol):

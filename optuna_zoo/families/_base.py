@@ -4,11 +4,10 @@ import functools
 import importlib
 import inspect
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 
-from optuna_zoo._types import Estimator, Params, ReadOnlyParams
+from optuna_zoo._types import Estimator, Params, ReadOnlyParams, Table
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._losses import QUANTILES, LossNames
 from optuna_zoo.families._profile import DataProfile
@@ -19,6 +18,7 @@ from optuna_zoo.space.labels import same
 from optuna_zoo.training import Trainer
 
 SCALER = "scaler"  # A parameter of the preparation, which a detector's space may hold.
+EstimatorClass = type | str  # A class, or the dotted name of one.
 
 
 class Family:
@@ -43,10 +43,23 @@ class Family:
         seed: The parameter that seeds the model.
         needs: For a parameter that does nothing or fails by itself, the values that make it work.
         loss_names: How the regressor spells the losses that it has.
+
+    Examples:
+        >>> import optuna_zoo as oz
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> class NaiveBayes(oz.Family):
+        ...     name = "naive_bayes"
+        ...     estimators = {"classification": GaussianNB}
+        ...     def space(self, data):
+        ...         return oz.Space(var_smoothing=oz.Float(1e-12, 1e-3, log=True))
+        >>> NaiveBayes().estimator("classification")
+        GaussianNB()
+
+        After `oz.register(NaiveBayes())`, `oz.tune("naive_bayes", X, y)` searches that space.
     """
 
     name: str
-    estimators: Mapping[str, Any]
+    estimators: Mapping[str, EstimatorClass | tuple[EstimatorClass, ...]]
     preparation = Preparation()
     max_rows: int | None = None
     fit_growth = 1.2
@@ -73,7 +86,7 @@ class Family:
             return space
         return without(space, {name for name, _ in space.walk()} - self.settable(data.model))
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         """Promising settings to try after the untuned model. Each moves to the nearest point of the space."""
         return []
 
@@ -112,11 +125,11 @@ class Family:
         """Whether the regressor's `predict` gives a mean and a variance."""
         return False
 
-    def takes_as_given(self, X: Any) -> bool:
+    def takes_as_given(self, X: Table) -> bool:
         """Whether `X` is no table to this family, but sequences, images or strings that it reads itself."""
         return False
 
-    def held_out_score(self, model: Any, X: Any) -> float:
+    def held_out_score(self, model: Estimator, X: Table) -> float:
         """For reduction: how well a fitted model suits prepared rows that it has not seen."""
         return float(model.score(X))
 
@@ -124,54 +137,54 @@ class Family:
         """How the model is fitted. The plain trainer calls its `fit`."""
         return Trainer(self.owns)
 
-    def is_cheap(self, model: Any, work: float) -> bool:
+    def is_cheap(self, model: Estimator, work: float) -> bool:
         """Whether any setting of `model` fits in about a second."""
         return work <= self.cheap_work
 
-    def allows(self, params: Mapping[str, Any]) -> bool:
+    def allows(self, params: ReadOnlyParams) -> bool:
         """Whether these values can go together; branches that cannot are dropped.
 
         `params` holds what is decided so far, including the user's values. A range stands for itself.
         """
         return True
 
-    def settings(self, data: DataProfile) -> dict[str, Any]:
+    def settings(self, data: DataProfile) -> Params:
         """Housekeeping, such as silence and iteration bounds, for whatever the user left at its default."""
         return {}
 
-    def settings_for(self, model: Any, settings: Mapping[str, Any], seed: int) -> dict[str, Any]:
+    def settings_for(self, model: Estimator, settings: ReadOnlyParams, seed: int) -> Params:
         """What to set on `model`, from what `settings` gave."""
         known = self.parameter_names(model)
         return {name: value for name, value in {self.seed: seed, **settings}.items() if name in known}
 
-    def assign(self, model: Any, params: Mapping[str, Any]) -> Any:
+    def assign(self, model: Estimator, params: ReadOnlyParams) -> Estimator:
         return model.set_params(**params)
 
-    def defaults(self, data: DataProfile) -> dict[str, Any]:
+    def defaults(self, data: DataProfile) -> Params:
         """Defaults that `get_params` hides. Setting them must leave the model unchanged."""
         return {}
 
-    def default_position(self, data: DataProfile) -> dict[str, Any]:
+    def default_position(self, data: DataProfile) -> Params:
         """Where in the space an automatic default, such as `gamma="scale"`, roughly lies."""
         return {}
 
-    def complete(self, model: Any) -> Any:
+    def complete(self, model: Estimator) -> Estimator:
         """`model` with any implicit inner estimator spelled out, so that its parameters can be set."""
         return model
 
-    def parameter_names(self, model: Any) -> set[str]:
+    def parameter_names(self, model: Estimator) -> set[str]:
         """Every name that `model.set_params` really acts on."""
         return set(model.get_params(deep=True))
 
-    def settable(self, model: Any) -> set[str]:
+    def settable(self, model: Estimator) -> set[str]:
         """Every name that a space may hold."""
         return self.parameter_names(model) | ({SCALER} if self.scales else set())
 
-    def fitted_params(self, model: Any) -> dict[str, Any]:
+    def fitted_params(self, model: Estimator) -> Params:
         """The parameters that a fitted model really used."""
         return dict(model.get_params(deep=True))
 
-    def moved(self, model: Any) -> dict[str, Any]:
+    def moved(self, model: Estimator) -> Params:
         """The parameters that are off their defaults. A keyword that no signature lists defaults to None."""
         defaults = declared_defaults(type(model))
         return {
@@ -189,19 +202,23 @@ class Family:
         entries = (entry for task in self.estimators for entry in self.classes(task))
         return sorted({entry.rpartition(".")[0] for entry in entries if isinstance(entry, str)})
 
-    def classes(self, task: str) -> tuple[Any, ...]:
+    def classes(self, task: str) -> tuple[EstimatorClass, ...]:
         entry = self.estimators.get(task, ())
         return entry if isinstance(entry, tuple) else (entry,)
 
-    def estimator(self, task: str) -> Any:
-        """The default model for `task`."""
+    def estimator_class(self, task: str) -> type:
+        """The class that the family's name means for `task`."""
         entry = self.classes(task)[0]
         if isinstance(entry, str):
             module, _, name = entry.rpartition(".")
-            entry = getattr(importlib.import_module(module), name)
-        return entry()
+            return getattr(importlib.import_module(module), name)
+        return entry
 
-    def owns(self, model: Any) -> bool:
+    def estimator(self, task: str) -> Estimator:
+        """The default model for `task`."""
+        return self.estimator_class(task)()
+
+    def owns(self, model: Estimator) -> bool:
         """Whether `model` is the library's own class, whose `fit` no subclass has changed."""
         return self.claims(type(model))
 
@@ -229,7 +246,7 @@ def declared_defaults(cls: type) -> Params:
 
 @functools.cache
 def _declared_defaults(cls: type) -> Params:
-    defaults: dict[str, Any] = {}
+    defaults: Params = {}
     for base in reversed(cls.__mro__[:-1]):
         if "__init__" in vars(base):
             _, *parameters = inspect.signature(vars(base)["__init__"]).parameters.values()

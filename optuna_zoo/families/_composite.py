@@ -10,7 +10,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from optuna_zoo._types import Estimator, Params, ReadOnlyParams
+from optuna_zoo._types import Estimator, Params, ReadOnlyParams, Table
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.estimators.cleaning import WithoutOutliers
 from optuna_zoo.estimators.protocol import fresh, is_estimator
@@ -27,20 +27,20 @@ from optuna_zoo.space.tree import Node, Option
 from optuna_zoo.training import Trainer
 
 
-def family_for(model: Any, entries: Mapping[str, Node]) -> Family:
+def family_for(model: Estimator, entries: Mapping[str, Node]) -> Family:
     """`entries` are the user's, in case they make some part a choice."""
     return family_of(type(model)) or step_of(type(model)) or Composite(model, entries)
 
 
-def _inside(name: str, params: Mapping[str, Any]) -> dict[str, Any]:
+def _inside(name: str, params: ReadOnlyParams) -> Params:
     return {key[len(name) + 2 :]: value for key, value in params.items() if key.startswith(f"{name}__")}
 
 
-def _under(name: str, params: Mapping[str, Any]) -> dict[str, Any]:
+def _under(name: str, params: ReadOnlyParams) -> Params:
     return {f"{name}__{key}": value for key, value in params.items()}
 
 
-def _children(model: Any) -> dict[str, Any]:
+def _children(model: Estimator) -> Params:
     """A frozen estimator is never refitted, and a search tunes its own."""
     params = model.get_params(deep=True)
     if (
@@ -56,7 +56,7 @@ class _Part:
     """An estimator in the place `name`. An `optional` one is among the user's choices for that place."""
 
     name: str
-    model: Any
+    model: Estimator
     family: Family
     optional: bool
 
@@ -75,9 +75,9 @@ class _Part:
 class Composite(Family):
     """Joins the families of the parts, under scikit-learn's `part__parameter` names."""
 
-    estimators: Mapping[str, Any] = {}
+    estimators = {}
 
-    def __init__(self, model: Any, entries: Mapping[str, Node]) -> None:
+    def __init__(self, model: Estimator, entries: Mapping[str, Node]) -> None:
         self._parts: list[_Part] = []
         self._choices: dict[str, list[Any]] = {}
         for name, child in _children(model).items():
@@ -107,11 +107,10 @@ class Composite(Family):
         self.name = type(model).__name__
         last_name = model.steps[-1][0] if isinstance(model, Pipeline) else None
         self._final = next((p for p in self._parts if p.name == last_name and not p.optional), None)
-        self._own_settings: dict[str, Any] = {}
+        self._own_settings: Params = {}
         costly = families
-        if isinstance(
-            model, WithoutOutliers
-        ):  # Its detector can sample, and need not hold back its estimator.
+        if isinstance(model, WithoutOutliers):
+            # Its detector can sample, and need not hold back its estimator.
             costly = [part.family for part in self._parts if part.name != "detector"]
             bounds = (part.family.max_rows for part in self._parts if part.name == "detector")
             self._own_settings["max_rows"] = model.max_rows or min(filter(None, bounds), default=None)
@@ -173,7 +172,7 @@ class Composite(Family):
         return data.parts[self]
 
     def space(self, data: DataProfile) -> Space:
-        nodes: dict[str, Any] = {}
+        nodes: dict[str, Node] = {}
         branches: list[tuple[_Part, Space]] = []
         for part, own in self._profiles(data):
             space = part.family.space_for(own)
@@ -191,9 +190,9 @@ class Composite(Family):
             nodes[name] = Choice(list(map(Option, map(Fixed, values), own_spaces)))
         return Space(nodes)
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         """Each place runs through its own first trials; a choice, through its options."""
-        places: dict[str, list[list[dict[str, Any]]]] = {}
+        places: dict[str, list[list[Params]]] = {}
         for part, own in self._profiles(data):
             chosen = {part.name: part.model} if part.optional else {}
             trials = part.family.first_trials(own) or [
@@ -214,36 +213,36 @@ class Composite(Family):
                 return trainer
         return super().trainer(data)
 
-    def allows(self, params: Mapping[str, Any]) -> bool:
+    def allows(self, params: ReadOnlyParams) -> bool:
         active = (p for p in self._parts if not p.optional or same(params.get(p.name), p.model))
         return all(part.family.allows(_inside(part.name, params)) for part in active)
 
-    def _of_profiles(self, data: DataProfile, ask: Callable[[Family, DataProfile], Any]) -> dict[str, Any]:
+    def _of_profiles(self, data: DataProfile, ask: Callable[[Family, DataProfile], Params]) -> Params:
         current = _children(data.model)
         present = ((p, own) for p, own in self._profiles(data) if type(current[p.name]) is type(p.model))
         return _merged(_under(part.name, ask(part.family, own)) for part, own in present)
 
-    def defaults(self, data: DataProfile) -> dict[str, Any]:
+    def defaults(self, data: DataProfile) -> Params:
         return self._of_profiles(data, lambda family, own: family.defaults(own))
 
-    def default_position(self, data: DataProfile) -> dict[str, Any]:
+    def default_position(self, data: DataProfile) -> Params:
         return self._of_profiles(data, lambda family, own: family.default_position(own))
 
-    def settings(self, data: DataProfile) -> dict[str, Any]:
+    def settings(self, data: DataProfile) -> Params:
         """By place and class, since each option of a choice has its own."""
         return {_key(part): part.family.settings(own) for part, own in self._profiles(data)}
 
-    def settings_for(self, model: Any, settings: Mapping[str, Any], seed: int) -> dict[str, Any]:
+    def settings_for(self, model: Estimator, settings: ReadOnlyParams, seed: int) -> Params:
         return self._own_settings | _merged(
             _under(part.name, part.family.settings_for(child, settings.get(_key(part), {}), seed))
             for part, child in self._present(model)
         )
 
-    def _present(self, model: Any) -> Iterator[tuple[_Part, Any]]:
+    def _present(self, model: Estimator) -> Iterator[tuple[_Part, Estimator]]:
         children = _children(model)
         return ((p, children[p.name]) for p in self._parts if type(children.get(p.name)) is type(p.model))
 
-    def complete(self, model: Any) -> Any:
+    def complete(self, model: Estimator) -> Estimator:
         """A placeholder that is not among its step's options gives way to the first of them."""
         for name, values in self._choices.items():
             current = _children(model)[name]
@@ -253,7 +252,7 @@ class Composite(Family):
             part.family.complete(child)
         return model
 
-    def assign(self, model: Any, params: Mapping[str, Any]) -> Any:
+    def assign(self, model: Estimator, params: ReadOnlyParams) -> Estimator:
         """A chosen part takes the parameters that it has, and ignores those of the other options."""
         inner = {name for name, _ in _children(model).items() if _inside(name, params)} | set(self._choices)
         model.set_params(**{key: v for key, v in params.items() if key.partition("__")[0] not in inner})
@@ -268,25 +267,25 @@ class Composite(Family):
                 )
         return model
 
-    def parameter_names(self, model: Any) -> set[str]:
+    def parameter_names(self, model: Estimator) -> set[str]:
         names = {f"{p.name}__{name}" for p in self._parts for name in p.family.parameter_names(p.model)}
         for step, values in self._choices.items():
             names |= {f"{step}__{name}" for v in values if is_estimator(v) for name in v.get_params()}
         return super().parameter_names(model) | names
 
-    def moved(self, model: Any) -> dict[str, Any]:
+    def moved(self, model: Estimator) -> Params:
         """Of the known parts, or of a lone estimator."""
         if not any(map(is_estimator, _children(model).values())):
             return super().moved(model)
         return _merged(_under(part.name, part.family.moved(child)) for part, child in self._present(model))
 
-    def held_out_score(self, model: Any, X: Any) -> float:
+    def held_out_score(self, model: Estimator, X: Table) -> float:
         if not isinstance(model, Pipeline) or self._final is None:
             return super().held_out_score(model, X)
         return self._final.family.held_out_score(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
 
 
-def _one_setting(given: Mapping[str, Any], model: Any) -> dict[str, Any]:
+def _one_setting(given: ReadOnlyParams, model: Estimator) -> Params:
     """The user's fixed values, and the first option of each choice that lacks the model's own value."""
     current, setting = model.get_params(), {}
     for name, value in given.items():
@@ -301,5 +300,5 @@ def _key(part: _Part) -> str:
     return f"{part.name} {type(part.model).__name__}"
 
 
-def _merged(parts: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+def _merged(parts: Iterable[ReadOnlyParams]) -> Params:
     return {name: value for part in parts for name, value in part.items()}

@@ -18,7 +18,8 @@ class MatrixDetector(Family):
     cheap_work = 2e6
 
     def is_cheap(self, model: Estimator, work: float) -> bool:
-        return work <= self.cheap_work / (1 if isinstance(model, self.classes("anomaly")[0]) else 20)
+        ours = self.estimator_class("anomaly")
+        return work <= self.cheap_work / (1 if isinstance(model, ours) else 20)
 
 
 class LearnerFamily(Family):

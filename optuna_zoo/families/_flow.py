@@ -1,7 +1,6 @@
 """The rows that reach each part of a pipeline or another meta-estimator."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
@@ -10,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from optuna_zoo._quiet import no_warnings
+from optuna_zoo._types import Estimator
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.table import copied, is_frame, random_rows, take
 from optuna_zoo.estimators.protocol import fresh, is_estimator, seeded
@@ -17,7 +17,7 @@ from optuna_zoo.estimators.protocol import fresh, is_estimator, seeded
 _ROWS = 2000  # Earlier steps are fitted on this many rows, only to learn the shape of their output.
 
 
-def reaching(model: Any, part: str, rows: Prepared) -> Prepared:
+def reaching(model: Estimator, part: str, rows: Prepared) -> Prepared:
     """What `model` would pass to the named part, given `rows`."""
     if isinstance(model, Pipeline):
         earlier = model.steps[: [name for name, _ in model.steps].index(part)]
@@ -38,7 +38,7 @@ def reaching(model: Any, part: str, rows: Prepared) -> Prepared:
     return rows
 
 
-def _through(steps: list[Any], rows: Prepared) -> Prepared:
+def _through(steps: list[Estimator], rows: Prepared) -> Prepared:
     if not steps:
         return rows
     sample = np.sort(random_rows(rows.y, _ROWS))

@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.utils import gen_batches
 
+from optuna_zoo._types import Matrix
 from optuna_zoo.data.table import random_rows
 
 _TIE = 1e-7  # Charged for each component, so that the fewest win among equal models.
@@ -49,7 +50,7 @@ def likelihood_curve(X: np.ndarray, n_folds: int) -> np.ndarray:
     return np.mean([curve[: min(map(len, curves))] for curve in curves], axis=0)
 
 
-def sample_rows(X: Any, most: int) -> Any:
+def sample_rows(X: Matrix, most: int) -> Matrix:
     return X[random_rows(X, most)]
 
 

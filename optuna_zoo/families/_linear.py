@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import enet_path
 
+from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.folds import Fold
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
@@ -23,7 +23,7 @@ class _Solved(BaseEstimator):
     def __sklearn_clone__(self) -> "_Solved":
         return self
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "_Solved":
+    def fit(self, X: Table, y: np.ndarray, sample_weight: np.ndarray | None = None) -> "_Solved":
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -58,11 +58,11 @@ class Moments:
 
 
 class LeastSquaresFamily(Family):
-    def solve(self, model: Any, moments: Moments) -> tuple[np.ndarray, float] | None:
+    def solve(self, model: Estimator, moments: Moments) -> tuple[np.ndarray, float] | None:
         """The coefficients that `model` would find, and the passes over the rows that it would need."""
         raise NotImplementedError
 
-    def shortcut(self, model: Any, fold: Fold) -> Shortcut | None:
+    def shortcut(self, model: Estimator, fold: Fold) -> Shortcut | None:
         X, valid = fold.train.X, fold.features.prepared
         tall = isinstance(X, np.ndarray) and X.dtype == np.float64 and X.shape[1] < min(len(X), 2000)
         usual = isinstance(model.alpha, float) and model.alpha > 0 and model.fit_intercept is True
@@ -84,7 +84,7 @@ class L1Family(LeastSquaresFamily):
     target_units = ("alpha",)
     cheap_work = 2.5e6
 
-    def solve(self, model: Any, moments: Moments) -> tuple[np.ndarray, float] | None:
+    def solve(self, model: Estimator, moments: Moments) -> tuple[np.ndarray, float] | None:
         """The same steps of coordinate descent as on all the rows."""
         if model.selection != "cyclic" or model.precompute is not False:
             return None

@@ -1,12 +1,12 @@
 """What the PyTorch families share. Their estimators go by name, so that nothing here imports PyTorch."""
 
-from typing import Any
-
 from scipy import sparse
 
+from optuna_zoo._types import Params, Table
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Choice, Float, Int, Space
+from optuna_zoo.space.tree import Node
 from optuna_zoo.training import Trainer
 from optuna_zoo.training.network import NetworkTrainer
 
@@ -26,10 +26,10 @@ def supervised(prefix: str) -> dict[str, str]:
     return {"classification": f"{HOME}.{prefix}Classifier", "regression": f"{HOME}.{prefix}Regressor"}
 
 
-def training(data: DataProfile, batch_sizes: tuple[int, int]) -> dict[str, Any]:
+def training(data: DataProfile, batch_sizes: tuple[int, int]) -> Params:
     """The length and the batches of a supervised fit."""
     least, most = batch_sizes
-    nodes: dict[str, Any] = {"epochs": Int(8, 120, log=True), **data.class_weight()}
+    nodes: dict[str, Node] = {"epochs": Int(8, 120, log=True), **data.class_weight()}
     if data.n_rows >= 4 * least:
         nodes["batch_size"] = Int(least, data.rows_over(2, 2 * least, most), log=True)
     if data.n_rows >= 80:  # With fewer, the estimator holds none out.
@@ -40,7 +40,7 @@ def training(data: DataProfile, batch_sizes: tuple[int, int]) -> dict[str, Any]:
 class RecurrentFamily(NetworkFamily):
     highest_rate: float
 
-    def takes_as_given(self, X: Any) -> bool:
+    def takes_as_given(self, X: Table) -> bool:
         return not sparse.issparse(X)
 
     def space(self, data: DataProfile) -> Space:
@@ -55,7 +55,7 @@ class RecurrentFamily(NetworkFamily):
             **training(data, (16, 128)),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         shared = {"bidirectional": True, "max_grad_norm": 1.0, "batch_size": 32, "epochs": 25, "dropout": 0.1}
         rate = self.highest_rate / 3
         return [

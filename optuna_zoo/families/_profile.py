@@ -3,13 +3,13 @@
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
+from optuna_zoo._types import Estimator, Matrix, ReadOnlyParams
 from optuna_zoo.data.folds import Prepared, cells
 from optuna_zoo.data.table import as_table
 from optuna_zoo.data.target import TaskName
@@ -20,7 +20,7 @@ from optuna_zoo.space import Choice
 
 @dataclass(frozen=True, repr=False)
 class DataProfile:
-    """The problem as the model will meet it, after preparation.
+    """The problem as the model will meet it, after preparation. A family's `space` is given one.
 
     Attributes:
         model: The user's estimator.
@@ -38,11 +38,24 @@ class DataProfile:
         own_space: The user's space replaces the family's.
         spelling: The user's own spelling of a parameter, where it is an alias.
         width_varies: A searched step before it may change the number of columns.
+
+    Examples:
+        >>> import optuna_zoo as oz
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.neighbors import NearestCentroid
+        >>> class Centroids(oz.Family):
+        ...     name = "centroids"
+        ...     estimators = {"classification": NearestCentroid}
+        ...     def space(self, data: oz.DataProfile):
+        ...         return oz.Space(shrink_threshold=oz.Float(0.01, data.n_columns / data.n_classes))
+        >>> oz.register(Centroids())
+        >>> oz.get_space("centroids", *load_iris(return_X_y=True))["shrink_threshold"]
+        Float(0.01, 1.333)
     """
 
     task: TaskName
-    model: Any
-    given: Mapping[str, Any]
+    model: Estimator
+    given: ReadOnlyParams
     n_rows: int
     class_sizes: list[np.ndarray]
     independent: bool
@@ -62,7 +75,7 @@ class DataProfile:
         return self.spelling.get(f"{self.path}{name}", f"{self.path}{name}")
 
     @cached_property
-    def parts(self) -> dict[Any, Any]:
+    def parts(self) -> dict[Hashable, list]:
         """For a composite family to keep the profiles of its parts."""
         return {}
 
@@ -80,7 +93,7 @@ class DataProfile:
         return max(map(len, self.class_sizes), default=0)
 
     @cached_property
-    def table(self) -> Any:
+    def table(self) -> pd.DataFrame | sparse.spmatrix:
         return as_table(self.prepared.X)
 
     @property
@@ -100,7 +113,7 @@ class DataProfile:
         return [name for name, dtype in dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
 
     @cached_property
-    def matrix(self) -> Any:
+    def matrix(self) -> Matrix:
         """The rows as numbers, for families that take nothing else."""
         try:
             return self.table if sparse.issparse(self.table) else self.table.to_numpy(dtype=np.float64)

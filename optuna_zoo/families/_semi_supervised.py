@@ -1,12 +1,12 @@
 """What the semi-supervised families share."""
 
-from typing import Any
-
 import numpy as np
 
+from optuna_zoo._types import Params, Table
 from optuna_zoo.families._network import HOME, NetworkFamily
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Choice, Float, Int, Space
+from optuna_zoo.space.tree import Node
 
 
 class SemiSupervisedFamily(NetworkFamily):
@@ -21,13 +21,13 @@ class SemiSupervisedFamily(NetworkFamily):
     own = Space()
     weights = Float(0.5, 20.0, log=True)
 
-    def takes_as_given(self, X: Any) -> bool:
+    def takes_as_given(self, X: Table) -> bool:
         """Images."""
         return (1 + np.ndim(X[0]) if isinstance(X, list | tuple) and X else len(np.shape(X))) > 2
 
     def space(self, data: DataProfile) -> Space:
         images = self.takes_as_given(data.prepared.X)
-        nodes: dict[str, Any] = {
+        nodes: dict[str, Node] = {
             "learning_rate": Float(2e-3, 2e-2, log=True),
             "epochs": Int(25, 75, log=True) if images else Int(8, 50, log=True),
             **data.class_weight(),
@@ -43,7 +43,7 @@ class SemiSupervisedFamily(NetworkFamily):
             return Space(nodes, consistency_weight=Choice({self.weights: on, 0.0: Space()}))
         return Space(nodes) if weight == 0 else Space(nodes, **on)
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         """The default without the unlabelled rows, and with a stronger perturbation or a longer fit."""
         default = self.estimator("classification").get_params()
         other = {"epochs": 50} if self.takes_as_given(data.prepared.X) else {"noise": 0.6, "l2_penalty": 3e-3}

@@ -1,10 +1,9 @@
 """Transformers that are searched as steps of a pipeline, and cannot be tuned alone."""
 
-from typing import Any
-
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_selection import SelectKBest, SelectPercentile
 
+from optuna_zoo._types import Params
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Int, Space
@@ -25,7 +24,7 @@ class Step(Family):
         most = min(data.n_columns // (1 + data.width_varies) - 1, data.n_rows - 1, 300)
         return Space(n_components=Int(1, max(most, 1), log=most > 50))
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         most = 100 if self._kept == "percentile" else data.n_columns
         return [{self._kept: most // parts} for parts in (2, 1, 5)]
 

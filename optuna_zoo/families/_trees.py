@@ -1,8 +1,6 @@
 """What the families built on scikit-learn's trees share."""
 
-from collections.abc import Mapping
-from typing import Any
-
+from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._losses import LossNames
@@ -46,7 +44,7 @@ class ForestFamily(TreeFamily):
         # On very wide data, trying every column at each split costs hours and seldom helps a classifier.
         return min(1.0, 30 * data.n_columns**-0.5) if data.classification else 1.0
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         shared = {"criterion": "entropy", "bootstrap": data.model.bootstrap, "max_samples": 1.0}
         return [
             {**shared, "max_features": 0.33, "min_samples_leaf": 3},
@@ -59,8 +57,8 @@ class ForestFamily(TreeFamily):
     def trainer(self, data: DataProfile) -> Trainer:
         return ForestTrainer(self.owns)
 
-    def default_position(self, data: DataProfile) -> dict[str, Any]:
+    def default_position(self, data: DataProfile) -> Params:
         return {"max_features": data.n_columns**-0.5, "max_samples": 1.0}
 
-    def allows(self, params: Mapping[str, Any]) -> bool:
+    def allows(self, params: ReadOnlyParams) -> bool:
         return params.get("bootstrap", True) or not (params.get("oob_score") or params.get("max_samples"))

@@ -1,11 +1,10 @@
 """AdaBoost over small trees, or over the user's own estimator."""
 
-from typing import Any
-
 from sklearn.base import is_classifier
 from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from optuna_zoo._types import Estimator, Params
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
@@ -27,10 +26,10 @@ class AdaBoost(Family):
             **({} if data.classification else {"loss": Choice(["linear", "square", "exponential"])}),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         return [{"n_estimators": 50, "learning_rate": 0.3, "estimator__max_depth": depth} for depth in (2, 7)]
 
-    def complete(self, model: Any) -> Any:
+    def complete(self, model: Estimator) -> Estimator:
         tree = (
             DecisionTreeClassifier(max_depth=1)
             if is_classifier(model)

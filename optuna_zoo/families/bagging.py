@@ -1,12 +1,10 @@
 """Bagged trees, or bags of the user's own estimator."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from sklearn.base import is_classifier
 from sklearn.ensemble import BaggingClassifier, BaggingRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
@@ -31,18 +29,18 @@ class Bagging(Family):
             **({} if "estimator" in data.given else leaf),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         return [
             {"n_estimators": 50, "max_features": 0.7, "max_samples": 1.0, "estimator__min_samples_leaf": 3}
         ]
 
-    def default_position(self, data: DataProfile) -> dict[str, Any]:
+    def default_position(self, data: DataProfile) -> Params:
         return {"max_samples": 1.0}
 
-    def allows(self, params: Mapping[str, Any]) -> bool:
+    def allows(self, params: ReadOnlyParams) -> bool:
         return params.get("bootstrap", True) or not params.get("oob_score")
 
-    def complete(self, model: Any) -> Any:
+    def complete(self, model: Estimator) -> Estimator:
         tree = DecisionTreeClassifier() if is_classifier(model) else DecisionTreeRegressor()
         return model.set_params(estimator=tree) if model.estimator is None else model
 

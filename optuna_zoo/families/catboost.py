@@ -1,8 +1,6 @@
 """CatBoost."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
@@ -14,6 +12,7 @@ from optuna_zoo.families._registry import register
 from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 from optuna_zoo.space.edit import possible_values
+from optuna_zoo.space.tree import Node
 from optuna_zoo.training import Trainer
 from optuna_zoo.training.catboost import CatBoostTrainer
 
@@ -67,7 +66,7 @@ class CatBoost(BoostingFamily):
     def space(self, data: DataProfile) -> Space:
         leaf = Int(1, data.rows_over(10, 2, 200), log=True)
         share = Space(subsample=Float(0.5, 1.0))
-        nodes: dict[str, Any] = {
+        nodes: dict[str, Node] = {
             "learning_rate": Float(0.03, 0.3, log=True),
             "l2_leaf_reg": Float(0.3, 30.0, log=True),
             "random_strength": Float(0.1, 10.0, log=True),
@@ -101,7 +100,7 @@ class CatBoost(BoostingFamily):
             nodes["auto_class_weights"] = Choice(["None", "SqrtBalanced", "Balanced"])
         return Space(nodes)
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         shared = {"l2_leaf_reg": 3.0, "subsample": 0.8, "max_ctr_complexity": 1, "ctr_target_border_count": 1}
         shared |= {"learning_rate": self.first_rate(data), "one_hot_max_size": 64}
         # A round's time goes with the columns times the borders, and a third of each fits about as well.
@@ -114,7 +113,7 @@ class CatBoost(BoostingFamily):
             {**shared, "depth": 8, "l2_leaf_reg": 1.0},
         ]
 
-    def allows(self, params: Mapping[str, Any]) -> bool:
+    def allows(self, params: ReadOnlyParams) -> bool:
         if (
             params.get("boosting_type") == "Ordered"
             and params.get("grow_policy", "SymmetricTree") != "SymmetricTree"
@@ -160,11 +159,11 @@ class CatBoost(BoostingFamily):
                 trainer.untuned_rounds = None
         return trainer
 
-    def defaults(self, data: DataProfile) -> dict[str, Any]:
+    def defaults(self, data: DataProfile) -> Params:
         # Not l2_leaf_reg: setting it, even to its default, switches the automatic learning rate off.
         return {"iterations": 1000, "depth": 6, "random_strength": 1.0, "grow_policy": "SymmetricTree"}
 
-    def default_position(self, data: DataProfile) -> dict[str, Any]:
+    def default_position(self, data: DataProfile) -> Params:
         return {
             "learning_rate": 0.05,
             "l2_leaf_reg": 3.0,
@@ -179,14 +178,14 @@ class CatBoost(BoostingFamily):
             "ctr_target_border_count": 1,
         }
 
-    def settings(self, data: DataProfile) -> dict[str, Any]:
+    def settings(self, data: DataProfile) -> Params:
         categories = {"cat_features": tuple(data.categorical)} if data.categorical else {}
         return {"logging_level": "Silent", "allow_writing_files": False, **categories}
 
-    def parameter_names(self, model: Any) -> set[str]:
+    def parameter_names(self, model: Estimator) -> set[str]:
         return set(declared_defaults(type(model)))
 
-    def fitted_params(self, model: Any) -> dict[str, Any]:
+    def fitted_params(self, model: Estimator) -> Params:
         return {**model.get_all_params(), **model.get_params()}
 
     def can_be_cut(self, data: DataProfile) -> bool:

@@ -1,9 +1,8 @@
 """One decision tree."""
 
-from typing import Any
-
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from optuna_zoo._types import Params
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.families._trees import TreeFamily, criterion
@@ -23,7 +22,7 @@ class DecisionTree(TreeFamily):
             **data.class_weight(),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         return [{"min_samples_leaf": round(data.n_rows**0.5)}]
 
 

@@ -1,9 +1,8 @@
 """Least squares with L1 and L2 penalties."""
 
-from typing import Any
-
 from sklearn.linear_model import ElasticNet
 
+from optuna_zoo._types import Params
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._linear import L1Family
 from optuna_zoo.families._profile import DataProfile
@@ -22,7 +21,7 @@ class ElasticNetFamily(L1Family):
         top, least_ratio = zeroing_alpha(data), 0.05
         return Space(alpha=Float(1e-4 * top, top / least_ratio, log=True), l1_ratio=Float(least_ratio, 1.0))
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         top = zeroing_alpha(data)
         return [{"alpha": 0.01 * top, "l1_ratio": 0.5}, {"alpha": 0.1 * top, "l1_ratio": 1.0}]
 

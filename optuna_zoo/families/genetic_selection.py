@@ -1,9 +1,8 @@
 """Genetic feature selection around a model."""
 
-from typing import Any
-
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from optuna_zoo._types import Estimator, Params
 from optuna_zoo.estimators.genetic_selection import GeneticFeatureSelector
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
@@ -16,7 +15,7 @@ class GeneticSelection(Family):
     estimators = {"classification": GeneticFeatureSelector, "regression": GeneticFeatureSelector}
     fit_growth = 1.0
 
-    def estimator(self, task: str) -> Any:
+    def estimator(self, task: str) -> Estimator:
         return GeneticFeatureSelector(
             LogisticRegression(max_iter=300) if task == "classification" else Ridge()
         )
@@ -29,12 +28,12 @@ class GeneticSelection(Family):
             mutation_rate=Float(one_bit / 2, 4 * one_bit, log=True),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         return [
             {"parsimony": cost, "crossover_rate": 0.9, **self.default_position(data)} for cost in (0.03, 0.6)
         ]
 
-    def default_position(self, data: DataProfile) -> dict[str, Any]:
+    def default_position(self, data: DataProfile) -> Params:
         return {"mutation_rate": 1 / data.n_columns}
 
 

@@ -1,15 +1,15 @@
 """scikit-learn's exact gradient boosting."""
 
-from typing import Any
-
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
+from optuna_zoo._types import Params
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._losses import LossNames
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.families._trees import TreeFamily
 from optuna_zoo.space import Fixed, Float, Int, Space
+from optuna_zoo.space.tree import Node
 
 
 class GradientBoosting(TreeFamily):
@@ -23,7 +23,7 @@ class GradientBoosting(TreeFamily):
     needs = {"validation_fraction": {"n_iter_no_change": 15}}
 
     def space(self, data: DataProfile) -> Space:
-        rounds: dict[str, Any] = {"n_estimators": Int(20, 400, log=True)}
+        rounds: dict[str, Node] = {"n_estimators": Int(20, 400, log=True)}
         if data.can_validate_inside(0.1) and "n_estimators" not in data.given:
             # The tolerance is in the loss's unit. Huber's is that of the squared error.
             is_squared = data.given.get("loss", "huber") in ("huber", "squared_error")
@@ -42,7 +42,7 @@ class GradientBoosting(TreeFamily):
             **rounds,
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         return [
             {
                 "learning_rate": 0.07,
@@ -53,7 +53,7 @@ class GradientBoosting(TreeFamily):
             }
         ]
 
-    def default_position(self, data: DataProfile) -> dict[str, Any]:
+    def default_position(self, data: DataProfile) -> Params:
         return {"max_features": 1.0}
 
 

@@ -1,9 +1,8 @@
 """scikit-learn's histogram gradient boosting."""
 
-from typing import Any
-
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
+from optuna_zoo._types import Params
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family, for_each
 from optuna_zoo.families._losses import LossNames
@@ -11,6 +10,7 @@ from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Fixed, Float, Int, Space
+from optuna_zoo.space.tree import Node
 
 
 class HistGradientBoosting(Family):
@@ -31,7 +31,7 @@ class HistGradientBoosting(Family):
     needs = for_each("n_iter_no_change validation_fraction", {"early_stopping": True})
 
     def space(self, data: DataProfile) -> Space:
-        rounds: dict[str, Any] = {"max_iter": Int(20, 400, log=True), "early_stopping": Fixed(False)}
+        rounds: dict[str, Node] = {"max_iter": Int(20, 400, log=True), "early_stopping": Fixed(False)}
         if "max_iter" in data.given:
             rounds = {}
         elif data.can_validate_inside(0.1) and data.given.get("early_stopping") is not False:
@@ -48,11 +48,11 @@ class HistGradientBoosting(Family):
             **data.class_weight(),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         shared = {"learning_rate": 0.07, "l2_regularization": data.row_weight, "max_features": 0.5}
         return [{**shared, "max_leaf_nodes": 8, "min_samples_leaf": 10}, {**shared, "max_leaf_nodes": 64}]
 
-    def settings(self, data: DataProfile) -> dict[str, Any]:
+    def settings(self, data: DataProfile) -> Params:
         return {"categorical_features": "from_dtype"}
 
 

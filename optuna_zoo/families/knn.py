@@ -1,9 +1,8 @@
 """Nearest neighbours."""
 
-from typing import Any
-
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
+from optuna_zoo._types import Params
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
@@ -23,7 +22,7 @@ class KNN(Family):
             **({} if "metric" in data.given else {"p": Choice([2, 1])}),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         return [{"n_neighbors": round(data.n_rows**0.5), "weights": "distance"}]
 
 

@@ -1,7 +1,6 @@
 """RBF similarity to landmarks, then a linear SVM."""
 
-from typing import Any
-
+from optuna_zoo._types import Params
 from optuna_zoo.estimators.landmark_svm import LandmarkSVC, LandmarkSVR
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
@@ -27,14 +26,14 @@ class LandmarkSVM(Family):
             **data.class_weight(),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         settings = [(10, 0.3, 300), (10, 3, 300), (10, 1, 800)]
         return [
             {"C": c / data.row_weight, "gamma": width / data.spread, "n_landmarks": count, "epsilon": 0.0}
             for c, width, count in settings
         ]
 
-    def default_position(self, data: DataProfile) -> dict[str, Any]:
+    def default_position(self, data: DataProfile) -> Params:
         return {"gamma": 1 / data.spread}
 
 

@@ -1,10 +1,9 @@
 """Least squares with an L1 penalty."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.linear_model import Lasso
 
+from optuna_zoo._types import Params
 from optuna_zoo.families._linear import L1Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
@@ -27,7 +26,7 @@ class LassoFamily(L1Family):
         top = zeroing_alpha(data)
         return Space(alpha=Float(1e-4 * top, top, log=True))
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         top = zeroing_alpha(data)
         return [{"alpha": 0.01 * top}, {"alpha": 0.1 * top}]
 

@@ -2,8 +2,6 @@
 
 import functools
 import re
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -16,11 +14,12 @@ from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+from optuna_zoo.space.tree import Node
 from optuna_zoo.training.lightgbm import LightGBMTrainer
 
 # From benchmarks/portfolio.py, with the cheapest ahead.
 _COLUMNS = "num_leaves min_child_samples colsample_bytree subsample reg_lambda extra_trees min_data_per_group"
-_LEARNED: list[list[Any]] = [
+_LEARNED: list[list[float]] = [
     [34, 22, 0.5, 0.8, 0.3, False, 10],
     [8, 11, 0.9, 0.8, 0.01, False, 10],
     [6, 2, 1.0, 1.0, 0.01, True, 10],
@@ -89,7 +88,7 @@ class LightGBM(BoostingFamily):
 
     def space(self, data: DataProfile) -> Space:
         gradient, hessian = self.leaf_units(data)
-        nodes: dict[str, Any] = {
+        nodes: dict[str, Node] = {
             "learning_rate": Float(0.03, 0.3, log=True),
             "num_leaves": Int(3, data.rows_over(10, 31, 512), log=True),
             "min_child_samples": Int(2, data.rows_over(10, 20, 200), log=True),
@@ -114,12 +113,12 @@ class LightGBM(BoostingFamily):
             nodes |= data.class_weight()
         return Space(nodes)
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         shared = {"learning_rate": self.first_rate(data), "reg_alpha": 0, "cat_smooth": 10.0}
         settings = [dict(zip(_COLUMNS.split(), row, strict=True)) | shared for row in _LEARNED]
         return [setting | {"reg_lambda": setting["reg_lambda"] * data.row_weight} for setting in settings]
 
-    def allows(self, params: Mapping[str, Any]) -> bool:
+    def allows(self, params: ReadOnlyParams) -> bool:
         strategy, boosting = params.get("data_sample_strategy"), params.get("boosting_type")
         if strategy == "goss":
             bags = params.get("subsample", 1.0) != 1.0 or params.get("subsample_freq", 0) != 0
@@ -131,7 +130,7 @@ class LightGBM(BoostingFamily):
             return {}
         return super().loss_params(loss, model, given)
 
-    def defaults(self, data: DataProfile) -> dict[str, Any]:
+    def defaults(self, data: DataProfile) -> Params:
         return {
             "extra_trees": False,
             "data_sample_strategy": "bagging",
@@ -142,11 +141,11 @@ class LightGBM(BoostingFamily):
             "max_bin": 255,
         }
 
-    def settings(self, data: DataProfile) -> dict[str, Any]:
+    def settings(self, data: DataProfile) -> Params:
         # Left alone, LightGBM picks a layout by timing both, and results vary from run to run.
         return {"verbosity": -1} | ({} if "force_row_wise" in data.given else {"force_col_wise": True})
 
-    def parameter_names(self, model: Any) -> set[str]:
+    def parameter_names(self, model: Estimator) -> set[str]:
         return {*declared_defaults(type(model)), *self.aliases, *self.aliases.values(), *_native_names()}
 
     def can_be_cut(self, data: DataProfile) -> bool:

@@ -1,10 +1,8 @@
 """Linear support vector machines, by liblinear."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from sklearn.svm import LinearSVC, LinearSVR
 
+from optuna_zoo._types import ReadOnlyParams
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
@@ -40,7 +38,7 @@ class LinearSVM(Family):
             epsilon=Float(1e-3 * y, y, log=True),
         )
 
-    def allows(self, params: Mapping[str, Any]) -> bool:
+    def allows(self, params: ReadOnlyParams) -> bool:
         needs_dual = params.get("loss") in ("hinge", "epsilon_insensitive") or params.get("dual") is True
         needs_primal = params.get("penalty") == "l1" or params.get("dual") is False
         return not (needs_dual and needs_primal)

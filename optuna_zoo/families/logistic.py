@@ -1,10 +1,8 @@
 """Logistic regression."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from sklearn.linear_model import LogisticRegression
 
+from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
@@ -35,10 +33,10 @@ class Logistic(Family):
             **data.class_weight(),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         return [strength(data, 0.05), strength(data, 20.0)]
 
-    def allows(self, params: Mapping[str, Any]) -> bool:
+    def allows(self, params: ReadOnlyParams) -> bool:
         has_l1 = params.get("l1_ratio") not in (0, None) or params.get("penalty") in ("l1", "elasticnet")
         return not has_l1 or params.get("solver", "saga") in ("saga", "liblinear")
 

@@ -1,10 +1,9 @@
 """Multidimensional scaling."""
 
-from typing import Any
-
 import numpy as np
 from scipy.spatial.distance import pdist
 
+from optuna_zoo._types import Estimator, Params, Table
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.estimators.mds import MDS
 from optuna_zoo.families._base import Family
@@ -41,7 +40,7 @@ class MDSFamily(Family):
             return Space(nodes)
         return Space(nodes, metric=Choice(["euclidean", "manhattan", "cosine"]))
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         """The dimensions at which a classical map of a sample scores best, once stretched to fit."""
         most = _most_dimensions(data)
         if data.task != "reduction":
@@ -55,7 +54,7 @@ class MDSFamily(Family):
             {"n_components": int(k), "method": method} for k in best for method in ("classical", "stress")
         ]
 
-    def held_out_score(self, model: Any, X: Any) -> float:
+    def held_out_score(self, model: Estimator, X: Table) -> float:
         return float(model.score(X) - _PRICE * np.log(model.n_components))
 
 

@@ -1,15 +1,15 @@
 """scikit-learn's multi-layer perceptron."""
 
-from typing import Any
-
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
+from optuna_zoo._types import Params
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family, for_each
 from optuna_zoo.families._losses import LossNames
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Space
+from optuna_zoo.space.tree import Node
 
 
 class MLP(Family):
@@ -25,7 +25,7 @@ class MLP(Family):
     cheap_work = 0  # Its `fit` swallows Ctrl-C, so it always runs in a worker.
 
     def space(self, data: DataProfile) -> Space:
-        nodes: dict[str, Any] = {
+        nodes: dict[str, Node] = {
             "hidden_layer_sizes": Choice([(100,), (32,), (256,), (64, 64), (128, 128), (128, 64, 32)]),
             "activation": Choice(["relu", "tanh"]),
             "alpha": Float(1e-6 * data.row_weight, 10 * data.row_weight, log=True),
@@ -36,7 +36,7 @@ class MLP(Family):
                 nodes["early_stopping"] = Choice([False, True])
         return Space(nodes)
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         shared = {"learning_rate_init": 3e-3, "early_stopping": data.n_rows > 2000}
         return [
             {**shared, "hidden_layer_sizes": (64, 64), "alpha": 1e-2 * data.row_weight},

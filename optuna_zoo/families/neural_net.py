@@ -1,7 +1,6 @@
 """Multi-layer perceptrons in PyTorch."""
 
-from typing import Any
-
+from optuna_zoo._types import Params
 from optuna_zoo.families._network import NetworkFamily, supervised, training
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
@@ -38,7 +37,7 @@ class NeuralNet(NetworkFamily):
             **training(data, (32, 512)),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         shared = {"beta_1": 0.9, "beta_2": 0.99, "batch_size": 128, "init_scale": 1.0, "learning_rate": 7e-3}
         deep = shared | {"n_layers": 3, "width_1": 256, "width_2": 128, "width_3": 128, "epochs": 60}
         whole = shared | {"n_layers": 2, "width_1": 128, "width_2": 128, "early_stopping": False}

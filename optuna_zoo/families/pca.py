@@ -1,11 +1,10 @@
 """Principal component analysis."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 from sklearn.decomposition import PCA
 
+from optuna_zoo._types import Estimator, Params, Table
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._likelihood import likelihood_curve, likelihoods, sample_rows, share_a_unit
@@ -16,7 +15,7 @@ from optuna_zoo.space import Choice, Float, Int, Space
 _MOST_COMPONENTS = 1000
 
 
-def _solver(data: DataProfile) -> Any:
+def _solver(data: DataProfile) -> str:
     solver = data.given.get("svd_solver", "auto")
     return "arpack" if solver == "auto" and sparse.issparse(data.table) else solver
 
@@ -25,7 +24,7 @@ def _most_components(data: DataProfile) -> int:
     """What every fold allows. The column of a rare category or gap may be absent from one."""
     X = data.matrix
     filled = np.asarray((X != 0).sum(axis=0)).ravel()
-    columns = np.count_nonzero(filled >= min(5, X.shape[0] // 2))
+    columns = int(np.count_nonzero(filled >= min(5, X.shape[0] // 2)))
     return max(1, min(columns, data.n_rows, _MOST_COMPONENTS) - (_solver(data) == "arpack"))
 
 
@@ -48,10 +47,10 @@ class PCAFamily(Family):
             return Space(n_components=Float(0.5, 0.999), whiten=whiten)  # A share of the variance.
         return Space(whiten=whiten)
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         most = _most_components(data)
         if data.task != "reduction":
-            counts: list[Any] = [0.95, 0.8] if data.width_varies else [most // 2, most // 5]
+            counts: list[float] = [0.95, 0.8] if data.width_varies else [most // 2, most // 5]
             return [{"n_components": count, "whiten": False} for count in counts]
         if sparse.issparse(data.table) or data.n_rows < 5 or data.n_columns > 5000:
             return [{"n_components": count} for count in (2, 5, 15, 50) if count < most]
@@ -59,10 +58,10 @@ class PCAFamily(Family):
         best = np.argsort(-likelihood_curve(rows, 5)[:most], kind="stable")[:4]
         return [{"n_components": int(place) + 1} for place in best]
 
-    def default_position(self, data: DataProfile) -> dict[str, Any]:
+    def default_position(self, data: DataProfile) -> Params:
         return {"n_components": 0.999 if data.width_varies else _most_components(data)}
 
-    def held_out_score(self, model: Any, X: Any) -> float:
+    def held_out_score(self, model: Estimator, X: Table) -> float:
         return float(likelihoods(model, X)[-1])
 
 

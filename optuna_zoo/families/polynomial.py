@@ -1,12 +1,12 @@
 """Polynomial features, then a linear model."""
 
-from typing import Any
-
+from optuna_zoo._types import Params
 from optuna_zoo.estimators.polynomial import PolynomialClassifier, PolynomialRegressor
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Int, Space
+from optuna_zoo.space.tree import Node
 
 
 class Polynomial(Family):
@@ -20,7 +20,7 @@ class Polynomial(Family):
     def space(self, data: DataProfile) -> Space:
         squares = Float(1e-6, 10.0, log=True)
         tube = {} if data.classification else {"epsilon": Float(1e-2 * data.y_scale, data.y_scale, log=True)}
-        nodes: dict[str, Any] = {"degree": Int(2, 5)}
+        nodes: dict[str, Node] = {"degree": Int(2, 5)}
         if data.n_columns > 1:
             nodes["interaction_only"] = Choice([False, True])
         if data.n_columns > 4:  # Fewer columns have few products anyway.
@@ -38,7 +38,7 @@ class Polynomial(Family):
             **data.class_weight(),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         dense, noise = "svm" if data.classification else "ridge", data.n_rows**-0.5
         return [
             {"degree": 3, "max_terms": 300, "linear_model": "lasso", "alpha": 0.5 * noise},

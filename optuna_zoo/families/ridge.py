@@ -1,11 +1,10 @@
 """Least squares with an L2 penalty."""
 
-from typing import Any
-
 import numpy as np
 from scipy import linalg
 from sklearn.linear_model import Ridge, RidgeClassifier
 
+from optuna_zoo._types import Estimator
 from optuna_zoo.families._linear import LeastSquaresFamily, Moments
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
@@ -22,7 +21,7 @@ class RidgeFamily(LeastSquaresFamily):
         typical = data.n_rows * data.row_weight * data.spread / data.n_columns
         return Space(alpha=Float(1e-7 * typical, 1e2 * typical, log=True), **data.class_weight())
 
-    def solve(self, model: Any, moments: Moments) -> tuple[np.ndarray, float] | None:
+    def solve(self, model: Estimator, moments: Moments) -> tuple[np.ndarray, float] | None:
         if model.solver not in ("auto", "cholesky") or model.positive:
             return None
         gram = moments.products[:-1, :-1] + model.alpha * np.eye(len(moments.means) - 1)

@@ -1,10 +1,8 @@
 """Linear models by stochastic gradient descent."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from sklearn.linear_model import SGDClassifier, SGDRegressor
 
+from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family, for_each
 from optuna_zoo.families._profile import DataProfile
@@ -46,7 +44,7 @@ class SGD(Family):
             **data.class_weight(),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         step = 0.1 / data.spread / data.row_weight
         return [
             {
@@ -56,7 +54,7 @@ class SGD(Family):
             }
         ]
 
-    def allows(self, params: Mapping[str, Any]) -> bool:
+    def allows(self, params: ReadOnlyParams) -> bool:
         return not (params.get("alpha") == 0 and params.get("learning_rate") == "optimal")
 
 

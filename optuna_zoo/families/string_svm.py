@@ -1,9 +1,8 @@
 """Support vector machines on strings."""
 
-from typing import Any
-
 import numpy as np
 
+from optuna_zoo._types import Params, Table
 from optuna_zoo.estimators.string_svm import StringSVC, StringSVR, as_strings
 from optuna_zoo.estimators.subsequences import subsequence_seconds
 from optuna_zoo.families._base import Family
@@ -32,7 +31,7 @@ class StringSVM(Family):
     max_rows, fit_growth = 3000, 2.0
     target_units = ("C", "epsilon", "tol")
 
-    def takes_as_given(self, X: Any) -> bool:
+    def takes_as_given(self, X: Table) -> bool:
         return True
 
     def space(self, data: DataProfile) -> Space:
@@ -49,7 +48,7 @@ class StringSVM(Family):
             ),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         shared = {"C": 10 * data.y_scale / data.row_weight, "epsilon": 0.1 * data.y_scale}
         return [
             {**shared, "kernel": "subsequence", "length": 3, "decay": 0.5},
@@ -58,7 +57,7 @@ class StringSVM(Family):
             {**shared, "kernel": "levenshtein", "gamma": 4.0, "anchoring": 0.0},
         ]
 
-    def settings(self, data: DataProfile) -> dict[str, Any]:
+    def settings(self, data: DataProfile) -> Params:
         return {"max_iter": max(100_000, 30 * data.n_rows)}  # libsvm may otherwise never return.
 
 

@@ -1,17 +1,17 @@
 """Kernel support vector machines."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.base import clone
 from sklearn.metrics.pairwise import euclidean_distances, pairwise_kernels
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
+from optuna_zoo._types import Estimator, Params
 from optuna_zoo.data.folds import Fold
 from optuna_zoo.families._base import Family, for_each
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+from optuna_zoo.space.tree import Node
 from optuna_zoo.training import Trainer
 from optuna_zoo.training.shared_work import SharedWorkTrainer, Shortcut
 
@@ -28,7 +28,7 @@ class SVM(Family):
 
     def space(self, data: DataProfile) -> Space:
         gamma, y = 1 / data.spread, data.y_scale
-        nodes: dict[str, Any] = {"C": Float(1e-2 * y / data.row_weight, 1e3 * y / data.row_weight, log=True)}
+        nodes: dict[str, Node] = {"C": Float(1e-2 * y / data.row_weight, 1e3 * y / data.row_weight, log=True)}
         if isinstance(data.model, NuSVC):
             # Above twice the smaller class's share of any pair, the problem has no solution.
             feasible = min(2 * sizes.min() / (sizes.min() + sizes.max()) for sizes in data.class_sizes)
@@ -54,7 +54,7 @@ class SVM(Family):
             ),
         )
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         gamma, c = 1 / data.spread, data.y_scale / data.row_weight
         shared = {"kernel": "rbf", "epsilon": 0.1 * data.y_scale}
         pairs = [(3, 1), (10, 0.1), (3, 4), (100, 0.3), (0.5, 0.3)]
@@ -63,7 +63,7 @@ class SVM(Family):
     def trainer(self, data: DataProfile) -> Trainer:
         return SharedWorkTrainer(self.owns, self.shortcut)
 
-    def shortcut(self, model: Any, fold: Fold) -> Shortcut | None:
+    def shortcut(self, model: Estimator, fold: Fold) -> Shortcut | None:
         """One matrix product gives the kernel far sooner than libsvm's loops, unless rows are short."""
         X, valid = fold.train.X, fold.features.prepared
         if (
@@ -98,10 +98,10 @@ class SVM(Family):
         saved = 5e-10 * len(X) ** 2 * X.shape[1]
         return Shortcut(clone(model).set_params(kernel="precomputed"), kernels[0], kernels[1], saved)
 
-    def default_position(self, data: DataProfile) -> dict[str, Any]:
+    def default_position(self, data: DataProfile) -> Params:
         return {"gamma": 1 / data.spread}
 
-    def settings(self, data: DataProfile) -> dict[str, Any]:
+    def settings(self, data: DataProfile) -> Params:
         return {"max_iter": max(100_000, 30 * data.n_rows)}  # libsvm may otherwise never return.
 
 

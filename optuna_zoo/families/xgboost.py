@@ -1,8 +1,6 @@
 """XGBoost."""
 
 import copy
-from collections.abc import Mapping
-from typing import Any
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
@@ -14,6 +12,7 @@ from optuna_zoo.families._registry import register
 from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 from optuna_zoo.space.edit import possible_values
+from optuna_zoo.space.tree import Node
 from optuna_zoo.training.xgboost import XGBoostTrainer
 
 # Taken as keywords, and so missing from `get_params`.
@@ -63,7 +62,7 @@ class XGBoost(BoostingFamily):
 
     def space(self, data: DataProfile) -> Space:
         gradient, weight = self.leaf_units(data)
-        nodes: dict[str, Any] = {
+        nodes: dict[str, Node] = {
             "learning_rate": Float(0.03, 0.3, log=True),
             "grow_policy": Choice(
                 {
@@ -98,7 +97,7 @@ class XGBoost(BoostingFamily):
             nodes["scale_pos_weight"] = Float(*sorted([1.0, negative / positive]), log=True)
         return Space(nodes)
 
-    def first_trials(self, data: DataProfile) -> list[dict[str, Any]]:
+    def first_trials(self, data: DataProfile) -> list[Params]:
         if data.given.get("booster") == "gblinear":
             return [{"learning_rate": 0.3, "n_estimators": 100, "reg_lambda": 1e-2, "reg_alpha": 0}]
         _, weight = self.leaf_units(data)
@@ -117,7 +116,7 @@ class XGBoost(BoostingFamily):
             {**shared, "grow_policy": "lossguide", "max_leaves": 12, "colsample_bytree": 0.8},
         ]
 
-    def allows(self, params: Mapping[str, Any]) -> bool:
+    def allows(self, params: ReadOnlyParams) -> bool:
         return not (_may_be_exact(params) and params.get("grow_policy") == "lossguide")
 
     def loss_params(self, loss: Loss, model: Estimator, given: ReadOnlyParams) -> Params:
@@ -126,7 +125,7 @@ class XGBoost(BoostingFamily):
             return {}
         return super().loss_params(loss, model, given)
 
-    def defaults(self, data: DataProfile) -> dict[str, Any]:
+    def defaults(self, data: DataProfile) -> Params:
         if data.given.get("booster") == "gblinear":
             return {"n_estimators": 100, "learning_rate": 0.5, "reg_lambda": 0.0, "reg_alpha": 0.0}
         return {
@@ -145,10 +144,10 @@ class XGBoost(BoostingFamily):
             "scale_pos_weight": 1.0,
         }
 
-    def settings(self, data: DataProfile) -> dict[str, Any]:
+    def settings(self, data: DataProfile) -> Params:
         return {"verbosity": 0, "enable_categorical": not _may_be_exact(data.given)}
 
-    def parameter_names(self, model: Any) -> set[str]:
+    def parameter_names(self, model: Estimator) -> set[str]:
         return {*declared_defaults(type(model)), *self.aliases, *_KEYWORDS.split()}
 
     def can_be_cut(self, data: DataProfile) -> bool:
@@ -160,7 +159,7 @@ def _may_be_exact(params: ReadOnlyParams) -> bool:
     return "exact" in possible_values(params.get("tree_method")) or "colmaker" in str(params.get("updater"))
 
 
-def _is_forest(model: Any) -> bool:
+def _is_forest(model: Estimator) -> bool:
     from xgboost import XGBRFClassifier, XGBRFRegressor
 
     return isinstance(model, XGBRFClassifier | XGBRFRegressor)

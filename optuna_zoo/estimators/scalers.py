@@ -38,7 +38,8 @@ class Rescaler(TransformerMixin, BaseEstimator):
         if self.method == "whitened":
             self.ellipsoid_ = Ellipsoid(X)
         elif self.method == "minmax":
-            self.origin_, self.units_ = X.min(axis=0), _usable(np.ptp(X, axis=0))
+            self.origin_: np.ndarray = X.min(axis=0)
+            self.units_ = _usable(np.ptp(X, axis=0))
         elif self.method == "robust":
             low, self.origin_, high = np.quantile(X, [0.25, 0.5, 0.75], axis=0)
             middle, deviation = (high - low) / _NORMAL_IQR, X.std(axis=0)

@@ -1,17 +1,18 @@
 """Tables, images and sequences: from what the user gives to standardised tensors."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_array, validate_data
 from torch import Tensor
 
 from optuna_zoo._text import count, some
+from optuna_zoo._types import Estimator, Table
 
 
 class Tables:
@@ -23,7 +24,7 @@ class Tables:
     exact = True  # Predict in 64-bit floats, so that a row's answer does not depend on its batch.
     shape: tuple[int, ...]
 
-    def read(self, model: Any, X: Any, reset: bool) -> np.ndarray:
+    def read(self, model: Estimator, X: Table, reset: bool) -> np.ndarray:
         if isinstance(X, pd.DataFrame):
             other = [name for name, dtype in X.dtypes.items() if not _may_hold_numbers(dtype)]
             if other:
@@ -39,7 +40,7 @@ class Tables:
         # Scaling would blow up the indicator of a rare category.
         self.scale[((rows == 0) | (rows == 1)).all(axis=0)] = 1.0
 
-    def tensors(self, rows: np.ndarray, dtype: torch.dtype) -> Any:
+    def tensors(self, rows: np.ndarray, dtype: torch.dtype) -> "Tensor | Ragged":
         return self._standardised(rows, dtype)
 
     def _fit_scale(self, values: np.ndarray) -> None:
@@ -52,7 +53,7 @@ class Tables:
         return torch.from_numpy((values - self.mean) / self.scale).to(dtype).contiguous().nan_to_num_()
 
 
-def _may_hold_numbers(dtype: Any) -> bool:
+def _may_hold_numbers(dtype: object) -> bool:
     return pd.api.types.is_numeric_dtype(dtype) or pd.api.types.is_object_dtype(dtype)
 
 
@@ -61,7 +62,7 @@ class Images(Tables):
 
     exact = False  # Convolutions are slow in 64-bit floats.
 
-    def read(self, model: Any, X: Any, reset: bool) -> np.ndarray:
+    def read(self, model: Estimator, X: Table, reset: bool) -> np.ndarray:
         X = check_array(X, allow_nd=True, dtype=[np.float32, np.float64], ensure_all_finite="allow-nan")
         if reset:
             if X.ndim > 4 or 0 in X.shape:
@@ -95,7 +96,7 @@ class Ragged:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def __getitem__(self, rows: Any) -> "Ragged":
+    def __getitem__(self, rows: Tensor | slice) -> "Ragged":
         return replace(self, starts=self.starts[rows], lengths=self.lengths[rows])
 
     def to(self, device: torch.device) -> "Ragged":
@@ -110,7 +111,7 @@ class Ragged:
 class Sequences(Tables):
     """(rows, steps), (rows, steps, channels) or a list of sequences. `read` gives an array of arrays."""
 
-    def read(self, model: Any, X: Any, reset: bool) -> np.ndarray:
+    def read(self, model: Estimator, X: Table, reset: bool) -> np.ndarray:
         is_list = isinstance(X, list | tuple) or (
             X.ndim == 1 and X.dtype == object if hasattr(X, "ndim") else False
         )
@@ -145,13 +146,13 @@ class Sequences(Tables):
         )
 
 
-def forget_columns(model: Any) -> None:
+def forget_columns(model: Estimator) -> None:
     """Drop what an earlier fit on a table recorded."""
     for name in ("n_features_in_", "feature_names_in_"):
         vars(model).pop(name, None)
 
 
-def _steps(sequence: Any, place: int) -> np.ndarray:
+def _steps(sequence: ArrayLike, place: int) -> np.ndarray:
     """(steps, channels). Empty steps at the end are padding, and another gap repeats the value before it."""
     try:
         steps = np.asarray(sequence, dtype=np.float64)

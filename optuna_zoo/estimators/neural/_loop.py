@@ -3,11 +3,11 @@
 import copy
 import math
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from optuna_zoo._types import Estimator, Params
 from optuna_zoo.estimators.neural._method import Method, Rows
 from optuna_zoo.estimators.neural._pace import Pace
 
@@ -85,9 +85,9 @@ def train(
         stopping.restore(method.predictor)
 
 
-def _optimizer(model: Any, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
+def _optimizer(model: Estimator, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
     """The L2 penalty spares biases and the scales of batch normalisation."""
-    groups: list[dict[str, Any]] = [
+    groups: list[Params] = [
         {"params": [w for w in weights if w.ndim > 1], "weight_decay": model.l2_penalty},
         {"params": [w for w in weights if w.ndim <= 1]},
     ]

@@ -10,6 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from optuna_zoo._types import Estimator
+from optuna_zoo.estimators.neural._inputs import Ragged
+
 WARM_UP = 0.05
 _CHUNK = 512
 _CHUNK_STEPS = 2**16  # Sequences are padded to the longest.
@@ -26,7 +29,7 @@ class Rows:
         every: The places of those rows and of the unlabelled ones.
     """
 
-    X: Any
+    X: Any  # A tensor, or `Ragged` for sequences.
     y: Tensor
     weights: Tensor
     labelled: Tensor
@@ -47,7 +50,7 @@ class Rows:
 
 
 @torch.no_grad()
-def outputs(network: nn.Module, X: Any) -> Tensor:
+def outputs(network: nn.Module, X: Tensor | Ragged) -> Tensor:
     """Predictions: with no dropout, and with no effect on the network."""
     training = network.training
     network.eval()
@@ -100,7 +103,7 @@ class Method:
         resumed: Whether `student` starts out trained.
     """
 
-    def __init__(self, model: Any, student: nn.Module, rows: Rows, resumed: bool) -> None:
+    def __init__(self, model: Estimator, student: nn.Module, rows: Rows, resumed: bool) -> None:
         self.model, self.rows, self.resumed = model, rows, resumed
         self.student = self.predictor = student.train()
         self.students = [student]

@@ -2,10 +2,10 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from optuna_zoo._text import count, some
-from optuna_zoo._types import Vector
+from optuna_zoo._types import RandomState, Table, Vector
 from optuna_zoo.data.dataset import as_vector, as_weights, inner_splitter
 from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.table import indexable
@@ -84,16 +84,16 @@ class Network(BaseEstimator):
     patience: int = whole(10)
     device: str | torch.device = "cpu"
     n_threads: int | None = optional(whole(None))
-    random_state: Any = None
+    random_state: RandomState = None
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: Table,
+        y: Vector,
+        sample_weight: Vector | None = None,
         *,
-        groups: "Vector | None" = None,
-        time: "Vector | None" = None,
+        groups: Vector | None = None,
+        time: Vector | None = None,
         seconds: float = math.inf,
         report: Callable[[int], bool] | None = None,
     ) -> Self:
@@ -126,7 +126,9 @@ class Network(BaseEstimator):
         self._useful_steps = stopping.position if stopping else pace.planned
         return self
 
-    def resume(self, X: Any, y: Any, sample_weight: Any = None, *, seconds: float = math.inf) -> Self:
+    def resume(
+        self, X: Table, y: Vector, sample_weight: Vector | None = None, *, seconds: float = math.inf
+    ) -> Self:
         """Train the fitted network a little more, on rows that may be new. Classes and scaling stay.
 
         It takes a third of the steps that led to the network, at a lower rate. If the labelled rows then
@@ -148,7 +150,7 @@ class Network(BaseEstimator):
                 self.n_steps_ += pace.steps
         return self
 
-    def _inputs(self, X: Any) -> Tables:
+    def _inputs(self, X: Table) -> Tables:
         return Tables()
 
     def _build(self) -> nn.Module:
@@ -158,7 +160,7 @@ class Network(BaseEstimator):
         return Supervised
 
     def _targets(
-        self, X: Any, y: Any, weights: np.ndarray, reset: bool
+        self, X: Table, y: Vector, weights: np.ndarray, reset: bool
     ) -> tuple[Tensor, np.ndarray, np.ndarray]:
         """The targets as the loss takes them, which rows have one, and the weights of the rows."""
         raise NotImplementedError
@@ -167,7 +169,9 @@ class Network(BaseEstimator):
     def _exact(self) -> bool:
         return self.inputs_.exact
 
-    def _rows(self, X: Any, y: Any, sample_weight: Any, device: torch.device, reset: bool) -> Rows:
+    def _rows(
+        self, X: Table, y: Vector, sample_weight: Vector | None, device: torch.device, reset: bool
+    ) -> Rows:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         X = indexable(X)
@@ -210,7 +214,7 @@ class Network(BaseEstimator):
         held = order[chosen]
         return replace(rows, labelled=order[~chosen], every=rows.every[~torch.isin(rows.every, held)]), held
 
-    def _outputs(self, X: Any) -> Tensor:
+    def _outputs(self, X: Table) -> Tensor:
         check_is_fitted(self, "network_")
         dtype = torch.float64 if self._exact else torch.float32
         with self._threads():
@@ -260,7 +264,7 @@ class Network(BaseEstimator):
 class Classifier(ClassifierMixin, Network):
     """A network with one output a class. `class_weight` is None, "balanced" or a dict by label."""
 
-    class_weight: Any = optional(
+    class_weight: str | dict[Hashable, float] | None = optional(
         ruled(None, "'balanced' or a dict", lambda v: isinstance(v, dict) or v == "balanced")
     )
 
@@ -268,13 +272,13 @@ class Classifier(ClassifierMixin, Network):
     def _n_outputs(self) -> int:
         return len(self.classes_)
 
-    def _labels(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _labels(self, X: Table, y: Vector) -> tuple[np.ndarray, np.ndarray]:
         """The known labels, and which rows have one."""
         labels = as_vector(y, "y", X)
         return labels, np.ones(len(labels), dtype=bool)
 
     def _targets(
-        self, X: Any, y: Any, weights: np.ndarray, reset: bool
+        self, X: Table, y: Vector, weights: np.ndarray, reset: bool
     ) -> tuple[Tensor, np.ndarray, np.ndarray]:
         labels, known = self._labels(X, y)
         if reset:
@@ -293,17 +297,18 @@ class Classifier(ClassifierMixin, Network):
     def _class_weights(self, totals: np.ndarray) -> np.ndarray:
         if self.class_weight == "balanced":
             return 1 / np.where(totals > 0, totals, 1.0)
-        given, classes = self.class_weight or {}, self.classes_.tolist()
+        given = self.class_weight if isinstance(self.class_weight, dict) else {}
+        classes = self.classes_.tolist()
         weights = np.array([given.get(label, 1.0) for label in classes], dtype=float)
         # A fold may lack a class, so a spare key is taken for a slip only where a class has none.
         if (set(given) - set(classes) and set(classes) - set(given)) or not weights.min() >= 0:
             raise ValueError(f"class_weight must map the classes, {some(classes)}, to weights of at least 0.")
         return weights
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Table) -> np.ndarray:
         return self._outputs(X).softmax(dim=1).numpy()
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         best = self._outputs(X).argmax(dim=1).numpy()
         return self.classes_[best]
 
@@ -314,7 +319,7 @@ class Regressor(RegressorMixin, Network):
     _n_outputs: ClassVar[int] = 1
 
     def _targets(
-        self, X: Any, y: Any, weights: np.ndarray, reset: bool
+        self, X: Table, y: Vector, weights: np.ndarray, reset: bool
     ) -> tuple[Tensor, np.ndarray, np.ndarray]:
         amounts = as_vector(y, "y", X)
         if amounts.dtype.kind not in "biuf":
@@ -328,6 +333,6 @@ class Regressor(RegressorMixin, Network):
         scaled = torch.tensor(self.target_.transform(amounts.astype(np.float64)), dtype=torch.float32)
         return scaled, np.ones(len(amounts), dtype=bool), weights
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         scaled = self._outputs(X)[:, 0].numpy()
         return self.target_.inverse_transform(scaled)

@@ -17,7 +17,7 @@ def parameters(cls: type[T]) -> type[T]:
     return dataclass(kw_only=True, repr=False, eq=False)(cls)
 
 
-def ruled(default: Any, wanted: str, holds: Callable[[Any], bool]) -> Any:
+def ruled(default: T, wanted: str, holds: Callable[[Any], bool]) -> T:
     """A parameter whose value must be `wanted`."""
     return field(default=default, metadata={"wanted": wanted, "holds": holds})
 
@@ -27,31 +27,31 @@ def optional(parameter: Any) -> Any:
     return ruled(parameter.default, f"None or {rule['wanted']}", lambda v: v is None or rule["holds"](v))
 
 
-def whole(default: int | None, least: int = 1, most: float = math.inf) -> Any:
+def whole(default: T, least: int = 1, most: float = math.inf) -> T:
     bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
     return ruled(
         default, f"a whole number {bounds}", lambda v: isinstance(v, Integral) and least <= int(v) <= most
     )
 
 
-def positive(default: float | None, most: float = math.inf) -> Any:
+def positive(default: T, most: float = math.inf) -> T:
     wanted = "a number above 0" + ("" if most == math.inf else f" and at most {most}")
     return ruled(default, wanted, lambda v: _finite(v) and 0 < v <= most)
 
 
-def not_negative(default: float) -> Any:
+def not_negative(default: float) -> float:
     return ruled(default, "a number of at least 0", lambda v: _finite(v) and v >= 0)
 
 
-def share(default: float) -> Any:
+def share(default: float) -> float:
     return ruled(default, "a number of at least 0 and under 1", lambda v: _finite(v) and 0 <= v < 1)
 
 
-def one_of(default: Any, *others: Any) -> Any:
+def one_of(default: T, *others: T) -> T:
     return ruled(default, f"one of {some((default, *others))}", lambda v: v in (default, *others))
 
 
-def _finite(value: Any) -> bool:
+def _finite(value: object) -> bool:
     return isinstance(value, Real) and math.isfinite(value)
 
 

@@ -2,14 +2,15 @@
 
 import copy
 import math
-from collections.abc import Callable
-from typing import Any, ClassVar
+from collections.abc import Callable, Hashable
+from typing import ClassVar
 
 import numpy as np
 import torch
 from sklearn.utils import Tags
 from torch import Tensor, nn
 
+from optuna_zoo._types import Table, Vector
 from optuna_zoo.data.dataset import as_vector, plainest
 from optuna_zoo.data.gaps import labelled, refuse_unclear_marker
 from optuna_zoo.estimators.neural._inputs import Images, Tables, forget_columns
@@ -122,7 +123,7 @@ class SemiSupervised(Classifier):
         ruled(None, "a module or a function", callable)
     )
     perturbation: Callable[[Tensor], Tensor] | None = optional(ruled(None, "a function", callable))
-    unlabeled: Any = None
+    unlabeled: Hashable = None
     epochs: int = whole(25)
     batch_size: int = whole(64, least=2)
     learning_rate: float = positive(5e-3)
@@ -131,7 +132,7 @@ class SemiSupervised(Classifier):
     def _method(self) -> type[Method]:
         return self._consistency if self.consistency_weight else LabelsAlone
 
-    def _inputs(self, X: Any) -> Tables:
+    def _inputs(self, X: Table) -> Tables:
         forget_columns(self)
         return Images() if len(X.shape if hasattr(X, "shape") else np.shape(X)) > 2 else Tables()
 
@@ -147,7 +148,7 @@ class SemiSupervised(Classifier):
             return perceptron(shape[0], [self.width] * 2, n_classes, self.dropout)
         return convolutional(shape, self.channels, n_classes, self.dropout)
 
-    def _labels(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _labels(self, X: Table, y: Vector) -> tuple[np.ndarray, np.ndarray]:
         labels = as_vector(y, "y", X, allow_gaps=True)
         refuse_unclear_marker(labels, self.unlabeled)
         known = labelled(labels, self.unlabeled)
@@ -161,7 +162,7 @@ class SemiSupervised(Classifier):
         return tags
 
 
-def _own_module(given: Callable[..., Any], shape: tuple[int, ...], n_classes: int) -> nn.Module:
+def _own_module(given: Callable[..., object], shape: tuple[int, ...], n_classes: int) -> nn.Module:
     module = copy.deepcopy(given) if isinstance(given, nn.Module) else given(shape, n_classes)
     if not isinstance(module, nn.Module):
         raise ValueError(

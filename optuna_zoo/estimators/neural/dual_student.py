@@ -46,6 +46,14 @@ class DualStudent(SemiSupervised):
         stability_threshold: A row is stable for a student if two perturbed passes give it one class,
             and either gives that class more than this probability.
         stability_weight: The weight of their teaching, as a multiple of `consistency_weight`.
+
+    Examples:
+        >>> from optuna_zoo.estimators import DualStudent
+        >>> X = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]]
+        >>> y = ["low", None, None, "high", None, None]
+        >>> model = DualStudent(stability_threshold=0.9, epochs=1, random_state=0).fit(X, y)
+        >>> model.predict([[0.3], [4.9]]).tolist()
+        ['low', 'high']
     """
 
     _consistency = TwoStudents

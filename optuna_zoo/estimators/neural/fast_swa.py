@@ -44,6 +44,14 @@ class FastSWA(SemiSupervised):
         cycle_length: A cycle's share of the fit, at most 0.4. Each repeats the fall before the first.
         average_interval: The share of a cycle between two sets of weights in the mean. 1 is plain SWA,
             which takes one at the end of each cycle.
+
+    Examples:
+        >>> from optuna_zoo.estimators import FastSWA
+        >>> X = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]]
+        >>> y = ["low", None, None, "high", None, None]
+        >>> model = FastSWA(cycle_length=0.2, epochs=1, random_state=0).fit(X, y)
+        >>> model.predict([[0.3], [4.9]]).tolist()
+        ['low', 'high']
     """
 
     _consistency = Cycles

@@ -33,6 +33,14 @@ class MeanTeacher(SemiSupervised):
 
     Args:
         teacher_decay: The share of the teacher's weights that each step leaves in place.
+
+    Examples:
+        >>> from optuna_zoo.estimators import MeanTeacher
+        >>> X = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]]
+        >>> y = ["low", None, None, "high", None, None]
+        >>> model = MeanTeacher(teacher_decay=0.9, epochs=1, random_state=0).fit(X, y)
+        >>> model.predict([[0.3], [4.9]]).tolist()
+        ['low', 'high']
     """
 
     _consistency = Teacher

@@ -43,6 +43,14 @@ class MixMatch(SemiSupervised):
     Args:
         temperature: Guessed probabilities are raised to the power of one over this.
         mixup_alpha: Both parameters of the beta distribution of a blend's shares. Higher blends more.
+
+    Examples:
+        >>> from optuna_zoo.estimators import MixMatch
+        >>> X = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]]
+        >>> y = ["low", None, None, "high", None, None]
+        >>> model = MixMatch(temperature=0.4, epochs=1, random_state=0).fit(X, y)
+        >>> model.predict([[0.3], [4.9]]).tolist()
+        ['low', 'high']
     """
 
     _consistency = Guesses

@@ -44,9 +44,25 @@ class NeuralNet(Network):
 
 @parameters
 class NeuralNetClassifier(NeuralNet, Classifier):
-    """A multi-layer perceptron for classes. See `NeuralNet` and `Network` for its parameters."""
+    """A multi-layer perceptron for classes. See `NeuralNet` and `Network` for its parameters.
+
+    Examples:
+        >>> from optuna_zoo.estimators import NeuralNetClassifier
+        >>> X = [[0.0], [0.1], [5.0], [5.1]]
+        >>> model = NeuralNetClassifier(epochs=1, random_state=0).fit(X, ["low", "low", "high", "high"])
+        >>> model.predict([[0.3], [4.9]]).tolist()
+        ['low', 'high']
+    """
 
 
 @parameters
 class NeuralNetRegressor(NeuralNet, Regressor):
-    """A multi-layer perceptron for amounts. See `NeuralNet` and `Network` for its parameters."""
+    """A multi-layer perceptron for amounts. See `NeuralNet` and `Network` for its parameters.
+
+    Examples:
+        >>> from optuna_zoo.estimators import NeuralNetRegressor
+        >>> X = [[0.0], [1.0], [2.0], [3.0]]
+        >>> y = [10.0, 12.0, 14.0, 16.0]
+        >>> NeuralNetRegressor(epochs=2, random_state=0).fit(X, y).score(X, y) > 0.9
+        True
+    """

@@ -15,6 +15,15 @@ class TwoPasses(Consistency):
 
 @parameters
 class PiModel(SemiSupervised):
-    """Two perturbed passes over a row should agree. See `SemiSupervised` for its parameters."""
+    """Two perturbed passes over a row should agree. See `SemiSupervised` for its parameters.
+
+    Examples:
+        >>> from optuna_zoo.estimators import PiModel
+        >>> X = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]]
+        >>> y = ["low", None, None, "high", None, None]
+        >>> model = PiModel(noise=0.2, epochs=1, random_state=0).fit(X, y)
+        >>> model.predict([[0.3], [4.9]]).tolist()
+        ['low', 'high']
+    """
 
     _consistency = TwoPasses

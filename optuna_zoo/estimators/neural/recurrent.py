@@ -1,10 +1,11 @@
 """Recurrent networks that give one answer for each sequence."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from sklearn.utils import Tags
 from torch import nn
 
+from optuna_zoo._types import Table
 from optuna_zoo.estimators.neural._inputs import Sequences
 from optuna_zoo.estimators.neural._layers import Recurrent
 from optuna_zoo.estimators.neural._network import Classifier, Network, Regressor
@@ -34,7 +35,7 @@ class RecurrentNet(Network):
     batch_size: int = whole(32, least=2)
     max_grad_norm: float | None = optional(positive(1.0))
 
-    def _inputs(self, X: Any) -> Sequences:
+    def _inputs(self, X: Table) -> Sequences:
         return Sequences()
 
     def _build(self) -> nn.Module:
@@ -53,27 +54,59 @@ class RecurrentNet(Network):
 
 @parameters
 class RNNClassifier(RecurrentNet, Classifier):
-    """A plain recurrent network for classes. See `RecurrentNet` and `Network` for its parameters."""
+    """A plain recurrent network for classes. See `RecurrentNet` and `Network` for its parameters.
+
+    Examples:
+        >>> from optuna_zoo.estimators import RNNClassifier
+        >>> X = [[1, 2, 3], [2, 3, 4, 5], [3, 2, 1], [5, 4, 2, 1]]
+        >>> model = RNNClassifier(epochs=1, random_state=0).fit(X, ["up", "up", "down", "down"])
+        >>> model.predict([[1, 2, 3, 4]]).tolist()
+        ['up']
+    """
 
     _cell = nn.RNN
 
 
 @parameters
 class RNNRegressor(RecurrentNet, Regressor):
-    """A plain recurrent network for amounts. See `RecurrentNet` and `Network` for its parameters."""
+    """A plain recurrent network for amounts. See `RecurrentNet` and `Network` for its parameters.
+
+    Examples:
+        >>> from optuna_zoo.estimators import RNNRegressor
+        >>> X = [[1, 2], [2, 3, 4], [4, 5], [5, 6, 7]]
+        >>> y = [3.0, 5.0, 6.0, 8.0]
+        >>> RNNRegressor(epochs=2, random_state=0).fit(X, y).score(X, y) > 0.9
+        True
+    """
 
     _cell = nn.RNN
 
 
 @parameters
 class LSTMClassifier(RecurrentNet, Classifier):
-    """A long short-term memory network for classes. See `RecurrentNet` and `Network` for its parameters."""
+    """A long short-term memory network for classes. See `RecurrentNet` and `Network` for its parameters.
+
+    Examples:
+        >>> from optuna_zoo.estimators import LSTMClassifier
+        >>> X = [[1, 2, 3], [2, 3, 4, 5], [3, 2, 1], [5, 4, 2, 1]]
+        >>> model = LSTMClassifier(epochs=1, random_state=0).fit(X, ["up", "up", "down", "down"])
+        >>> model.predict([[1, 2, 3, 4]]).tolist()
+        ['up']
+    """
 
     _cell = nn.LSTM
 
 
 @parameters
 class LSTMRegressor(RecurrentNet, Regressor):
-    """A long short-term memory network for amounts. See `RecurrentNet` and `Network` for its parameters."""
+    """A long short-term memory network for amounts. See `RecurrentNet` and `Network` for its parameters.
+
+    Examples:
+        >>> from optuna_zoo.estimators import LSTMRegressor
+        >>> X = [[1, 2], [2, 3, 4], [4, 5], [5, 6, 7]]
+        >>> y = [3.0, 5.0, 6.0, 8.0]
+        >>> LSTMRegressor(epochs=2, random_state=0).fit(X, y).score(X, y) > 0.9
+        True
+    """
 
     _cell = nn.LSTM

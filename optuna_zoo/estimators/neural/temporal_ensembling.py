@@ -34,6 +34,14 @@ class TemporalEnsembling(SemiSupervised):
 
     Args:
         ensemble_decay: The share of that average that each new prediction leaves in place.
+
+    Examples:
+        >>> from optuna_zoo.estimators import TemporalEnsembling
+        >>> X = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]]
+        >>> y = ["low", None, None, "high", None, None]
+        >>> model = TemporalEnsembling(ensemble_decay=0.5, epochs=1, random_state=0).fit(X, y)
+        >>> model.predict([[0.3], [4.9]]).tolist()
+        ['low', 'high']
     """
 
     _consistency = PastPredictions

@@ -47,6 +47,14 @@ class VAT(SemiSupervised):
     Args:
         radius: The size of that change: its root mean square over the row's standardised values.
         power_iterations: The passes spent on finding its direction.
+
+    Examples:
+        >>> from optuna_zoo.estimators import VAT
+        >>> X = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]]
+        >>> y = ["low", None, None, "high", None, None]
+        >>> model = VAT(radius=0.1, epochs=1, random_state=0).fit(X, y)
+        >>> model.predict([[0.3], [4.9]]).tolist()
+        ['low', 'high']
     """
 
     _consistency = Adversary

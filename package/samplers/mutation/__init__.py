@@ -1,0 +1,3 @@
+from optuna_zoo.samplers import MutationSampler
+
+__all__ = ["MutationSampler"]

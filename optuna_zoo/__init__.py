@@ -1,5 +1,7 @@
 """Ready-made Optuna objectives, search spaces and samplers: `tune(model, X, y)`.
 
+Start with `help(optuna_zoo.tune)`, which lists the options. `list_families()` names the models that it knows.
+
 Each name is imported when it is first used, so that `samplers` needs only Optuna, NumPy and SciPy, and a
 stored model loads only what it is made of.
 """

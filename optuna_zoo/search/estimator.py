@@ -1,9 +1,9 @@
-"""`ZooSearchCV` and `tune`."""
+"""`ZooSearchCV`: a search as a scikit-learn estimator."""
 
 import math
 import os
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -25,6 +25,7 @@ from optuna_zoo._random import as_seed
 from optuna_zoo._text import some
 from optuna_zoo._types import Estimator, Params, RandomState, ReadOnlyParams, Table, Vector
 from optuna_zoo.data.pairwise import is_pairwise
+from optuna_zoo.data.splits import Split
 from optuna_zoo.estimators.prepared import PreparedModel, scored_rows, with_task
 from optuna_zoo.estimators.protocol import fresh_with_parts, is_estimator
 from optuna_zoo.objectives import Objective, records
@@ -68,63 +69,56 @@ def _raise_failure(study: optuna.Study, trial: FrozenTrial) -> None:
 class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
     """Tunes a model by cross-validation, then fits the best one. `print` it to see the result.
 
-    Args:
-        model: A family name, an estimator or its class, a pipeline, a list of these, "auto", or an
-            `Objective`, which brings its own data.
-        n_trials: The study's total, with pruned and failed trials.
-        timeout: Seconds for the whole call. With neither limit, the search takes 100 trials or 60 s.
-        trial_timeout: Seconds after which one trial is stopped.
-        target_score: Stop once a trial scores this much.
-        patience: Stop after this many trials with no new best.
-        first_trials: Settings to try after the untuned model, by the model's own names. They may be partial.
-        task: "classification", "regression" or "anomaly"; else from the model, then `scoring`, then `y`.
-        scoring: A scikit-learn scorer or its name. Default: log loss, accuracy for classifiers without
-            probabilities, RMSE for regression, ROC AUC for anomalies. Higher is better, so losses are
-            negated. Of a dict or a list, `refit` names the one to optimise. Without that, a list makes the
-            study multi-objective, and may hold "fit_time", "predict_time" and "model_size".
-        threshold: Where `predict` cuts the positive class's probability. "auto" tunes it if the score judges
-            labels and is not accuracy. None leaves the labels to the model.
-        pos_label: The positive class. Default: 1 or True beside 0, -1 or False; otherwise the rarer class.
-        time: A column's name, or one value a row. The folds then validate forward in that order.
-        cv: A number of folds, a hold-out fraction, "bootstrap", a splitter, or index pairs.
-        test_size: A fraction or number of rows to set aside and score once, as `test_score_`.
-        final_rows: "all" fits the deployed model on the test rows too, once they are scored.
-        space: A dict laid over the family's space, a list of such dicts, or a `Space` that replaces it.
-        sampler, pruner, callbacks: As in Optuna. Default: `MutationSampler`, and no pruning.
-        storage: A journal file's path, a database URL or an Optuna storage. Default: memory.
-        study_name: By default it comes from the problem, so the same call resumes.
-        preprocess: "plain" reads and encodes the columns as the family needs, inside each fold. "search" also
-            searches how. True is "search" for a family's name, else "plain". False does nothing.
-        columns: How to read columns, by name: "number", "category", "text", "ignore" or a date's format.
-        refit: False skips the final fit. A name picks the score to optimise.
-        return_train_score: Also score each fold's training rows, for `cv_results_`.
-        error_score: "raise" ends the search at the first trial that fails.
-        n_jobs: Cores in total, processes times their threads. Default: all.
-        client: A Dask client, on whose workers the fits run.
-        ensemble: Also blend the best trials.
-        anomaly_label: The label in `y` that marks an anomaly, unless it is 1 beside 0, or -1 beside 1.
-        contamination: The share of the training rows that a detector should flag.
-        unlabeled: For semi-supervised models, a label that means "unknown", as a missing one does.
-        random_state: Seeds the folds, the sampler and the models.
-        verbose: 1 shows what is searched and a progress bar; 0 shows nothing.
+    The parameters are those of `tune`, which describes each. The data goes to `fit`.
 
     Attributes:
-        best_estimator_: The preparation and the best model, fitted.
-        best_model_: The model inside it.
-        best_params_: Its searched parameters. They assume the preparation.
-        best_score_: The best trial's mean score on `splits_`.
-        best_family_, cv_results_, study_, splits_: What was searched, and how.
-        column_kinds_: How each column was read.
-        oof_predictions_: The best trial's out-of-fold answers, a row for each row of `X`.
-        leaderboard_: One row a model.
-        pareto_front_: None unless `scoring` is a list. Each row has an unfitted `estimator`.
+        best_estimator_: The preparation and the best model, fitted, or the blend: the thing to deploy.
+        best_model_: The best single model, bare. It takes the rows that `prepare` gives.
+        best_params_: Its searched parameters and the fixed values of `space`, by the model's own names. They
+            assume the preparation.
+        best_score_: The best trial's mean score on `splits_`. It was selected, so it is optimistic.
+        best_family_: The name of the winner's family.
+        best_index_: The winner's row in `cv_results_`.
+        cv_results_: The columns of `GridSearchCV`'s, a row a trial, with `number`, `state` and `failure`.
+        study_: The Optuna study.
+        splits_: The training and validation rows of each split, as positions in `X`.
+        column_kinds_: How each column was read. None if the model got `X` as given.
+        oof_predictions_: The best trial's out-of-fold answers, a row for each row of `X`: probabilities where
+            it has them, and NaN for a row that no fold validated.
+        leaderboard_: One row a model, best first.
+        pareto_front_: For a trade-off, the trials that no other beats on every goal. Otherwise None.
         final_rows_: The rows of the final fit: all but the test rows, unless the timeout allowed fewer.
-        test_score_, test_scores_, test_rows_: None without `test_size`. The second has every score, by name.
-        threshold_: The cut that `predict` uses, if there are two classes.
+        test_rows_: The rows that `test_size` set aside, or None.
+        test_score_: The optimised score on those rows, or None.
+        test_scores_: Every score on them, by name, or None.
+
+    Examples:
+        >>> import optuna_zoo as oz
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.svm import SVC
+        >>> X, y = load_iris(return_X_y=True)
+        >>> search = oz.ZooSearchCV(SVC(), space=oz.Space(C=[0.001, 1.0]), random_state=0, verbose=0)
+        >>> search.fit(X, y).best_score_ > 0.9
+        True
     """
 
-    study_: optuna.Study
     best_estimator_: Estimator
+    best_model_: Estimator
+    best_params_: Params
+    best_score_: float
+    best_family_: str
+    best_index_: int
+    cv_results_: Params
+    study_: optuna.Study
+    splits_: list[Split]
+    column_kinds_: dict[Hashable, str] | None
+    oof_predictions_: np.ndarray | None
+    leaderboard_: pd.DataFrame
+    pareto_front_: pd.DataFrame | None
+    final_rows_: np.ndarray
+    test_rows_: np.ndarray | None
+    test_score_: float | None
+    test_scores_: dict[str, float] | None
     _findings: Findings
     _snapshot: Snapshot | None = None  # Of a study whose storage may go away.
 
@@ -204,9 +198,10 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
     def fit(
         self, X: Any = None, y: Any = None, *, groups: Any = None, sample_weight: Any = None, **params: Any
     ) -> "ZooSearchCV":
-        """`params` go to the model's `fit`, cut by fold where they have a value a row.
+        """Run the search, then the final fit.
 
-        With metadata routing on, they go to the model and the scorers that request them.
+        `params` go to the model's `fit`, cut by fold where they have a value a row. With metadata routing
+        on, they go to the model and the scorers that request them.
         """
         budget = Budget(self.n_trials, self.timeout, self.trial_timeout, self.target_score, self.patience)
         self._check_optuna_parts()
@@ -311,27 +306,33 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
 
     @available_if(_has("predict"))
     def predict(self, X: Table) -> np.ndarray:
+        """Your own labels, or amounts in the target's unit, for raw rows or one record."""
         return self._fitted().predict(X)
 
     @available_if(_has("predict_proba"))
     def predict_proba(self, X: Table) -> np.ndarray:
+        """A column for each of `classes_`."""
         return self._fitted().predict_proba(X)
 
     @available_if(_has("predict_proba"))
     def predict_log_proba(self, X: Table) -> np.ndarray:
+        """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
     @available_if(_has("decision_function"))
     def decision_function(self, X: Table) -> np.ndarray:
+        """The model's margins. A detector's are zero at its threshold."""
         return self._fitted().decision_function(X)
 
     @available_if(_has("score_samples"))
     def score_samples(self, X: Table) -> np.ndarray:
+        """For a detector: higher for more normal rows."""
         return self._fitted().score_samples(X)
 
     @available_if(_has("transform"))
     def transform(self, X: Table) -> Any:
+        """For a reducer: the rows in its fewer columns."""
         estimator = self._fitted()
         container = getattr(self, "_sklearn_output_config", {}).get("transform", "default")
         if container == "default":
@@ -350,6 +351,7 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
 
     @available_if(_has("transform"))
     def fit_transform(self, X: Any, y: Any = None, **arguments: Any) -> Any:
+        """`fit`, then `transform`."""
         return self.fit(X, y, **arguments).transform(X)
 
     @available_if(_has("transform"))
@@ -374,6 +376,7 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
 
     @property
     def threshold_(self) -> float:
+        """With two classes: the cut on the positive one's probability, or margin, that `predict` uses."""
         return self._fitted().threshold_
 
     @property
@@ -384,6 +387,7 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
 
     @property
     def classes_(self) -> np.ndarray:
+        """The labels, as they were given."""
         return self._fitted().classes_
 
     @property
@@ -393,10 +397,12 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
 
     @property
     def intercept_(self) -> float | pd.Series:
+        """The intercept that goes with `coef_`."""
         return self._single().intercept_
 
     @property
     def feature_importances_(self) -> pd.Series:
+        """By the user's columns. A generated column's importance is shared among its sources."""
         return self._single().feature_importances_
 
     def save_study(self, path: str | os.PathLike[str], figures: Sequence[Any] = ()) -> None:
@@ -504,21 +510,3 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
             return with_task(tags, None)  # `fit` says what is wrong.
         # An outer cross-validation stratifies a classifier only if `y` holds labels: that suits both tasks.
         return with_task(tags, task or "classification")
-
-
-def tune(
-    model: Any,
-    X: Any = None,
-    y: Any = None,
-    *,
-    groups: Any = None,
-    sample_weight: Any = None,
-    fit_params: ReadOnlyParams | None = None,
-    **options: Any,
-) -> ZooSearchCV:
-    """Tune `model` on a table and return the fitted search. `ZooSearchCV` lists the options.
-
-    `fit_params` go to the model's `fit`, cut by fold where they have a value a row.
-    """
-    data = {"groups": groups, "sample_weight": sample_weight, **(fit_params or {})}
-    return ZooSearchCV(model, **options).fit(X, y, **data)

@@ -30,5 +30,5 @@ search = oz.tune(
     verbose=0,
 )
 expected = search.predict(policies) * years
-print(search.summary())
+print(search)
 print(f"Expected over observed claims: {expected.sum() / claims.sum():.1f}")

@@ -10,6 +10,7 @@ from optuna_zoo.families import _registry
 ROOT = Path(__file__).parent.parent
 PRINTS = {
     "quick_start": "['malignant' 'malignant' 'benign']",
+    "claim_counts": "Expected over observed claims: 1.0",
     "find_anomalies": "AUC on the unlabelled rows: 0.9",
     "from_csv": "Refund: yes",
     "from_grid_search": "The same best score: True",

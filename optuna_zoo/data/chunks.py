@@ -2,9 +2,11 @@
 
 import mmap
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
+
+from optuna_zoo._types import Table
 
 CAP_BYTES = 32 * 2**20  # The most that is read at once, counted as 64-bit floats.
 
@@ -22,14 +24,14 @@ class Rows:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, picked: np.ndarray) -> Any:
+    def __getitem__(self, picked: np.ndarray) -> Table:
         part = self.part(picked)
         return np.asarray(part) if len(part) <= self.chunk_rows else part
 
     def part(self, picked: np.ndarray) -> "Rows":
         return Rows(self.array, picked if self.rows is None else self.rows[picked])
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.array if self.rows is None else self.array[self.rows], dtype=dtype)
 
     def batches(self, rng: np.random.Generator | None = None) -> list[np.ndarray]:
@@ -49,11 +51,11 @@ class Rows:
         return np.array(rows)
 
 
-def lazily(X: Any) -> Any:
+def lazily(X: Table) -> "Table | Rows":
     """`Rows` if `X` is a mapped array of numbers over the cap; else `X`."""
     if not isinstance(X, np.ndarray) or X.ndim != 2 or X.dtype.kind not in "biuf" or 8 * X.size <= CAP_BYTES:
         return X
-    base: Any = X
+    base: object = X
     while isinstance(base, np.ndarray):
         base = base.base
     return Rows(X) if isinstance(base, mmap.mmap) else X

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from optuna_zoo._text import count
-from optuna_zoo._types import Params, ReadOnlyParams, Table, Vector
+from optuna_zoo._types import Params, ReadOnlyParams, Table, Target, Vector
 from optuna_zoo.data.copies import find_copies, ties
 from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.order import time_ranks
@@ -75,7 +75,7 @@ class Dataset:
         score_params: The metadata that scorers ask for.
     """
 
-    X: Any
+    X: Table
     y: Any
     labels: Any
     groups: np.ndarray | None
@@ -157,7 +157,7 @@ def inner_splitter(X: Table, groups: "Vector | None", time: "Vector | str | None
     )
 
 
-def _time_values(time: Any, X: Any) -> Any:
+def _time_values(time: Vector | str, X: Table) -> Vector:
     if not isinstance(time, str | int):
         return time
     if is_frame(X) and time in list(X.columns):
@@ -175,7 +175,7 @@ def _with_gaps(values: np.ndarray, gaps: np.ndarray) -> np.ndarray:
     return values
 
 
-def as_target(y: Any, X: Any, allow_gaps: bool = False) -> np.ndarray:
+def as_target(y: Any, X: Table, allow_gaps: bool = False) -> np.ndarray:
     """A vector, or a matrix where there are several targets."""
     if y is None:
         raise ValueError("This model requires y to be passed, but the target y is None.")
@@ -189,7 +189,7 @@ def as_target(y: Any, X: Any, allow_gaps: bool = False) -> np.ndarray:
     return np.column_stack([as_target(column, X) for _, column in _as_frame(y, X).items()])
 
 
-def _as_frame(y: Any, X: Any) -> pd.DataFrame:
+def _as_frame(y: Target, X: Table) -> pd.DataFrame:
     index = X.index if isinstance(X, pd.DataFrame | pd.Series) and len(X) == len(y) else None
     return y if isinstance(y, pd.DataFrame) else pd.DataFrame(y, index=index)
 
@@ -201,7 +201,7 @@ def plainest(values: np.ndarray) -> np.ndarray:
     return pd.Series(values, dtype=object).infer_objects().to_numpy()
 
 
-def as_vector(values: Any, name: str, X: Any, allow_gaps: bool = False) -> np.ndarray:
+def as_vector(values: Vector | Table, name: str, X: Table, allow_gaps: bool = False) -> np.ndarray:
     """One value for each row of `X`, in the plainest dtype that holds them. A gap is NaN or None."""
     if isinstance(values, str) or np.isscalar(values):
         raise TypeError(f"{name} must hold one value a row, not {values!r}. For a column, pass df[name].")
@@ -242,7 +242,7 @@ def as_vector(values: Any, name: str, X: Any, allow_gaps: bool = False) -> np.nd
     return array.copy()
 
 
-def as_weights(sample_weight: Any, X: Any) -> np.ndarray | None:
+def as_weights(sample_weight: Vector | None, X: Table) -> np.ndarray | None:
     if sample_weight is None:
         return None
     weights = as_vector(sample_weight, "sample_weight", X)
@@ -264,7 +264,7 @@ def _check_index(values: Any, name: str, X: Any) -> None:
         )
 
 
-def _refuse_copy_of_target(X: Any, y: Any, labels: Any) -> None:
+def _refuse_copy_of_target(X: Table, y: Target | None, labels: Any) -> None:
     name = getattr(y, "name", None)
     if isinstance(name, str) and is_frame(X) and name in list(X.columns):
         column, known = np.asarray(X[name]), pd.notna(labels)

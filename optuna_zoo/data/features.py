@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 
 from optuna_zoo._migration import Stored
 from optuna_zoo._text import numbered
-from optuna_zoo._types import Table
+from optuna_zoo._types import Cache, Table
 from optuna_zoo.data.blanks import blank_rates, warn_of_blanks
 from optuna_zoo.data.choices import Choices, encoders
 from optuna_zoo.data.encoders.base import Encoder, SupervisedEncoder, Target
@@ -27,7 +27,6 @@ from optuna_zoo.data.table import as_rows, column_names, indexable, is_frame, lo
 from optuna_zoo.data.target import TaskName
 
 # Work on one set of rows, which any preparation of those rows may use again.
-Cache: TypeAlias = dict[Hashable, Any]
 T = TypeVar("T")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from optuna_zoo._types import ReadOnlyParams
+from optuna_zoo._types import Cache, Preparer, ReadOnlyParams, Table, TargetCoder
 from optuna_zoo.data.chunks import Rows
 from optuna_zoo.data.dataset import Rowset, cut_params
 from optuna_zoo.data.gaps import ANOMALY, AnomalyCoder
@@ -24,16 +24,18 @@ class Prepared:
     `Rows` stay as they are, to be prepared a chunk at a time by steps that were fitted on one random chunk.
     """
 
-    features: Any
-    target: Any
-    X: Any
+    features: Preparer
+    target: TargetCoder
+    X: Table
     y: np.ndarray
     weights: np.ndarray | None
     inner: InnerSplitter = field(default_factory=InnerSplitter)
     fit_params: ReadOnlyParams = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, features: Any, target: Any, rowset: Rowset, cache: Any = None) -> "Prepared":
+    def fit(
+        cls, features: Preparer, target: TargetCoder, rowset: Rowset, cache: Cache | None = None
+    ) -> "Prepared":
         """`cache` is for `features` to keep work in that other preparations of these rows can use."""
         if rowset.weights is not None:  # Rows of weight zero must not shape the preparation either.
             rowset = rowset.part(np.flatnonzero(rowset.weights))
@@ -66,11 +68,11 @@ class Prepared:
 class Remembering:
     """Fitted features that prepare one known table only once."""
 
-    def __init__(self, features: Any, X: Any, cache: Any = None) -> None:
+    def __init__(self, features: Preparer, X: Table, cache: Cache | None = None) -> None:
         self.features, self.X = features, X
         self.prepared = X if isinstance(X, Rows) else features.transform(X, cache)
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Table) -> Table:
         return copied(self.prepared) if X is self.X else self.features.transform(X)
 
 
@@ -87,10 +89,10 @@ class Fold:
     y: np.ndarray
     weights: np.ndarray | None
     room: float
-    shared: dict[Any, Any] = field(default_factory=dict)
+    shared: dict[object, Any] = field(default_factory=dict)
 
     @property
-    def X(self) -> Any:
+    def X(self) -> Table:
         return self.features.X
 
     @cached_property

@@ -1,5 +1,6 @@
 """Targets in which some labels are unknown: those of anomalies, and of semi-supervised learning."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ NORMAL, ANOMALY, UNKNOWN = 0, 1, -1
 FEWEST_NORMALS = 5  # With fewer known normal rows, `score` lets the unknown rows stand in for them.
 
 
-def labelled(y: np.ndarray, unlabeled: Any = None) -> np.ndarray:
+def labelled(y: np.ndarray, unlabeled: Hashable = None) -> np.ndarray:
     """Where `y` is neither missing nor the marker `unlabeled`."""
     known = pd.notna(y)
     if unlabeled is not None:
@@ -32,7 +33,7 @@ def anomalies_first(rows: np.ndarray, codes: np.ndarray, most: int | None) -> np
     return np.sort(np.append(anomalies, others[: most - len(anomalies)]))
 
 
-def refuse_unclear_marker(y: np.ndarray, unlabeled: Any) -> None:
+def refuse_unclear_marker(y: np.ndarray, unlabeled: Hashable) -> None:
     if unlabeled is None and pd.notna(y).all() and not labelled(y, -1).all():
         raise ValueError(
             "y holds -1 and no missing label. Does -1 mark the unlabelled rows, or is it a class? Pass "
@@ -43,7 +44,7 @@ def refuse_unclear_marker(y: np.ndarray, unlabeled: Any) -> None:
 class PartialLabelCoder(LabelCoder):
     """Numbers the classes from zero, as floats, with NaN where a label is missing or is `unlabeled`."""
 
-    def __init__(self, unlabeled: Any = None) -> None:
+    def __init__(self, unlabeled: Hashable = None) -> None:
         self.unlabeled = unlabeled
 
     def fit_transform(self, y: np.ndarray) -> np.ndarray:
@@ -62,7 +63,7 @@ class AnomalyCoder(BaseEstimator):
         anomaly_, normal_: The two labels. With no known label they are scikit-learn's -1 and 1.
     """
 
-    def __init__(self, anomaly: Any = None, normal: Any = None) -> None:
+    def __init__(self, anomaly: Hashable = None, normal: Hashable = None) -> None:
         self.anomaly = anomaly
         self.normal = normal
 
@@ -95,7 +96,7 @@ class AnomalyCoder(BaseEstimator):
         return 1 if self.classes_[1] == self.anomaly_ else -1
 
 
-def _anomaly_among(seen: list[Any]) -> Any:
+def _anomaly_among(seen: list[Any]) -> Hashable:
     if seen and set(seen) <= {0, 1}:
         return type(seen[0])(1)
     if set(seen) <= {-1, 1}:
@@ -106,6 +107,6 @@ def _anomaly_among(seen: list[Any]) -> Any:
     )
 
 
-def _other_than(anomaly: Any) -> Any:
+def _other_than(anomaly: Any) -> Hashable:
     """The label for normal rows, where `y` shows none."""
     return f"not {anomaly}" if isinstance(anomaly, str) else type(anomaly)(anomaly in (0, -1))

@@ -1,14 +1,13 @@
 """Some rows of the user's table, read by its schema."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from optuna_zoo._types import Table
+from optuna_zoo._types import Cache, Table
 from optuna_zoo.data.cells import Levels, as_levels
 from optuna_zoo.data.column import LEFT_OUT, Column, Parse
 from optuna_zoo.data.schema import Schema
@@ -35,7 +34,7 @@ class Cells:
     remembers: bool
     vocabularies: dict[int, Vocabulary] = field(default_factory=dict)
     codes: dict[int, np.ndarray] = field(default_factory=dict)
-    shared: dict[Hashable, Any] = field(default_factory=dict)
+    shared: Cache = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.numbers)

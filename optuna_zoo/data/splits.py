@@ -12,6 +12,7 @@ from sklearn import model_selection as ms
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import count
+from optuna_zoo._types import CV, Splits, Table
 from optuna_zoo.data.copies import ties
 from optuna_zoo.data.table import take
 
@@ -69,7 +70,7 @@ class Planner:
     def _ties(self) -> np.ndarray | None:
         return ties(self.groups, self.copies)
 
-    def plan(self, cv: Any, test_size: Any, X: Any, y: np.ndarray, max_rows: int | None) -> Plan:
+    def plan(self, cv: CV, test_size: float | None, X: Table, y: np.ndarray, max_rows: int | None) -> Plan:
         """`max_rows` bounds each side of the default folds."""
         if isinstance(cv, ms.PredefinedSplit):
             cv = list(cv.split())
@@ -106,7 +107,7 @@ class Planner:
         rows = joined(plan.rows, test_rows, unscored, plan.ordered and len(test_rows) > 0)
         return replace(plan, rows=rows, splits=splits)
 
-    def _plan(self, cv: Any, test_size: Any, X: Any, y: np.ndarray) -> Plan:
+    def _plan(self, cv: CV, test_size: float | None, X: Table, y: np.ndarray) -> Plan:
         rows = np.arange(len(y)) if self.unscored is None else np.flatnonzero(~self.unscored)
         if self.order is not None and not self.order.any():
             raise ValueError("time is the same in every row, so there is no later row to validate on.")
@@ -263,7 +264,7 @@ class Planner:
             depth[marked] *= min(1.0, fraction * max(marked.sum() / (size / 2), 0.01))
         return np.sort(shuffled[np.argsort(depth, kind="stable")[:size]])
 
-    def _own(self, cv: Any, rows: np.ndarray) -> tuple[list[Split], str]:
+    def _own(self, cv: CV, rows: np.ndarray) -> tuple[list[Split], str]:
         if self.groups is not None and len(np.unique(self.groups[rows])) < 2:
             raise ValueError("groups has only one group to search on; validation needs at least two.")
         how = "stratified" if np.ptp(self.strata[rows]) else "shuffled"
@@ -344,7 +345,7 @@ class Planner:
                 splits.append((np.repeat(rows, draws), rows[draws == 0]))
         return splits
 
-    def _from_splitter(self, splitter: Any, rows: np.ndarray, X: Any, y: np.ndarray) -> list[Split]:
+    def _from_splitter(self, splitter: Any, rows: np.ndarray, X: Table, y: np.ndarray) -> list[Split]:
         if self.order is not None:
             rows = rows[np.argsort(self.order[rows], kind="stable")]
         splitter = copy.deepcopy(splitter)
@@ -355,7 +356,7 @@ class Planner:
         return [(rows[train], rows[valid]) for train, valid in pairs]
 
 
-def _fraction(test_size: Any, rows: int) -> float:
+def _fraction(test_size: float | None, rows: int) -> float:
     if isinstance(test_size, Integral) and not isinstance(test_size, bool) and 0 < int(test_size) < rows - 1:
         return int(test_size) / rows
     if isinstance(test_size, Real) and 0 < float(test_size) < 1:
@@ -365,7 +366,7 @@ def _fraction(test_size: Any, rows: int) -> float:
     )
 
 
-def _from_pairs(pairs: Iterable[Any], rows: int) -> list[Split]:
+def _from_pairs(pairs: Splits, rows: int) -> list[Split]:
     splits = []
     for pair in pairs:
         if not hasattr(pair, "__len__") or len(pair) != 2:

@@ -2,20 +2,22 @@
 
 import copy
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from optuna_zoo._text import some
+from optuna_zoo._types import Table
 
 
-def is_frame(X: Any) -> bool:
+def is_frame(X: object) -> TypeGuard[pd.DataFrame]:
+    """Of pandas, or of a library like it."""
     return hasattr(X, "columns") and hasattr(X, "shape")
 
 
-def as_rows(X: Any) -> Any:
+def as_rows(X: Table) -> Table:
     """One record, as a dict of values or a Series, as a table of one row; any other `X` as it is."""
     if sparse.issparse(X):  # One sparse format is a dict.
         return X
@@ -26,7 +28,7 @@ def as_rows(X: Any) -> Any:
     return X
 
 
-def indexable(X: Any) -> Any:
+def indexable(X: Any) -> Table:
     """`X` in a container whose rows can be picked, with its values untouched."""
     if sparse.issparse(X):
         return X.tocsr()
@@ -44,11 +46,11 @@ def indexable(X: Any) -> Any:
     )
 
 
-def n_rows(X: Any) -> int:
+def n_rows(X: Table) -> int:
     return len(X) if isinstance(X, list) else int(X.shape[0])
 
 
-def shape_of(X: Any) -> tuple[int, ...]:
+def shape_of(X: Table) -> tuple[int, ...]:
     if not isinstance(X, list):
         return tuple(X.shape)
     return (len(X), len(X[0])) if X and isinstance(X[0], list | tuple | dict | np.ndarray) else (len(X),)
@@ -62,17 +64,17 @@ def take(X: Any, rows: np.ndarray) -> Any:
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
-def random_rows(X: Any, most: int) -> np.ndarray:
+def random_rows(X: Table, most: int) -> np.ndarray:
     """The positions of up to `most` rows, shuffled in the same way at every call."""
     return np.random.default_rng(0).permutation(n_rows(X))[:most]
 
 
-def copied(X: Any) -> Any:
+def copied(X: Table) -> Table:
     """A copy for a model that may write into its input."""
     return X.copy() if hasattr(X, "copy") else copy.copy(X)
 
 
-def as_table(X: Any) -> Any:
+def as_table(X: Table) -> Any:
     """`X` as a pandas frame, or as a CSR matrix of floats when it is sparse."""
     X = indexable(X)
     if is_frame(X):
@@ -100,7 +102,7 @@ def as_table(X: Any) -> Any:
     return sparse.csr_matrix((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def column_names(X: Any) -> list[Hashable] | None:
+def column_names(X: Table) -> list[Hashable] | None:
     """The names that the user gave the columns, if any."""
     X = indexable(X)
     if isinstance(X, list) and X and isinstance(X[0], dict):
@@ -110,7 +112,7 @@ def column_names(X: Any) -> list[Hashable] | None:
 
 
 def locate_columns(
-    X: Any, names: Sequence[Hashable] | None, width: int, wanted: Sequence[int], found_width: int
+    X: Table, names: Sequence[Hashable] | None, width: int, wanted: Sequence[int], found_width: int
 ) -> list[int]:
     """Where the training columns `wanted` are in `X`: by name if both sides have names, else by place."""
     found = column_names(X)

@@ -1,5 +1,6 @@
 """The target: what task it sets, and how it is coded for a model."""
 
+from collections.abc import Hashable
 from numbers import Real
 from typing import Any, Literal, cast
 
@@ -119,7 +120,7 @@ def as_numbers(y: np.ndarray) -> np.ndarray:
     return amounts
 
 
-def _spelling(label: Any) -> Any:
+def _spelling(label: Hashable) -> Hashable:
     """What all ways to write one label share: "yes " and "yes"; True, 1, 1.0 and "1"."""
     if isinstance(label, str):
         return {"True": "1", "False": "0"}.get(label.strip(), label.strip())
@@ -157,7 +158,7 @@ def matched(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
     )
 
 
-def positive_class(y: np.ndarray, stated: Any = None) -> Any:
+def positive_class(y: np.ndarray, stated: Hashable = None) -> Hashable:
     """Of two classes, the one `stated`; else 1 or True beside 0, -1 or False; else the rarer."""
     classes = distinct_labels(y)
     if stated is not None:
@@ -210,7 +211,7 @@ class LabelCoder(BaseEstimator):
     def transform(self, y: np.ndarray) -> np.ndarray:
         return label_codes(y, self.classes_) if self.active_ else y
 
-    def inverse_transform(self, y: Any) -> np.ndarray:
+    def inverse_transform(self, y: np.ndarray) -> np.ndarray:
         y = np.ravel(y)  # CatBoost answers with a column.
         return self.classes_[y.astype(int)] if self.active_ else y.astype(self.classes_.dtype)
 
@@ -218,7 +219,7 @@ class LabelCoder(BaseEstimator):
 class NoTarget(BaseEstimator):
     """Passes on whatever it is given."""
 
-    def fit_transform(self, y: Any) -> Any:
+    def fit_transform(self, y: np.ndarray | None) -> np.ndarray | None:
         return y
 
     transform = inverse_transform = fit_transform
@@ -244,5 +245,5 @@ class TargetScaler(BaseEstimator):
     def transform(self, y: np.ndarray) -> np.ndarray:
         return (y - self.offset_) / self.scale_
 
-    def inverse_transform(self, y: Any) -> np.ndarray:
+    def inverse_transform(self, y: np.ndarray) -> np.ndarray:
         return np.asarray(y, dtype=np.float64) * self.scale_ + self.offset_

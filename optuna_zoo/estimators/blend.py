@@ -1,6 +1,6 @@
 """Weighted averages of prepared models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._migration import moved_out_of
-from optuna_zoo._types import Estimator, Table, Vector
+from optuna_zoo._types import Estimator, Table, Target, Vector
 from optuna_zoo.estimators.calibration import Sharpening, sharpened
 from optuna_zoo.estimators.prepared import cut_of, labels_at, plain_score, scored_rows
 
@@ -88,7 +88,7 @@ class Blend(Average):
 
     # For subclasses that do not take these.
     threshold: float | None = None
-    pos_label: Any = None
+    pos_label: Hashable = None
     sharpening: Sharpening | None = None
 
     def __init__(
@@ -97,7 +97,7 @@ class Blend(Average):
         weights: Sequence[float],
         *,
         threshold: float | None = None,
-        pos_label: Any = None,
+        pos_label: Hashable = None,
         sharpening: Sharpening | None = None,
     ) -> None:
         super().__init__(estimators, weights)
@@ -106,7 +106,7 @@ class Blend(Average):
         self.sharpening = sharpening
 
     @property
-    def pos_label_(self) -> Any:
+    def pos_label_(self) -> Hashable:
         return self.estimators_[0].pos_label_ if self.pos_label is None else self.pos_label
 
     @property
@@ -128,6 +128,6 @@ class Blend(Average):
     def decision_function(self, X: Table) -> np.ndarray:
         return margins_of(self._mean(X))
 
-    def score(self, X: Table, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Table, y: Target, sample_weight: Vector | None = None) -> float:
         """Accuracy, or R² for regression."""
         return plain_score(self, *scored_rows(self.target_, X, y, sample_weight))

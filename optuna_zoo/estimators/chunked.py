@@ -1,11 +1,13 @@
 """Training with `partial_fit`, on rows that stay on disk."""
 
 import math
+from typing import cast
 
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
 from optuna_zoo._types import Estimator
+from optuna_zoo.data.chunks import Rows
 from optuna_zoo.data.folds import Prepared
 
 # Stochastic gradient descent gains little after this many rows, whatever the size of the data.
@@ -26,7 +28,7 @@ def fit_in_chunks(model: Estimator, train: Prepared, classes: np.ndarray | None)
     seed = params.get("random_state")
     rng = np.random.default_rng(seed if isinstance(seed, int) else 0)
     for _ in range(min(math.ceil(_UPDATES / len(train.y)), 20, params.get("max_iter") or 1)):
-        for rows in train.X.batches(rng):
+        for rows in cast(Rows, train.X).batches(rng):
             chunk = train.part(rows)
             X = train.features.transform(np.asarray(chunk.X), cache={})
             model.partial_fit(X, chunk.y, sample_weight=chunk.weights, **extra, **chunk.fit_params)

@@ -10,6 +10,7 @@ from sklearn.utils import Tags, check_consistent_length, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from optuna_zoo._types import Estimator, Table, Target, Vector
 from optuna_zoo.data.table import indexable, n_rows, random_rows, take
 from optuna_zoo.estimators.normality import normality, own_threshold
 from optuna_zoo.estimators.protocol import fresh, inner_has, weight_arguments
@@ -27,12 +28,12 @@ class WithoutOutliers(MetaEstimatorMixin, BaseEstimator):
         dropped_: For each training row, whether it was left out.
     """
 
-    def __init__(self, detector: Any, estimator: Any, *, max_rows: int | None = None) -> None:
+    def __init__(self, detector: Estimator, estimator: Estimator, *, max_rows: int | None = None) -> None:
         self.detector = detector
         self.estimator = estimator
         self.max_rows = max_rows
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Table, y: Target | None = None, sample_weight: Vector | None = None) -> Self:
         X, y = indexable(X), y if y is None or hasattr(y, "iloc") else np.asarray(y)
         weights = None if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
         check_consistent_length(X, y, weights)
@@ -57,40 +58,40 @@ class WithoutOutliers(MetaEstimatorMixin, BaseEstimator):
         self.estimator_.fit(take(X, kept), take(y, kept), **arguments)
         return self
 
-    def _ask(self, method: str, *args: Any, **kwargs: Any) -> Any:
+    def _ask(self, method: str, *args: Table | Target | None, **kwargs: Vector) -> Any:
         check_is_fitted(self, "estimator_")
         return getattr(self.estimator_, method)(*args, **kwargs)
 
     @available_if(inner_has("predict"))
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Table) -> np.ndarray:
         return self._ask("predict", X)
 
     @available_if(inner_has("predict_proba"))
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Table) -> np.ndarray:
         return self._ask("predict_proba", X)
 
     @available_if(inner_has("predict_log_proba"))
-    def predict_log_proba(self, X: Any) -> Any:
+    def predict_log_proba(self, X: Table) -> np.ndarray:
         return self._ask("predict_log_proba", X)
 
     @available_if(inner_has("decision_function"))
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: Table) -> np.ndarray:
         return self._ask("decision_function", X)
 
     @available_if(inner_has("score_samples"))
-    def score_samples(self, X: Any) -> Any:
+    def score_samples(self, X: Table) -> np.ndarray:
         return self._ask("score_samples", X)
 
     @available_if(inner_has("transform"))
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Table) -> Table:
         return self._ask("transform", X)
 
     @available_if(inner_has("transform"))
-    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    def fit_transform(self, X: Table, y: Target | None = None, sample_weight: Vector | None = None) -> Table:
         return self.fit(X, y, sample_weight).transform(X)
 
     @available_if(inner_has("score"))
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: Table, y: Target | None = None, sample_weight: Vector | None = None) -> float:
         return self._ask("score", X, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))
 
     def __getattr__(self, name: str) -> Any:
@@ -110,7 +111,7 @@ class WithoutOutliers(MetaEstimatorMixin, BaseEstimator):
         return tags
 
 
-def _flagged(detector: Any, X: Any, most: int | None) -> np.ndarray:
+def _flagged(detector: Estimator, X: Table, most: int | None) -> np.ndarray:
     """Fit `detector`, and tell which of those rows it takes for anomalies."""
     sample = X
     if most is not None and n_rows(X) > most:

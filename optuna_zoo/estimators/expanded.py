@@ -9,6 +9,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from optuna_zoo._types import ClassWeight, Matrix, Table, Vector
 from optuna_zoo.estimators.checks import check_amounts, checked_weights
 
 MAX_CELLS = 2**28  # 2 GiB of features for the training rows.
@@ -21,10 +22,10 @@ class ExpandedModel(BaseEstimator):
     weights_: np.ndarray
     bias_: np.ndarray
 
-    def _expand(self, X: Any) -> np.ndarray:
+    def _expand(self, X: Matrix) -> np.ndarray:
         raise NotImplementedError
 
-    def _fit(self, X: Any, targets: np.ndarray, weights: np.ndarray) -> None:
+    def _fit(self, X: Matrix, targets: np.ndarray, weights: np.ndarray) -> None:
         """`targets` has a column for each output."""
         raise NotImplementedError
 
@@ -32,16 +33,16 @@ class ExpandedModel(BaseEstimator):
         """Between which values an SVM has no loss."""
         raise NotImplementedError
 
-    def _checked(self, *data: Any, **options: Any) -> Any:
+    def _checked(self, *data: Table | Vector, **options: bool) -> Any:
         sparse = get_tags(self).input_tags.sparse and "csr"
         return validate_data(self, *data, accept_sparse=sparse, dtype=np.float64, **options)
 
-    def _fit_weighted(self, X: Any, targets: np.ndarray, weights: np.ndarray) -> Self:
+    def _fit_weighted(self, X: Matrix, targets: np.ndarray, weights: np.ndarray) -> Self:
         rows = slice(None) if weights.all() else np.flatnonzero(weights)
         self._fit(X[rows], targets[rows], weights[rows])
         return self
 
-    def _features(self, X: Any, basis: np.ndarray | None = None) -> np.ndarray:
+    def _features(self, X: Matrix, basis: np.ndarray | None = None) -> np.ndarray:
         """The expanded rows, times `basis`. Made in blocks, so that only the result is large."""
         features = np.empty((X.shape[0], (self._expand(X[:1]) if basis is None else basis).shape[1]))
         for rows in gen_batches(X.shape[0], _BLOCK_ROWS):
@@ -49,7 +50,7 @@ class ExpandedModel(BaseEstimator):
             features[rows] = block if basis is None else block @ basis
         return features
 
-    def _values(self, X: Any) -> np.ndarray:
+    def _values(self, X: Table) -> np.ndarray:
         check_is_fitted(self, "weights_")
         return self._features(self._checked(X, reset=False), self.weights_) + self.bias_
 
@@ -57,9 +58,9 @@ class ExpandedModel(BaseEstimator):
 class ExpandedClassifier(ClassifierMixin, ExpandedModel):
     """Each class against the rest, coded as 1 and -1."""
 
-    class_weight: Any
+    class_weight: ClassWeight
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Table, y: Vector, sample_weight: Vector | None = None) -> Self:
         X, y = self._checked(X, y)
         check_classification_targets(y)
         weights = checked_weights(sample_weight, len(y))
@@ -76,11 +77,11 @@ class ExpandedClassifier(ClassifierMixin, ExpandedModel):
     def _intervals(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.where(targets > 0, 1.0, -np.inf), np.where(targets > 0, np.inf, -1.0)
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Table) -> np.ndarray:
         values = self._values(X)
         return values[:, 0] if len(self.classes_) == 2 else values
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         values = self.decision_function(X)
         return self.classes_[(values > 0).astype(int) if values.ndim == 1 else values.argmax(axis=1)]
 
@@ -90,7 +91,7 @@ class ExpandedRegressor(RegressorMixin, ExpandedModel):
 
     epsilon: float
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Table, y: Vector, sample_weight: Vector | None = None) -> Self:
         check_amounts(self, "epsilon", zero=True)
         X, y = self._checked(X, y, y_numeric=True)
         y, weights = y.astype(np.float64), checked_weights(sample_weight, len(y))
@@ -103,5 +104,5 @@ class ExpandedRegressor(RegressorMixin, ExpandedModel):
     def _intervals(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return targets - self.epsilon / self._unit, targets + self.epsilon / self._unit
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         return self._values(X)[:, 0]

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from optuna_zoo._types import Estimator, Table, Vector
+from optuna_zoo._types import CV, Estimator, Table, Vector
 from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.splits import Planner
 from optuna_zoo.data.target import distinct_labels, label_codes
@@ -25,7 +25,7 @@ class FoldAverage(Blend):
     """
 
     def __init__(
-        self, estimator: Estimator, cv: Any = None, n_splits: int | None = None, random_state: int = 0
+        self, estimator: Estimator, cv: CV = None, n_splits: int | None = None, random_state: int = 0
     ) -> None:
         self.estimator = estimator
         self.cv = cv

@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from optuna_zoo._types import CV, Estimator, Matrix, RandomState, ScorerLike, Table, Target, Vector
 from optuna_zoo.data.dataset import inner_splitter
 from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.splits import Split
@@ -55,10 +56,10 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Estimator,
         *,
-        scoring: Any = None,
-        cv: Any = 3,
+        scoring: ScorerLike | None = None,
+        cv: CV = 3,
         parsimony: float = 0.2,
         max_features: int | None = None,
         population_size: int = 20,
@@ -67,7 +68,7 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         crossover_rate: float = 0.9,
         mutation_rate: float | None = None,
         operators: Operators | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
         self.estimator = estimator
         self.scoring = scoring
@@ -82,7 +83,14 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         self.operators = operators
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
+    def fit(
+        self,
+        X: Table,
+        y: Target,
+        sample_weight: Vector | None = None,
+        groups: Vector | None = None,
+        time: Vector | str | None = None,
+    ) -> Self:
         """Rows of one group stay in one fold. With a `time` for each row, a number of folds goes forward."""
         self._check_parameters()
         X, y = self._checked(X, y, ensure_min_samples=2, multi_output=True)
@@ -112,7 +120,7 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         if self.max_features is not None:
             check_counts(self, max_features=1)
 
-    def _splits(self, X: Any, y: np.ndarray, inner: InnerSplitter, seed: int) -> list[Split]:
+    def _splits(self, X: Table, y: np.ndarray, inner: InnerSplitter, seed: int) -> list[Split]:
         cv = self.cv
         groups = inner.groups
         classes = is_classifier(self) and y.ndim == 1
@@ -167,11 +175,11 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         places = np.argsort(np.argsort(rng.random(masks.shape) - masks, axis=1), axis=1)
         return places < masks.sum(axis=1, keepdims=True).clip(1, self.max_features)
 
-    def _checked(self, *data: Any, **options: Any) -> Any:
+    def _checked(self, *data: Table | Target, **options: int) -> Any:
         finite = not get_tags(self).input_tags.allow_nan
         return validate_data(self, *data, accept_sparse="csr", ensure_all_finite=finite, **options)
 
-    def _kept(self, X: Any) -> Any:
+    def _kept(self, X: Table) -> Matrix:
         mask = self.get_support()
         return self._checked(X, reset=False)[:, mask]
 
@@ -183,21 +191,21 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     def classes_(self) -> np.ndarray:
         return self.estimator_.classes_
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         X = self._kept(X)
         return self.estimator_.predict(X)
 
     @available_if(inner_has("predict_proba"))
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Table) -> np.ndarray:
         X = self._kept(X)
         return self.estimator_.predict_proba(X)
 
     @available_if(inner_has("decision_function"))
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Table) -> np.ndarray:
         X = self._kept(X)
         return self.estimator_.decision_function(X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Table, y: Target, sample_weight: Vector | None = None) -> float:
         X = self._kept(X)
         return float(self.estimator_.score(X, y, sample_weight=sample_weight))
 

@@ -1,7 +1,5 @@
 """An RBF support vector machine whose cost grows linearly with the rows."""
 
-from typing import Any
-
 import numpy as np
 from scipy import linalg, sparse
 from sklearn.cluster import KMeans
@@ -9,6 +7,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags, check_random_state
 
+from optuna_zoo._types import ClassWeight, Matrix, RandomState
 from optuna_zoo.estimators.checks import check_amounts, check_counts
 from optuna_zoo.estimators.expanded import MAX_CELLS, ExpandedClassifier, ExpandedModel, ExpandedRegressor
 from optuna_zoo.estimators.squared_hinge import fit_squared_hinge
@@ -20,9 +19,9 @@ class _LandmarkSVM(ExpandedModel):
     C: float
     gamma: float | str
     n_landmarks: int
-    random_state: Any
+    random_state: RandomState
 
-    def _fit(self, X: Any, targets: np.ndarray, weights: np.ndarray) -> None:
+    def _fit(self, X: Matrix, targets: np.ndarray, weights: np.ndarray) -> None:
         check_counts(self, n_landmarks=1)
         check_amounts(self, "C", *([] if self.gamma == "scale" else ["gamma"]))
         moments = StandardScaler(with_mean=False).fit(X, sample_weight=weights)
@@ -38,7 +37,7 @@ class _LandmarkSVM(ExpandedModel):
         coef, self.bias_ = fit_squared_hinge(features, *self._intervals(targets), self.C * weights)
         self.weights_ = basis @ coef
 
-    def _landmarks(self, X: Any, count: int) -> Any:
+    def _landmarks(self, X: Matrix, count: int) -> Matrix:
         """The centres of a brief k-means on a sample. Sparse rows stand for themselves, to stay sparse."""
         rng = check_random_state(self.random_state)
         rows = rng.permutation(X.shape[0])
@@ -51,7 +50,7 @@ class _LandmarkSVM(ExpandedModel):
             KMeans(count, init="random", n_init=1, max_iter=5, random_state=rng).fit(sample).cluster_centers_
         )
 
-    def _expand(self, X: Any) -> np.ndarray:
+    def _expand(self, X: Matrix) -> np.ndarray:
         if sparse.issparse(X) or sparse.issparse(self.landmarks_):
             return rbf_kernel(X, self.landmarks_, self.gamma_)
         # Distances come from dot products, which lose their digits far from the origin.
@@ -83,8 +82,8 @@ class LandmarkSVC(_LandmarkSVM, ExpandedClassifier):
         C: float = 1.0,
         gamma: float | str = "scale",
         n_landmarks: int = 300,
-        class_weight: Any = None,
-        random_state: Any = None,
+        class_weight: ClassWeight = None,
+        random_state: RandomState = None,
     ) -> None:
         self.C = C
         self.gamma = gamma
@@ -103,7 +102,7 @@ class LandmarkSVR(_LandmarkSVM, ExpandedRegressor):
         gamma: float | str = "scale",
         n_landmarks: int = 300,
         epsilon: float = 0.0,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
         self.C = C
         self.gamma = gamma

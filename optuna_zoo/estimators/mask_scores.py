@@ -1,11 +1,10 @@
 """Cross-validated scores of one model on subsets of the columns."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 
+from optuna_zoo._types import Estimator, Matrix, ScorerLike
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import take
 from optuna_zoo.estimators.protocol import fresh, weight_arguments
@@ -15,7 +14,13 @@ class MaskScores:
     """Called with a mask, gives its score and the standard error of that. Each mask is fitted once."""
 
     def __init__(
-        self, model: Any, scoring: Any, X: Any, y: np.ndarray, weights: np.ndarray | None, splits: list[Split]
+        self,
+        model: Estimator,
+        scoring: ScorerLike | None,
+        X: Matrix,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        splits: list[Split],
     ) -> None:
         self._model, self._X, self._y, self._weights, self._splits = model, X, y, weights, splits
         self._scorer = None if scoring is None else check_scoring(model, scoring)
@@ -35,7 +40,7 @@ class MaskScores:
                 self._known[mask.tobytes()] = scores.mean(), spread / np.sqrt(len(scores))
         return self._known[mask.tobytes()]
 
-    def _scores(self, X: Any, train: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    def _scores(self, X: Matrix, train: np.ndarray, valid: np.ndarray) -> np.ndarray:
         """A scorer's one score for the fold. Without a scorer, one for each row: a far surer error."""
         model, weights = fresh(self._model), self._weights
         model.fit(X[train], self._y[train], **weight_arguments(model, take(weights, train)))
@@ -46,7 +51,7 @@ class MaskScores:
         return scores if weights is None else scores * weights[valid] / weights.mean()
 
 
-def _row_scores(model: Any, X: Any, y: np.ndarray) -> np.ndarray:
+def _row_scores(model: Estimator, X: Matrix, y: np.ndarray) -> np.ndarray:
     if is_classifier(model) and y.ndim == 1 and hasattr(model, "predict_proba"):
         probabilities = model.predict_proba(X)
         right = (probabilities * (y[:, None] == model.classes_)).sum(axis=1)

@@ -1,7 +1,7 @@
 """Multidimensional scaling that can place new rows."""
 
-from collections.abc import Iterator
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from typing import Self
 
 import numpy as np
 from scipy import linalg, sparse
@@ -12,6 +12,7 @@ from sklearn.metrics import pairwise_distances
 from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from optuna_zoo._types import Matrix, RandomState, Table
 from optuna_zoo.estimators.checks import check_amounts, check_counts, check_option
 
 _METRICS = ("euclidean", "manhattan", "cosine", "chebyshev", "canberra", "hamming", "precomputed")
@@ -43,11 +44,11 @@ class MDS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         n_components: int = 2,
         *,
         method: str = "classical",
-        metric: Any = "euclidean",
+        metric: str | Callable[[np.ndarray, np.ndarray], float] = "euclidean",
         n_landmarks: int = 500,
         max_iter: int = 100,
         tol: float = 1e-6,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
         self.n_components = n_components
         self.method = method
@@ -57,7 +58,7 @@ class MDS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.tol = tol
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Table, y: None = None) -> Self:
         check_counts(self, n_components=1, n_landmarks=2, max_iter=1)
         check_amounts(self, "tol", zero=True)
         check_option(self, "method", ("classical", "stress"))
@@ -97,10 +98,10 @@ class MDS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._classical = np.pad(vectors * np.sqrt(values), padding)
         self._projection = np.pad((vectors - vectors.mean(axis=0)) / (2 * np.sqrt(values)), padding)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Table) -> np.ndarray:
         return np.concatenate([self._place(distances) for distances in self._blocks(X)])
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Table, y: None = None) -> float:
         """Minus the stress: the relative error of the distances from the rows of `X` to the landmarks."""
         error = total = 0.0
         for distances in self._blocks(X):
@@ -108,19 +109,19 @@ class MDS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             total += np.square(distances).sum()
         return -float(np.sqrt(error / total)) if total else 0.0
 
-    def _checked(self, X: Any, reset: bool) -> Any:
+    def _checked(self, X: Table, reset: bool) -> Matrix:
         accept = self.__sklearn_tags__().input_tags.sparse and "csr"
         X = validate_data(self, X, accept_sparse=accept, dtype=np.float64, reset=reset)
         if self.metric == "precomputed":
             check_non_negative(X, "MDS with metric='precomputed'")
         return X
 
-    def _blocks(self, X: Any) -> Iterator[np.ndarray]:
+    def _blocks(self, X: Matrix) -> Iterator[np.ndarray]:
         check_is_fitted(self, "embedding_")
         X = self._checked(X, reset=False)
         return (self._distances(X[rows]) for rows in gen_batches(X.shape[0], _BLOCK_ROWS))
 
-    def _distances(self, X: Any) -> np.ndarray:
+    def _distances(self, X: Matrix) -> np.ndarray:
         if (landmarks := self._landmarks) is None:
             return X[:, self.landmark_rows_]
         if self.metric == "euclidean" and not (sparse.issparse(X) or sparse.issparse(landmarks)):

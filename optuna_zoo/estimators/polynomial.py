@@ -1,11 +1,10 @@
 """Linear models on products of columns."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.linear_model import Lasso, Ridge
 from sklearn.preprocessing import StandardScaler
 
+from optuna_zoo._types import ClassWeight
 from optuna_zoo.estimators.checks import check_amounts, check_counts, check_option
 from optuna_zoo.estimators.expanded import MAX_CELLS, ExpandedClassifier, ExpandedModel, ExpandedRegressor
 from optuna_zoo.estimators.squared_hinge import fit_squared_hinge
@@ -125,7 +124,7 @@ class PolynomialClassifier(_Polynomial, ExpandedClassifier):
         max_terms: int = 500,
         linear_model: str = "ridge",
         alpha: float = 0.01,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
     ) -> None:
         self.degree = degree
         self.interaction_only = interaction_only

@@ -1,9 +1,9 @@
 """A model together with its preparation: the thing to deploy."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from optuna_zoo._types import Estimator, Table, Vector
+from optuna_zoo._types import Estimator, Preparer, Table, Target, TargetCoder, Vector
 from optuna_zoo.data.chunks import Rows, lazily
 from optuna_zoo.data.dataset import Dataset, Rowset, as_target, as_weights, plainest
 from optuna_zoo.data.features import TablePreparer
@@ -83,23 +83,24 @@ class PreparedModel(BaseEstimator):
         >>> model.set_params(threshold=0.3).predict(X_new)  # Another cut needs no new fit.
     """
 
+    features_: Any  # A `Preparer`, or in a fold what stands in for it with rows that are prepared already.
     # For subclasses that do not take these.
     threshold: float | None = None
-    pos_label: Any = None
+    pos_label: Hashable = None
     weight_unit = 1.0
     sharpening: Sharpening | None = None
 
     def __init__(
         self,
-        model: Any,
+        model: Estimator,
         *,
-        features: Any,
-        target: Any,
+        features: Preparer,
+        target: TargetCoder,
         calibrate: bool = False,
         min_class_rows: int = 1,
         chunked: bool = False,
         threshold: float | None = None,
-        pos_label: Any = None,
+        pos_label: Hashable = None,
         weight_unit: float = 1.0,
         sharpening: Sharpening | None = None,
     ) -> None:
@@ -145,7 +146,7 @@ class PreparedModel(BaseEstimator):
             self._usual_positive = positive_class(y[np.isin(y, self.classes_)] if partial else y)
         return self
 
-    def resume(self, X: Any, y: np.ndarray, weights: np.ndarray | None, until: float) -> bool:
+    def resume(self, X: Table, y: np.ndarray, weights: np.ndarray | None, until: float) -> bool:
         """Train a fitted network further under the preparation that it has. Says whether it changed.
 
         `until` is on the clock of `time.monotonic`.
@@ -179,19 +180,19 @@ class PreparedModel(BaseEstimator):
             fit_plainly(model, train)
         return self
 
-    def _fit_chunks(self, model: Any, train: Prepared) -> None:
+    def _fit_chunks(self, model: Estimator, train: Prepared) -> None:
         classes = np.unique(train.y) if self._classifies else None
         if not self.calibrate:
             fit_in_chunks(model, train, classes)
             return
-        size = len(train.y)
-        held = train.inner.hold_out(size, min(train.X.chunk_rows / size, 0.1))[: train.X.chunk_rows]
+        size, most = len(train.y), cast(Rows, train.X).chunk_rows
+        held = train.inner.hold_out(size, min(most / size, 0.1))[:most]
         fit_in_chunks(model, train.part(np.setdiff1d(np.arange(size), held)), classes)
         X, everything = train.features.transform(train.X[held]), [(np.arange(len(held)),) * 2]
         self.predictor_ = CalibratedClassifierCV(FrozenEstimator(model), cv=everything)
         self.predictor_.fit(X, train.y[held], sample_weight=take(train.weights, held))
 
-    def _ask(self, part: str, method: str, X: Any) -> Any:
+    def _ask(self, part: str, method: str, X: Table) -> np.ndarray:
         check_is_fitted(self, "predictor_")
         ask = getattr(getattr(self, part), method)
         if isinstance(rows := lazily(X) if self.chunked else X, Rows):
@@ -210,7 +211,7 @@ class PreparedModel(BaseEstimator):
         return self.features_.readable(X)
 
     @property
-    def pos_label_(self) -> Any:
+    def pos_label_(self) -> Hashable:
         if self.pos_label is not None:
             return self.pos_label
         return vars(self).get("_usual_positive", positive_class(self.classes_))
@@ -220,7 +221,7 @@ class PreparedModel(BaseEstimator):
         return cut_of(self)
 
     @available_if(_model_has("predict"))
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         if self.threshold is not None:
             check_is_fitted(self, "predictor_")
             return labels_at(self, X, self.threshold, self.pos_label_)
@@ -228,7 +229,7 @@ class PreparedModel(BaseEstimator):
         return self.target_.inverse_transform(answers)
 
     @available_if(_model_has("predict_proba"))
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Table) -> np.ndarray:
         probabilities = self._ask("predictor_", "predict_proba", X)
         if not self._classifies:  # Several targets, each with its own classes.
             return probabilities
@@ -237,7 +238,7 @@ class PreparedModel(BaseEstimator):
         return sharpened(self._widen(probabilities, 0.0), self.sharpening)
 
     @available_if(_model_has("decision_function"))
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Table) -> np.ndarray:
         check_is_fitted(self, "predictor_")
         if not self._classifies:
             return self._ask("model_", "decision_function", X)
@@ -250,14 +251,14 @@ class PreparedModel(BaseEstimator):
         return wide[:, 1] - wide[:, 0] if len(self.classes_) == 2 else wide
 
     @available_if(_model_has("score_samples"))
-    def score_samples(self, X: Any) -> np.ndarray:
+    def score_samples(self, X: Table) -> np.ndarray:
         return self._ask("model_", "score_samples", X)
 
     @available_if(_model_has("transform"))
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Table) -> Table:
         return self._ask("model_", "transform", X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Table, y: Target, sample_weight: Vector | None = None) -> float:
         """Accuracy, or R² for regression."""
         return plain_score(self, *scored_rows(self.target, X, y, sample_weight))
 
@@ -301,7 +302,7 @@ def cut_of(model: Estimator) -> float:
     return 0.5 if hasattr(model, "predict_proba") else 0.0
 
 
-def labels_at(model: Estimator, X: Table, threshold: float, pos_label: Any) -> np.ndarray:
+def labels_at(model: Estimator, X: Table, threshold: float, pos_label: Hashable) -> np.ndarray:
     """The labels of a two-class model that is cut at `threshold`."""
     if len(model.classes_) != 2:
         raise ValueError(f"threshold is for two classes, but there are {len(model.classes_)}.")
@@ -313,7 +314,9 @@ def labels_at(model: Estimator, X: Table, threshold: float, pos_label: Any) -> n
     return model.classes_[np.where(output >= threshold, place, 1 - place)]
 
 
-def scored_rows(target: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, np.ndarray, np.ndarray | None]:
+def scored_rows(
+    target: TargetCoder, X: Table, y: Target, sample_weight: Vector | None
+) -> tuple[Table, np.ndarray, np.ndarray | None]:
     """The rows that have a label. Only where `target` allows gaps may any lack one."""
     X = indexable(X)
     gaps = isinstance(target, PartialLabelCoder | AnomalyCoder)
@@ -328,7 +331,9 @@ def scored_rows(target: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, n
     return X, y, weights
 
 
-def plain_score(estimator: Any, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
+def plain_score(
+    estimator: Estimator, X: Table, y: np.ndarray, sample_weight: np.ndarray | None = None
+) -> float:
     """R² or accuracy. With several targets, a row is right if every label is."""
     predicted, weights = estimator.predict(X), sample_weight
     if not is_classifier(estimator):
@@ -355,7 +360,7 @@ def with_task(tags: Tags, task: str | None) -> Tags:
     return tags
 
 
-def _recode_labels(model: Any, coder: LabelCoder) -> None:
+def _recode_labels(model: Estimator, coder: TargetCoder) -> None:
     """Parameters that speak of the user's labels must speak of the codes."""
     if not coder.active_:
         return

@@ -17,11 +17,11 @@ from sklearn.utils import Tags, gen_batches, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._migration import Stored
-from optuna_zoo._types import Estimator, Scorer, Table, Vector
+from optuna_zoo._types import Estimator, Preparer, Scorer, ScorerLike, Table, TargetCoder, Vector
 from optuna_zoo.data.dataset import Rowset, as_vector
 from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.folds import Prepared
-from optuna_zoo.data.gaps import ANOMALY, UNKNOWN, AnomalyCoder, anomalies_first
+from optuna_zoo.data.gaps import ANOMALY, UNKNOWN, anomalies_first
 from optuna_zoo.data.table import (
     as_rows,
     column_names,
@@ -64,7 +64,7 @@ class Verdicts(Stored, BaseEstimator):
 
     offset_: float
     rule_: Rule
-    target_: AnomalyCoder
+    target_: TargetCoder
     flagged_: tuple[int, int] | None
     usual_: UsualValues | None
 
@@ -168,8 +168,8 @@ class PreparedDetector(Verdicts, PreparedModel):
         self,
         model: Estimator,
         *,
-        features: Estimator,
-        target: AnomalyCoder,
+        features: Preparer,
+        target: TargetCoder,
         scaler: str | None = None,
         contamination: float | None = None,
         own_threshold: bool = True,
@@ -272,7 +272,7 @@ class PreparedDetector(Verdicts, PreparedModel):
             return self._tail_cut(train, rows, scores)
         if train.weights is not None:
             weights = weights * train.weights[rows]
-        judge = self._judge() if self.scoring else f1
+        judge = self._judge(self.scoring) if self.scoring else f1
         if UNKNOWN in codes:
             return cut_among_unknown(scores, codes, weights, judge)
         return best_cut(scores, codes == ANOMALY, weights, judge)
@@ -286,8 +286,8 @@ class PreparedDetector(Verdicts, PreparedModel):
         X = take(train.X, rows)
         return witnessed_cut(scores, sketch(X))
 
-    def _judge(self) -> Judge:
-        scorer = get_scorer(with_positive(self.scoring, self.target_.anomaly_))
+    def _judge(self, scoring: ScorerLike) -> Judge:
+        scorer = get_scorer(with_positive(scoring, self.target_.anomaly_))
 
         def judge(truth: np.ndarray, flagged: np.ndarray, weights: np.ndarray) -> float:
             y, predicted = map(self.target_.inverse_transform, (truth, flagged))

@@ -1,14 +1,15 @@
 """A reducer together with its preparation."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from optuna_zoo._types import Table
+from optuna_zoo._types import Table, Target, Vector
 from optuna_zoo.data.dataset import Rowset
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.table import n_rows
@@ -26,11 +27,11 @@ class PreparedReducer(TransformerMixin, PreparedModel):
     def transform(self, X: Table) -> Table:
         return self._ask("model_", "transform", X)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
         check_is_fitted(self, "model_")
         return self.model_.get_feature_names_out()
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: Table, y: Target | None = None, sample_weight: Vector | None = None) -> float:
         """The model's own score."""
         return float(self._ask("model_", "score", X))
 

@@ -1,8 +1,8 @@
 """Copying and fitting estimators that follow scikit-learn's protocol more or less closely."""
 
 import copy
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import TypeGuard, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
@@ -15,15 +15,16 @@ from sklearn.utils.validation import has_fit_parameter
 
 from optuna_zoo._types import Estimator, Table
 
+E = TypeVar("E", bound=Estimator)
 # What `set_fit_request` and `set_output` store, and `clone` carries over.
 _CONFIGURATION = ("_metadata_request", "_sklearn_output_config")
 
 
-def is_estimator(value: Any) -> bool:
+def is_estimator(value: object) -> TypeGuard[Estimator]:
     return hasattr(value, "get_params") and not isinstance(value, type)
 
 
-def fresh(model: Any) -> Any:
+def fresh(model: Estimator) -> Estimator:
     """An unfitted copy. `clone` refuses CatBoost models that have a list among their parameters."""
     if isinstance(model, BaseEstimator):
         model = clone(model)
@@ -33,7 +34,7 @@ def fresh(model: Any) -> Any:
     return type(model)(**copy.deepcopy(model.get_params(deep=False)))
 
 
-def seeds(model: Any, seed: int) -> dict[str, int]:
+def seeds(model: Estimator, seed: int) -> dict[str, int]:
     """What to set so that no part of `model` draws on NumPy's global state."""
     params = model.get_params()
     return {
@@ -41,16 +42,16 @@ def seeds(model: Any, seed: int) -> dict[str, int]:
     }
 
 
-def seeded(model: Any, seed: int = 0) -> Any:
+def seeded(model: Estimator, seed: int = 0) -> Estimator:
     return fresh(model).set_params(**seeds(model, seed))
 
 
-def inner_has(method: str) -> Callable[[Any], bool]:
+def inner_has(method: str) -> Callable[[Estimator], bool]:
     """For `available_if`, in a meta-estimator whose methods are those of its `estimator`."""
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
 
-def with_final_estimators(model: Any) -> Any:
+def with_final_estimators(model: Estimator) -> Estimator:
     """Spell out a stack's default last model, without which it cannot say what methods it has."""
     for part in [model, *model.get_params().values()]:
         if isinstance(part, StackingClassifier | StackingRegressor) and part.final_estimator is None:
@@ -58,11 +59,12 @@ def with_final_estimators(model: Any) -> Any:
     return model
 
 
-def fresh_with_parts(estimator: Any, shared: tuple[str, ...] = ()) -> Any:
+def fresh_with_parts(estimator: E, shared: tuple[str, ...] = ()) -> E:
     """A clone of a meta-estimator whose `model` parameter is copied with `fresh`, and `shared` not at all."""
     params = estimator.get_params(deep=False)
     model, kept = params.pop("model"), {name: params.pop(name) for name in shared}
-    twin = type(estimator)(_fresh_models(model), **clone(params, safe=False), **kept)
+    make: Callable[..., E] = type(estimator)
+    twin = make(_fresh_models(model), **clone(params, safe=False), **kept)
     for name in _CONFIGURATION:
         if name in vars(estimator):
             # The requests refer to their owner, which is not to be copied with them.
@@ -70,17 +72,17 @@ def fresh_with_parts(estimator: Any, shared: tuple[str, ...] = ()) -> Any:
     return twin
 
 
-def _fresh_models(model: Any) -> Any:
+def _fresh_models(model: object) -> object:
     if isinstance(model, list | tuple):
         return type(model)(map(_fresh_models, model))
     return fresh(model) if is_estimator(model) else clone(model, safe=False)
 
 
-def last_step(model: Any) -> Any:
+def last_step(model: Estimator) -> Estimator:
     return last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model
 
 
-def leaning(model: Estimator, X: Table, positive: Any) -> np.ndarray | None:
+def leaning(model: Estimator, X: Table, positive: Hashable) -> np.ndarray | None:
     """A two-class model's probability of `positive`, or else its margin for it. None if it has neither."""
     place = list(model.classes_).index(positive)
     if hasattr(model, "predict_proba"):
@@ -90,7 +92,7 @@ def leaning(model: Estimator, X: Table, positive: Any) -> np.ndarray | None:
     return None
 
 
-def weight_argument(model: Any) -> str | None:
+def weight_argument(model: Estimator) -> str | None:
     """The keyword under which `model.fit` takes sample weights, if it does."""
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]
@@ -104,7 +106,7 @@ def weight_argument(model: Any) -> str | None:
     return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
 
 
-def weight_arguments(model: Any, weights: np.ndarray | None) -> dict[str, np.ndarray]:
+def weight_arguments(model: Estimator, weights: np.ndarray | None) -> dict[str, np.ndarray]:
     if weights is None:
         return {}
     if (name := weight_argument(model)) is None:

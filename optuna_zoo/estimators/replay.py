@@ -1,12 +1,12 @@
 """Stored answers in the shape of an estimator, for a scorer to ask."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
+from optuna_zoo._types import Table
 from optuna_zoo.estimators.prepared import with_task
 
 
@@ -16,7 +16,9 @@ class Replay(BaseEstimator):
     If the answers are for certain `rows`, a question about any others is an error.
     """
 
-    def __init__(self, outputs: dict[str, np.ndarray], classes: Any, rows: Any = None) -> None:
+    def __init__(
+        self, outputs: dict[str, np.ndarray], classes: np.ndarray | None, rows: Table | None = None
+    ) -> None:
         self.outputs, self.classes, self.classes_, self.rows = outputs, classes, classes, rows
         for method, output in outputs.items():
             setattr(self, method, _answering(method, output, rows))
@@ -27,8 +29,8 @@ class Replay(BaseEstimator):
         )
 
 
-def _answering(method: str, output: np.ndarray, rows: Any) -> Callable[[Any], np.ndarray]:
-    def answer(X: Any) -> np.ndarray:
+def _answering(method: str, output: np.ndarray, rows: Table | None) -> Callable[[Table], np.ndarray]:
+    def answer(X: Table) -> np.ndarray:
         if rows is not None and X is not rows:
             raise ValueError("it asks about other rows than the fold's")
         return output

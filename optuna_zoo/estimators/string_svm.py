@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from sklearn.svm import SVC, SVR
 from sklearn.utils import Tags, check_consistent_length, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
+from optuna_zoo._types import ClassWeight, Estimator, Table, Vector
 from optuna_zoo.estimators.checks import check_amounts, check_counts, check_option, checked_weights
 from optuna_zoo.estimators.protocol import fresh
 from optuna_zoo.estimators.subsequences import subsequence_kernel
@@ -22,8 +23,11 @@ from optuna_zoo.estimators.subsequences import subsequence_kernel
 _BLOCK_CELLS = 2**24
 _WANTED = "X must be a list, a Series or one column of strings"
 
+# One string a row, as a list or as a table of one column.
+Strings: TypeAlias = Sequence[str] | Vector | Table
 
-def as_strings(X: Any) -> list[str]:
+
+def as_strings(X: Strings) -> list[str]:
     """One string for each row. A missing one is empty."""
     if isinstance(X, str | bytes) or sparse.issparse(X):
         raise ValueError(f"{_WANTED}, not {type(X).__name__}. For one string, pass [string].")
@@ -74,10 +78,10 @@ class _StringSVM(BaseEstimator):
     max_rows: int
     max_iter: int
 
-    def _machine(self) -> Any:
+    def _machine(self) -> Estimator:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Strings, y: Vector, sample_weight: Vector | None = None) -> Self:
         check_option(self, "kernel", ("levenshtein", "subsequence"))
         check_counts(self, length=1, max_chars=1, max_rows=1)
         check_amounts(self, "C", "gamma")
@@ -114,7 +118,7 @@ class _StringSVM(BaseEstimator):
         distances *= -self.gamma
         return np.exp(distances, out=distances)
 
-    def _ask(self, method: str, X: Any) -> np.ndarray:
+    def _ask(self, method: str, X: Strings) -> np.ndarray:
         check_is_fitted(self, "svm_")
         strings, width = [string[: self.max_chars] for string in as_strings(X)], self.svm_.shape_fit_[0]
         answers = []
@@ -124,7 +128,7 @@ class _StringSVM(BaseEstimator):
             answers.append(getattr(self.svm_, method)(kernel))
         return np.concatenate(answers)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Strings) -> np.ndarray:
         return self._ask("predict", X)
 
     def __sklearn_tags__(self) -> Tags:
@@ -161,7 +165,7 @@ class StringSVC(ClassifierMixin, _StringSVM):
         anchoring: float = 0.0,
         length: int = 3,
         decay: float = 0.5,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         max_chars: int = 2000,
         max_rows: int = 15_000,
         max_iter: int = -1,
@@ -190,7 +194,7 @@ class StringSVC(ClassifierMixin, _StringSVM):
     def classes_(self) -> np.ndarray:
         return self.svm_.classes_
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Strings) -> np.ndarray:
         return self._ask("decision_function", X)
 
 

@@ -1,12 +1,12 @@
 """Where to cut a detector's scores, given some that are labelled. Higher scores are more normal."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable
 
 import numpy as np
 from scipy import special
 from sklearn import metrics
 
+from optuna_zoo._types import ScorerLike
 from optuna_zoo.data.gaps import ANOMALY, NORMAL
 from optuna_zoo.estimators.standout import standout_cut, stands_apart
 
@@ -23,7 +23,7 @@ _SMOOTHING, _SMOOTHING_DECAY = (
 _TINY = 1e-9
 
 
-def with_positive(scoring: Any, anomaly: Any) -> Any:
+def with_positive(scoring: ScorerLike, anomaly: Hashable) -> ScorerLike:
     """`scoring`, but where it names a metric of one class, that class is the anomalies."""
     if scoring not in ("f1", "precision", "recall", "jaccard", "average_precision"):
         return scoring

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
-from optuna_zoo._types import Estimator
+from optuna_zoo._types import Estimator, Preparer, TargetCoder
 from optuna_zoo.data.column import LEFT_OUT, Column
-from optuna_zoo.data.features import AsGiven, TablePreparer
+from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.folds import Remembering
 from optuna_zoo.data.schema import Feature
 
@@ -20,7 +20,7 @@ def _index(names: Iterable[Hashable]) -> pd.Index:
 
 
 def coefficients(
-    model: Estimator, features: AsGiven | TablePreparer | Remembering, target: Estimator
+    model: Estimator, features: Preparer | Remembering, target: TargetCoder
 ) -> tuple[pd.Series | pd.DataFrame, float | pd.Series]:
     """Coefficients and intercept with scaling undone. A column that was left out has 0."""
     features = features.features if isinstance(features, Remembering) else features
@@ -49,7 +49,7 @@ def coefficients(
     return pd.DataFrame(coef, index=rows, columns=_index(names)), pd.Series(intercept, index=rows)
 
 
-def importances(model: Estimator, features: AsGiven | TablePreparer | Remembering) -> pd.Series:
+def importances(model: Estimator, features: Preparer | Remembering) -> pd.Series:
     features = features.features if isinstance(features, Remembering) else features
     names: Sequence[Hashable]
     model, inputs = _last_step(model, features)
@@ -64,7 +64,7 @@ def importances(model: Estimator, features: AsGiven | TablePreparer | Rememberin
     return pd.Series(values, index=_index(names), name="importance")
 
 
-def _last_step(model: Estimator, features: AsGiven | TablePreparer) -> tuple[Estimator, list[str] | None]:
+def _last_step(model: Estimator, features: Preparer) -> tuple[Estimator, list[str] | None]:
     """A pipeline's last step and the names of its inputs, which are empty if a step cannot tell them."""
     if not isinstance(model, Pipeline):
         return model, None

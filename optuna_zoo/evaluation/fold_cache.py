@@ -5,7 +5,7 @@ import time
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from optuna_zoo._types import Estimator, ReadOnlyParams
+from optuna_zoo._types import Preparer, ReadOnlyParams, TargetCoder
 from optuna_zoo.data.chunks import CAP_BYTES, Rows
 from optuna_zoo.data.features import cache_bytes
 from optuna_zoo.data.folds import Fold, Prepared, Remembering, cells
@@ -114,8 +114,8 @@ class TrialFolds:
     cache: FoldCache
     splits: list[Split]
     fidelity: Fidelity
-    features: Estimator
-    target: Estimator
+    features: Preparer
+    target: TargetCoder
     name: str
     last_seconds: float = 0.0
 

@@ -15,7 +15,7 @@ from sklearn.exceptions import FitFailedWarning
 
 from optuna_zoo._random import as_seed
 from optuna_zoo._threads import thread_count
-from optuna_zoo._types import Estimator, Params, RandomState, ReadOnlyParams, Table, Vector
+from optuna_zoo._types import CV, Estimator, Params, RandomState, ReadOnlyParams, Table, Vector
 from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.folds import cells
 from optuna_zoo.data.splits import Split
@@ -73,7 +73,7 @@ class Objective:
         pos_label: object = None,
         final_rows: Literal["train", "all"] = "train",
         return_train_score: bool = False,
-        cv: Any = None,
+        cv: CV = None,
         test_size: float | None = None,
         space: ReadOnlyParams | list[ReadOnlyParams] | None = None,
         preprocess: bool | Literal["plain", "search"] = True,

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import plotly.graph_objects as go
 from optuna.trial import FixedTrial
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import did_you_mean
+from optuna_zoo._types import Estimator, Table, Target, Vector
 from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.table import n_rows, take
 from optuna_zoo.estimators.prepared import scored_rows
@@ -23,9 +25,9 @@ from optuna_zoo.space.labels import describe
 class Bench:
     """`X` and `y` must be the search's, since its folds are positions in them."""
 
-    def __init__(self, search: ZooSearchCV, X: Any, y: Any, sample_weight: Any) -> None:
+    def __init__(self, search: ZooSearchCV, X: Table, y: Target | None, sample_weight: Vector | None) -> None:
         check_is_fitted(search, "best_estimator_")
-        self.search: Any = search
+        self.search = search
         self.findings, self.data = search._findings, Dataset.check(X, y, None, sample_weight)
         if n_rows(self.data.X) != self.findings.n_rows:
             raise ValueError(
@@ -35,7 +37,7 @@ class Bench:
         if self.findings.is_proxy or (y is None and self.findings.task != "reduction"):
             raise ValueError("This plot needs labels: pass y, for a search that had them.")
 
-    def fit(self, rows: np.ndarray, name: str | None = None, value: Any = None) -> Any:
+    def fit(self, rows: np.ndarray, name: str | None = None, value: object = None) -> Estimator:
         estimator, data = clone(self.findings.single), self.data
         if name is not None:
             on_model = name != "scaler" or self.findings.task != "anomaly"
@@ -45,7 +47,7 @@ class Bench:
         with no_warnings():
             return estimator.fit(take(data.X, rows), take(data.y, rows), take(data.weights, rows))
 
-    def score(self, estimator: Any, rows: np.ndarray) -> float:
+    def score(self, estimator: Estimator, rows: np.ndarray) -> float:
         """NaN where it is undefined on these rows."""
         asked = take(self.data.X, rows), take(self.data.y, rows), take(self.data.weights, rows)
         asked = asked if asked[1] is None else scored_rows(estimator.target, *asked)
@@ -74,15 +76,15 @@ class Bench:
         return name, values, are_numbers(values) and min(values) > 0 and max(values) >= 30 * min(values)
 
 
-def are_numbers(values: Sequence[Any]) -> bool:
+def are_numbers(values: Sequence[object]) -> bool:
     return all(isinstance(v, int | float | np.number) and not isinstance(v, bool) for v in values)
 
 
-def along_axis(values: Sequence[Any]) -> list[Any]:
+def along_axis(values: Sequence[object]) -> list[object]:
     return list(values) if are_numbers(values) else [as_text(describe(value)) for value in values]
 
 
-def mark_best(figure: Any, bench: Bench, name: str, values: Sequence[Any]) -> None:
+def mark_best(figure: go.Figure, bench: Bench, name: str, values: Sequence[object]) -> None:
     best = bench.search.best_params_.get(name)
     if not are_numbers(values):
         figure.update_xaxes(type="category")

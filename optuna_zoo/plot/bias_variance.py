@@ -1,11 +1,11 @@
 """The bias-variance decomposition, by the bootstrap."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
+from optuna_zoo._types import Estimator, Table, Vector
 from optuna_zoo.data.table import take
 from optuna_zoo.plot._bench import Bench, along_axis, are_numbers, mark_best
 from optuna_zoo.report.figures import blank
@@ -14,13 +14,13 @@ from optuna_zoo.search import ZooSearchCV
 
 def bias_variance(
     search: ZooSearchCV,
-    X: Any,
-    y: Any,
+    X: Table,
+    y: Vector,
     param: str | None = None,
     *,
-    values: Sequence[Any] | None = None,
+    values: Sequence[object] | None = None,
     n_resamples: int = 12,
-    sample_weight: Any = None,
+    sample_weight: Vector | None = None,
 ) -> go.Figure:
     """Squared error on the first fold's validation rows, split into variance and the rest, as `param` moves.
 
@@ -53,7 +53,7 @@ def bias_variance(
     return figure
 
 
-def _answers(estimator: Any, X: Any, classes: np.ndarray | None) -> np.ndarray:
+def _answers(estimator: Estimator, X: Table, classes: np.ndarray | None) -> np.ndarray:
     """A column for each target or class, also for a class that the resample lacked."""
     if classes is not None and hasattr(estimator, "predict_proba"):
         return estimator.predict_proba(X) @ (estimator.classes_[:, None] == classes)

@@ -1,12 +1,12 @@
 """Curves from refits of the winner."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from optuna_zoo._types import Estimator, Table, Target, Vector
 from optuna_zoo.data.table import random_rows
 from optuna_zoo.plot._bench import Bench, along_axis, are_numbers, mark_best
 from optuna_zoo.report.figures import as_text, blank
@@ -18,12 +18,12 @@ _NAMED_PATHS = 9
 
 def validation_curve(
     search: ZooSearchCV,
-    X: Any,
-    y: Any = None,
+    X: Table,
+    y: Target | None = None,
     param: str | None = None,
     *,
-    values: Sequence[Any] | None = None,
-    sample_weight: Any = None,
+    values: Sequence[object] | None = None,
+    sample_weight: Vector | None = None,
 ) -> go.Figure:
     """The winner's training and validation scores on the search's folds, as `param` moves."""
     bench = Bench(search, X, y, sample_weight)
@@ -39,11 +39,11 @@ def validation_curve(
 
 def learning_curve(
     search: ZooSearchCV,
-    X: Any,
-    y: Any = None,
+    X: Table,
+    y: Target | None = None,
     *,
     shares: Sequence[float] = (0.1, 0.25, 0.5, 0.75, 1.0),
-    sample_weight: Any = None,
+    sample_weight: Vector | None = None,
 ) -> go.Figure:
     """The winner's scores when it is fitted on these `shares` of each fold's training rows."""
     if not all(0 < share <= 1 for share in shares):
@@ -65,12 +65,12 @@ def learning_curve(
     return figure
 
 
-def _both(bench: Bench, estimator: Any, train: np.ndarray, valid: np.ndarray) -> tuple[float, float]:
+def _both(bench: Bench, estimator: Estimator, train: np.ndarray, valid: np.ndarray) -> tuple[float, float]:
     sample = train[random_rows(train, _SCORED_ROWS)]
     return bench.score(estimator, np.sort(sample)), bench.score(estimator, valid)
 
 
-def _draw(figure: go.Figure, x: list[Any], scores: np.ndarray, joined: bool) -> None:
+def _draw(figure: go.Figure, x: Sequence[object], scores: np.ndarray, joined: bool) -> None:
     """`scores` is by point, fold, then training or validation."""
     for name, folds in (("validation", scores[..., 1]), ("training", scores[..., 0])):
         table = pd.DataFrame(folds)  # It skips the folds with no score.
@@ -83,12 +83,12 @@ def _draw(figure: go.Figure, x: list[Any], scores: np.ndarray, joined: bool) -> 
 
 def coefficient_path(
     search: ZooSearchCV,
-    X: Any,
-    y: Any,
+    X: Table,
+    y: Target,
     param: str | None = None,
     *,
     values: Sequence[float] | None = None,
-    sample_weight: Any = None,
+    sample_weight: Vector | None = None,
 ) -> go.Figure:
     """The coefficients of lasso, ridge or another linear winner along its penalty, as the model sees them.
 
@@ -110,7 +110,7 @@ def coefficient_path(
     return figure
 
 
-def _coefficients(estimator: Any) -> pd.Series:
+def _coefficients(estimator: Estimator) -> pd.Series:
     coef, features = np.atleast_2d(estimator.model_.coef_), estimator.features_
     names = [f.name for f in features.features_] if hasattr(features, "features_") else features.names_
     rows = [""] if len(coef) == 1 else [f" ({label})" for label in estimator.coef_.index]

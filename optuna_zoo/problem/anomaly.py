@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
 from optuna_zoo._text import count
-from optuna_zoo._types import Estimator, ReadOnlyParams, Table
+from optuna_zoo._types import Estimator, Preparer, ReadOnlyParams, ScorerLike, Table, TargetCoder
 from optuna_zoo.data.clocks import without_clocks
 from optuna_zoo.data.dataset import as_vector
 from optuna_zoo.data.gaps import ANOMALY, NORMAL, UNKNOWN, AnomalyCoder
@@ -140,7 +139,7 @@ class AnomalyTask(Task):
     def _max_rows(self) -> int | None:
         return min(super()._max_rows() or _FOLD_ROWS, _FOLD_ROWS)
 
-    def _scoring(self, scoring: Any) -> Scoring:
+    def _scoring(self, scoring: ScorerLike | None) -> Scoring:
         if self.is_proxy and scoring is None:
             return Scoring.own("agreement", agreement)
         name = "roc_auc" if scoring is None else scoring
@@ -173,8 +172,8 @@ class AnomalyTask(Task):
         model: Estimator,
         spec: ModelSpec,
         params: ReadOnlyParams,
-        features: Estimator,
-        target: Any,
+        features: Preparer,
+        target: TargetCoder,
     ) -> PreparedModel:
         by_flags = self.scoring.is_stock and not self.scoring.ranks
         fixed = [name for name, value in spec.given.items() if not isinstance(value, Node)]

@@ -1,5 +1,6 @@
 """How a classifier's answers become its decisions: the positive class, the cut, and calibration."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -37,8 +38,8 @@ class Decision:
         self._classes = classes
         threshold: Any = options.threshold
         self._threshold = threshold
-        self.label: Any = None
-        self.positive: Any = None
+        self.label: Hashable = None
+        self.positive: Hashable = None
         self._is_fixed = isinstance(threshold, Real) and not isinstance(threshold, bool)
         if not (self._is_fixed or threshold is None or threshold == "auto"):
             raise ValueError(f"threshold={threshold!r} is not valid. Pass a number, 'auto' or None.")

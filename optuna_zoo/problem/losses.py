@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.metrics import make_scorer, mean_pinball_loss, mean_tweedie_deviance
 
-from optuna_zoo._types import Estimator
+from optuna_zoo._types import Estimator, TargetCoder
 from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.target import TargetScaler
 from optuna_zoo.estimators.adjusted_target import AdjustedTarget, shift_predictions
@@ -49,7 +49,7 @@ def following(spec: ModelSpec, scorings: Sequence[Scoring], y: np.ndarray) -> Mo
     return _with_loss(spec, scorings[0].loss, y)
 
 
-def adjusted(target: Estimator, spec: ModelSpec, scorings: Sequence[Scoring]) -> Estimator:
+def adjusted(target: TargetCoder, spec: ModelSpec, scorings: Sequence[Scoring]) -> TargetCoder:
     """The preparation of the target, such that the scores can judge whatever the model predicts."""
     if spec.task != "regression":
         return target

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeGuard
 
 from scipy import sparse
 from sklearn.utils import get_tags
@@ -37,7 +37,7 @@ class Models:
     are_grids: bool = False
 
     @classmethod
-    def read(cls, model: Any, data: Dataset, options: Options) -> "Models":
+    def read(cls, model: object, data: Dataset, options: Options) -> "Models":
         space, preprocess = options.space, bool(options.preprocess)
         grids = list(space) if isinstance(space, list | tuple) else [{} if space is None else space]
         if not grids or not all(isinstance(grid, Mapping) for grid in grids):
@@ -92,11 +92,11 @@ class Models:
         return "auto" if self.entrants else "+".join(self.specs).replace(" ", "")
 
 
-def is_choice(model: Any) -> bool:
+def is_choice(model: object) -> TypeGuard[Sequence[object]]:
     return isinstance(model, list | tuple) or (isinstance(model, str) and model == "auto")
 
 
-def members_of(model: Any) -> Sequence[Any]:
+def members_of(model: object) -> Sequence[object]:
     """The models that the user named; none for "auto"."""
     if not is_choice(model):
         return [model]
@@ -105,7 +105,7 @@ def members_of(model: Any) -> Sequence[Any]:
     return [] if isinstance(model, str) else model
 
 
-def stated_model(model: Any, task: Any) -> Any:
+def stated_model(model: object, task: Any) -> Any:
     """An untuned estimator that stands for `model` before there is data."""
     first = next(iter(members_of(model)), AUTO.get(task, AUTO["classification"])[0].name)
     family, estimator = family_and_estimator(first)
@@ -134,7 +134,7 @@ def _unsuited(name: str, task: TaskName, data: Dataset) -> str | None:
     return None
 
 
-def takes_several_targets(model: Any) -> bool:
+def takes_several_targets(model: object) -> bool:
     if not hasattr(model, "__sklearn_tags__"):
         return False
     tags = get_tags(model)

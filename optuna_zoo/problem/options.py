@@ -1,8 +1,10 @@
 """The options that decide what a trial's score means."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
+
+from optuna_zoo._types import CV, ScorerLike
 
 
 @dataclass(frozen=True)
@@ -17,20 +19,20 @@ class Options:
 
     task: str | None = None
     scoring: Any = None
-    cv: Any = None
+    cv: CV = None
     test_size: float | None = None
     space: Any = None
     preprocess: bool | Literal["plain", "search"] = True
     columns: Any = None
-    anomaly_label: Any = None
+    anomaly_label: Hashable = None
     contamination: float | None = None
-    unlabeled: Any = None
+    unlabeled: Hashable = None
     threshold: float | Literal["auto"] | None = "auto"
-    pos_label: Any = None
+    pos_label: Hashable = None
     final_rows: Literal["train", "all"] = "train"
     return_train_score: bool = False
     score_name: str | None = None
-    reported: Mapping[str, Any] | None = None
+    reported: Mapping[str, ScorerLike] | None = None
 
     def __post_init__(self) -> None:
         if self.final_rows not in ("train", "all"):

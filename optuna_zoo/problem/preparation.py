@@ -2,7 +2,7 @@
 
 from sklearn.svm import LinearSVC, LinearSVR
 
-from optuna_zoo._types import Estimator, Params, ReadOnlyParams
+from optuna_zoo._types import Params, Preparer, ReadOnlyParams, TargetCoder
 from optuna_zoo.data.choices import Choices
 from optuna_zoo.data.chunks import Rows
 from optuna_zoo.data.encoders import sentences
@@ -71,7 +71,7 @@ class PreparationSpace:
         first = _FIRST_FOR_MANY_CLASSES if has_many_classes else _FIRST
         self.first_settings = [_first_setting(wishes, options) for wishes in first] if options else []
 
-    def features(self, setting: ReadOnlyParams) -> Estimator:
+    def features(self, setting: ReadOnlyParams) -> Preparer:
         """The unfitted preparation of `X`."""
         if self.schema is None:
             return Pairwise() if self._task.is_pairwise(self._spec) else AsGiven()
@@ -85,7 +85,7 @@ class PreparationSpace:
         )
         return self._spec.with_raw_columns(preparer)
 
-    def target(self, setting: ReadOnlyParams) -> Estimator:
+    def target(self, setting: ReadOnlyParams) -> TargetCoder:
         """The unfitted preparation of `y`."""
         plain = self._task.target(self._spec)
         curve = self._chosen(setting).get("target")

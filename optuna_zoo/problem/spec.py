@@ -1,6 +1,6 @@
 """What the user asked to tune: the family, the task, the estimator and the parameters that they set."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from optuna_zoo._text import did_you_mean, nearest
-from optuna_zoo._types import ReadOnlyParams
+from optuna_zoo._types import Estimator, Params, ReadOnlyParams, Table
 from optuna_zoo.data.dataset import Dataset, as_vector
 from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.schema import Schema
@@ -27,7 +27,7 @@ from optuna_zoo.space.edit import fixed_values, possible_values, renamed
 from optuna_zoo.space.tree import Node, Option
 
 PREPARATION = "prep__"  # The parameters of a searched preparation start with this.
-_TASK_OF_TYPE: dict[Any, TaskName] = {
+_TASK_OF_TYPE: dict[str | None, TaskName] = {
     "classifier": "classification",
     "regressor": "regression",
     "outlier_detector": "anomaly",
@@ -50,8 +50,8 @@ class ModelSpec:
     family: Family
     task: TaskName
     task_reason: str | None
-    model: Any
-    moved: dict[str, Any]
+    model: Estimator
+    moved: Params
     entries: Space
     replaces: bool
     spelling: dict[str, str]
@@ -107,12 +107,12 @@ class ModelSpec:
         return dict(self.entries.walk())
 
     @property
-    def given(self) -> dict[str, Any]:
+    def given(self) -> Params:
         """All that the user set: fixed values, and nodes for what they asked to search."""
         return {**self.moved, **self.entry_nodes, **fixed_values(self.entries)}
 
     @property
-    def untuned(self) -> Any:
+    def untuned(self) -> Estimator:
         """The estimator with the space's fixed values."""
         fixed = {
             name: v
@@ -138,7 +138,7 @@ class ModelSpec:
         raw = tuple(places("text_features", texts, preparer.schema.labels))
         return RawTextPreparer(**preparer.get_params(deep=False), raw=raw)
 
-    def is_prepared(self, X: Any) -> bool:
+    def is_prepared(self, X: Table) -> bool:
         """A pipeline prepares its own input, also inside a meta-estimator. Columns of vectors go as given."""
         parts = self.model.get_params().values()
         has_pipeline = any(isinstance(part, Pipeline) for part in (self.model, *parts))
@@ -155,15 +155,15 @@ class ModelSpec:
     def losses(self) -> list[Loss]:
         return self.family.losses_of(self.model, self.given) if self.task == "regression" else []
 
-    def respelled(self, params: Mapping[str, Any]) -> dict[str, Any]:
+    def respelled(self, params: ReadOnlyParams) -> Params:
         """`params`, under any of the library's spellings, by those that the search uses."""
         return self.spelled({self.family.aliases.get(name, name): value for name, value in params.items()})
 
-    def spelled(self, params: Mapping[str, Any]) -> dict[str, Any]:
+    def spelled(self, params: ReadOnlyParams) -> Params:
         return {self.spelling.get(name, name): value for name, value in params.items()}
 
 
-def stated_task(models: Sequence[Any], task: Any) -> TaskName | None:
+def stated_task(models: Sequence[object], task: str | None) -> TaskName | None:
     """The task, where it can be told without data."""
     if task is not None and task not in TASKS:
         raise ValueError(f"Unknown task {task!r}. {did_you_mean(task, TASKS)}")
@@ -181,7 +181,9 @@ def stated_task(models: Sequence[Any], task: Any) -> TaskName | None:
     return task
 
 
-def settle_task(models: Sequence[Any], task: Any, scoring: Any, data: Dataset) -> tuple[TaskName, str | None]:
+def settle_task(
+    models: Sequence[object], task: str | None, scoring: Any, data: Dataset
+) -> tuple[TaskName, str | None]:
     """The task, and the reason if it was inferred."""
     task, reason = stated_task(models, task), None
     if data.y is None and task not in ("anomaly", "reduction"):
@@ -240,7 +242,7 @@ def family_and_estimator(model: Any) -> tuple[Family, Any]:
     return family_of(type(model)) or Composite(model, {}), model
 
 
-def _own_task(family: Family, estimator: Any) -> TaskName | None:
+def _own_task(family: Family, estimator: Estimator) -> TaskName | None:
     last = last_step(estimator)
     tasks = [task for task in TASKS if task in (family_of(type(last)) or family).estimators]
     if estimator is None or tasks in (["anomaly"], ["reduction"]):
@@ -250,7 +252,7 @@ def _own_task(family: Family, estimator: Any) -> TaskName | None:
     return _TASK_OF_TYPE.get(get_tags(last).estimator_type)
 
 
-def _how_to_give_a_space(estimator: Any, label: str | None) -> str:
+def _how_to_give_a_space(estimator: Estimator, label: str | None) -> str:
     params = estimator.get_params(deep=True)
     numbers = [name for name, value in params.items() if isinstance(value, float) and value > 0]
     example = "'parameter': [1, 2, 3]"
@@ -264,7 +266,7 @@ def _how_to_give_a_space(estimator: Any, label: str | None) -> str:
     )
 
 
-def _check_names(family: Family, estimator: Any, moved: Mapping[str, Any], entries: Space) -> None:
+def _check_names(family: Family, estimator: Estimator, moved: ReadOnlyParams, entries: Space) -> None:
     known = family.settable(estimator)
     model = type(estimator).__name__
     nodes = dict(entries.walk())

@@ -4,14 +4,22 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit
 
-from optuna_zoo._types import Estimator, ReadOnlyParams, Table
+from optuna_zoo._types import (
+    Estimator,
+    Preparer,
+    ReadOnlyParams,
+    ScorerLike,
+    Table,
+    Target,
+    TargetCoder,
+    Vector,
+)
 from optuna_zoo.data.chunks import Rows, lazily
 from optuna_zoo.data.dataset import Dataset, as_vector, plainest
 from optuna_zoo.data.gaps import PartialLabelCoder, labelled, refuse_unclear_marker
@@ -36,6 +44,7 @@ from optuna_zoo.estimators.prepared import PreparedModel, plain_score
 from optuna_zoo.estimators.prepared_reducer import PreparedReducer
 from optuna_zoo.estimators.protocol import last_step
 from optuna_zoo.estimators.replay import Replay
+from optuna_zoo.families import Family
 from optuna_zoo.problem.decision import Decision, OutOfFold
 from optuna_zoo.problem.models import Models, takes_several_targets
 from optuna_zoo.problem.options import Options
@@ -113,7 +122,7 @@ class Task:
         bounds = [spec.family.max_rows for spec in self.models.specs.values()]
         return None if None in bounds else max(filter(None, bounds))
 
-    def _scoring(self, scoring: Any) -> Scoring:
+    def _scoring(self, scoring: ScorerLike | None) -> Scoring:
         if scoring is None:
             probabilities = self.models.differ or hasattr(self.models.lead.untuned, "predict_proba")
             scoring = "neg_log_loss" if probabilities and self.classes is not None else "accuracy"
@@ -159,7 +168,7 @@ class Task:
         labels = plainest(self.labels[self.labelled(self.plan.rows)]) if self.classes is not None else None
         return labels is None or ordinary_labels(distinct_labels(labels))
 
-    def target(self, spec: ModelSpec) -> Any:
+    def target(self, spec: ModelSpec) -> TargetCoder:
         """The preparation of `y` for one model."""
         if self.name == "classification":
             return LabelCoder(spec.family.preparation.encode_labels)
@@ -172,8 +181,8 @@ class Task:
         model: Estimator,
         spec: ModelSpec,
         params: ReadOnlyParams,
-        features: Estimator,
-        target: Estimator,
+        features: Preparer,
+        target: TargetCoder,
     ) -> PreparedModel:
         """`model`, which has `params`, with its preparation."""
         needs_probabilities = any(scoring.needs_probabilities for scoring in self.goals.every_scoring)
@@ -310,10 +319,10 @@ class SemiSupervisedTask(Task):
         strata = np.where(known, label_codes(self.data.y, self.classes), len(self.classes))
         return Planner(strata, self.data.groups, self.seed, unscored=~known, scarce=known)
 
-    def target(self, spec: ModelSpec) -> Any:
+    def target(self, spec: ModelSpec) -> TargetCoder:
         return PartialLabelCoder(None if pd.isna(self.unlabeled) else self.unlabeled)
 
-    def notes(self, estimator: Any) -> Sequence[str]:
+    def notes(self, estimator: Estimator) -> Sequence[str]:
         assert self.data.known is not None
         known = self.data.known
         note = f"{known.sum():,} rows have a label. The other {(~known).sum():,} are never scored."
@@ -337,7 +346,7 @@ class MultiOutputTask(Task):
             raise ValueError("Some columns of y hold text and some numbers. Pass y.astype(str).")
         return Planner(np.zeros(len(self.labels), dtype=int), self.data.groups, self.seed)
 
-    def _scoring(self, scoring: Any) -> Scoring:
+    def _scoring(self, scoring: ScorerLike | None) -> Scoring:
         if scoring is None and self.name == "classification" and not set(self.labels.ravel()) <= {0, 1}:
             return Scoring.own("accuracy", plain_score)  # scikit-learn's takes only 0 and 1 here.
         return super()._scoring(scoring)
@@ -353,7 +362,7 @@ class MultiOutputTask(Task):
         if self.name == "regression":
             super()._rehearse(scoring)
 
-    def target(self, spec: ModelSpec) -> Any:
+    def target(self, spec: ModelSpec) -> TargetCoder:
         return NoTarget() if self.name == "classification" else super().target(spec)
 
 
@@ -372,13 +381,13 @@ class ReductionTask(Task):
         self.data = replace(self.data, y=nothing if self.labels is None else self.labels)
         return Planner(nothing, self.data.groups, self.seed)
 
-    def _scoring(self, scoring: Any) -> Scoring:
+    def _scoring(self, scoring: ScorerLike | None) -> Scoring:
         family = self.models.lead.family
         return (
             Scoring.own(family.score_name, _HeldOut(family)) if scoring is None else super()._scoring(scoring)
         )
 
-    def target(self, spec: ModelSpec) -> Any:
+    def target(self, spec: ModelSpec) -> TargetCoder:
         return NoTarget()
 
     def wrap(
@@ -386,15 +395,17 @@ class ReductionTask(Task):
         model: Estimator,
         spec: ModelSpec,
         params: ReadOnlyParams,
-        features: Estimator,
-        target: Estimator,
+        features: Preparer,
+        target: TargetCoder,
     ) -> PreparedModel:
         return PreparedReducer(model, features=features, target=target)
 
 
 class _HeldOut:
-    def __init__(self, family: Any) -> None:
+    def __init__(self, family: Family) -> None:
         self._family = family
 
-    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def __call__(
+        self, estimator: Estimator, X: Table, y: Target, sample_weight: Vector | None = None
+    ) -> float:
         return self._family.held_out_score(estimator.model_, estimator.features_.transform(X))

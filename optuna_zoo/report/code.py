@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 import optuna_zoo.estimators
+from optuna_zoo._types import Estimator
 from optuna_zoo.data.features import AsGiven
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.estimators.prepared import PreparedModel
@@ -30,7 +31,7 @@ class Script(str):
         pass
 
 
-def script(estimator: Any, arguments: str, remarks: list[str]) -> Script:
+def script(estimator: Estimator, arguments: str, remarks: list[str]) -> Script:
     """Builds `estimator` anew, and fits it with `arguments`."""
     writer = _Writer()
     bare = (
@@ -64,7 +65,7 @@ class _Writer:
         self.imports: dict[str, set[str]] = {}
         self.own: set[str] = set()
 
-    def write(self, value: Any) -> str:
+    def write(self, value: object) -> str:
         value = plain(value)
         if isinstance(value, float) and not math.isfinite(value):
             return f"float('{value}')"

@@ -6,9 +6,9 @@ import os
 import shlex
 import time
 from collections.abc import Sequence
-from typing import Any
 
 import optuna
+import plotly.graph_objects as go
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo.report.figures import score_against_time
@@ -19,7 +19,7 @@ _OWN_NOTE = "<!-- What follows is yours; the summary above is rewritten by each 
 _DRAWING = 0.8  # Seconds, mostly for imports.
 
 
-def command_for(storage: Any) -> str | None:
+def command_for(storage: object) -> str | None:
     """The shell command that opens a storage. None if it has no address."""
     place = storage.url if isinstance(storage, optuna.storages.RDBStorage) else storage
     if not isinstance(place, str | os.PathLike):
@@ -31,7 +31,9 @@ def is_installed() -> bool:
     return importlib.util.find_spec("optuna_dashboard") is not None
 
 
-def publish(study: optuna.Study, page: Page, figures: Sequence[Any] = (), until: float = math.inf) -> None:
+def publish(
+    study: optuna.Study, page: Page, figures: Sequence[go.Figure] = (), until: float = math.inf
+) -> None:
     """Needs the extra `dashboard`, and does nothing without it or when the time is up at `until`."""
     if not is_installed():
         if figures:

@@ -2,7 +2,6 @@
 
 import html
 from datetime import timedelta
-from typing import Any
 
 import numpy as np
 import optuna
@@ -15,12 +14,12 @@ from optuna_zoo.objectives import records
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F3C8D", "#8C6D31", "#666666"]
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     """Plotly reads tags in a label, and mathematics between dollar signs."""
     return html.escape(str(value), quote=False).replace("$", "&#36;")
 
 
-def blank(title: str, x: Any, y: Any, log_x: bool = False) -> go.Figure:
+def blank(title: str, x: object, y: object, log_x: bool = False) -> go.Figure:
     axes = {"showgrid": True, "gridcolor": "rgba(128,128,128,0.2)", "zeroline": False, "automargin": True}
     layout = {
         "title": as_text(title),

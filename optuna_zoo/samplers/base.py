@@ -19,6 +19,7 @@ from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.samplers.axis import Axis
 from optuna_zoo.samplers.history import INTERRUPTED, Claim, History, Snapshot
 from optuna_zoo.samplers.tried import Tried, outwards
+from optuna_zoo.space.labels import Label
 
 __all__ = ["INTERRUPTED", "Branch", "NoRepeatSampler", "enqueued_values"]
 
@@ -26,7 +27,7 @@ __all__ = ["INTERRUPTED", "Branch", "NoRepeatSampler", "enqueued_values"]
 class Branch:
     """Stands in for a study, so that a sampler sees only the trials with one value of `root`."""
 
-    def __init__(self, study: Study, root: str, value: Any) -> None:
+    def __init__(self, study: Study, root: str, value: Label) -> None:
         self.study = study
         self.study_name = study.study_name
         self.choice = root, value
@@ -52,10 +53,10 @@ class NoRepeatSampler(BaseSampler):
         self._seed = secrets.randbits(32) if seed is None else seed
         self.__setstate__({})
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {k: v for k, v in vars(self).items() if k not in ("_lock", "_claims", "_histories")}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
         self._lock = threading.Lock()
         self._claims: dict[tuple[str, int], Claim] = {}
@@ -64,7 +65,7 @@ class NoRepeatSampler(BaseSampler):
     @abstractmethod
     def _preferences(
         self, seen: Snapshot, number: int, chosen: ReadOnlyParams, name: str, distribution: BaseDistribution
-    ) -> Iterable[Any]:
+    ) -> Iterable[Label]:
         """Values for one parameter of trial `number`, best first."""
 
     def _plan(
@@ -73,7 +74,7 @@ class NoRepeatSampler(BaseSampler):
         """Values for `name` and for the parameters that are expected after it. `claim` is the plan so far."""
         return self._walk(seen, trial, {}, name, distribution)
 
-    def _allowed(self, trial: FrozenTrial) -> Mapping[str, Sequence[Any]]:
+    def _allowed(self, trial: FrozenTrial) -> Mapping[str, Sequence[Label]]:
         return {name: [value] for name, value in enqueued_values(trial).items()}
 
     def _rng(self, number: int, purpose: str = "") -> np.random.Generator:
@@ -142,7 +143,7 @@ class NoRepeatSampler(BaseSampler):
             views = [view.after(earlier, value) for view in views]
         path: Claim = {}
         while True:
-            preferences: Callable[[], Iterable[Any]]
+            preferences: Callable[[], Iterable[Label]]
             axis = Axis(distribution)
             if name in given:
                 preferences = partial(list, [given[name]])
@@ -167,7 +168,7 @@ def enqueued_values(trial: FrozenTrial) -> Params:
     return trial.system_attrs.get("fixed_params", {})
 
 
-def _untried_value(views: Sequence[Tried], name: str, preferences: Callable[[], Iterable[Any]]) -> Any:
+def _untried_value(views: Sequence[Tried], name: str, preferences: Callable[[], Iterable[Label]]) -> Label:
     """The most preferred value that can lead to an untried setting; if none can, the most preferred."""
     for view in views:
         for value in view.first_open(name, preferences()):

@@ -8,6 +8,7 @@ from optuna.samplers import BaseSampler
 from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 
+from optuna_zoo._types import Params
 from optuna_zoo.samplers.base import Branch, enqueued_values
 
 
@@ -34,7 +35,7 @@ class BranchSampler(BaseSampler):
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
-    ) -> dict[str, Any]:
+    ) -> Params:
         sampler, view = self._route(study, trial)
         return sampler.sample_relative(view, trial, search_space)
 

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from optuna.distributions import BaseDistribution
@@ -20,6 +19,7 @@ from optuna_zoo.samplers.operators import Operators
 from optuna_zoo.samplers.standing import Standing
 from optuna_zoo.samplers.stratified import StratifiedSampler
 from optuna_zoo.samplers.tried import outwards
+from optuna_zoo.space.labels import Label
 
 # A surrogate seldom turns to a branch that it has never seen. So the stratified trials number a few more
 # than the options of the widest choice of branch, within these bounds.
@@ -51,7 +51,7 @@ class EvolutionarySampler(StratifiedSampler):
 
     def _preferences(
         self, seen: Snapshot, number: int, chosen: ReadOnlyParams, name: str, distribution: BaseDistribution
-    ) -> Iterable[Any]:
+    ) -> Iterable[Label]:
         axis = Axis(distribution)
         if type(self._operators).generate is not Operators.generate:
             rng = self._rng(number, name)

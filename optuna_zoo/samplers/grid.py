@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from optuna.distributions import BaseDistribution
 from optuna.study import Study
@@ -14,6 +13,7 @@ from optuna_zoo.samplers.base import NoRepeatSampler
 from optuna_zoo.samplers.history import Snapshot
 from optuna_zoo.samplers.tried import Tried
 from optuna_zoo.space import Space
+from optuna_zoo.space.labels import Label
 
 
 class TreeGridSampler(NoRepeatSampler):
@@ -38,12 +38,12 @@ class TreeGridSampler(NoRepeatSampler):
         self._size = space.grid_size(k)
         self._values = space.grid_values(k)
 
-    def _allowed(self, trial: FrozenTrial) -> Mapping[str, Sequence[Any]]:
+    def _allowed(self, trial: FrozenTrial) -> Mapping[str, Sequence[Label]]:
         return {**self._values, **super()._allowed(trial)}
 
     def _preferences(
         self, seen: Snapshot, number: int, chosen: ReadOnlyParams, name: str, distribution: BaseDistribution
-    ) -> Iterable[Any]:
+    ) -> Iterable[Label]:
         if name not in self._values:
             raise ValueError(
                 f"The objective asks for {name!r}, but the grid has only {some(self._values)}. "

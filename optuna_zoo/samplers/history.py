@@ -4,7 +4,7 @@ import bisect
 import copy
 import math
 from collections import deque
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +13,14 @@ from optuna.distributions import BaseDistribution
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial
 
+from optuna_zoo._types import Cache
 from optuna_zoo.samplers.axis import Axis
 from optuna_zoo.samplers.conditions import Branches, learn
 from optuna_zoo.samplers.layout import Layout
+from optuna_zoo.space.labels import Label
 
 # Values that a running trial has been handed, or will be, with the range that each was drawn from.
-Claim = dict[str, tuple[BaseDistribution, Any]]
+Claim = dict[str, tuple[BaseDistribution, Label]]
 # A user attribute: true on a trial that was ended from outside, and so says nothing about its setting.
 INTERRUPTED = "interrupted"
 # The columns of `Table.outcomes`. The losses follow, one an objective.
@@ -74,7 +76,7 @@ class Snapshot:
     outdated: np.ndarray
     replaced: Mapping[tuple[str, BaseDistribution], BaseDistribution]
     widened: set[str]
-    memo: dict[Hashable, Any]
+    memo: Cache
 
 
 class History:
@@ -101,7 +103,7 @@ class History:
         self._replaced: dict[tuple[str, BaseDistribution], BaseDistribution] = {}
         self._paths: dict[tuple[float | str, ...], BaseDistribution] = {}
         self._layout = Layout({}, Branches())
-        self._memo: dict[Hashable, Any] = {}
+        self._memo: Cache = {}
         self._learned = 0  # The rows from which the branches were learned,
         self._checked = 0  # and those that were found to follow them.
         self._trials: list[FrozenTrial] = []

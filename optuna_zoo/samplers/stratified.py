@@ -1,7 +1,6 @@
 """Random search without clumps or holes."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from optuna.distributions import BaseDistribution
@@ -11,6 +10,7 @@ from optuna_zoo.samplers.axis import Axis
 from optuna_zoo.samplers.base import NoRepeatSampler
 from optuna_zoo.samplers.history import Snapshot
 from optuna_zoo.samplers.tried import outwards
+from optuna_zoo.space.labels import Label
 
 _COUNTED = 64  # Up to this many whole values are covered like categories.
 
@@ -28,7 +28,7 @@ class StratifiedSampler(NoRepeatSampler):
 
     def _preferences(
         self, seen: Snapshot, number: int, chosen: ReadOnlyParams, name: str, distribution: BaseDistribution
-    ) -> Iterable[Any]:
+    ) -> Iterable[Label]:
         axis = Axis(distribution)
         rng = self._rng(number, name)
         layout = seen.layout

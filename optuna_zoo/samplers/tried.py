@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from optuna.distributions import BaseDistribution
@@ -10,6 +9,7 @@ from optuna.trial import FrozenTrial
 
 from optuna_zoo.samplers.axis import Axis
 from optuna_zoo.samplers.history import Snapshot
+from optuna_zoo.space.labels import Label
 
 _ROUNDING = 1e-6  # Two values that differ by this share of a step are one.
 
@@ -27,12 +27,12 @@ class Tried:
     trials: Sequence[FrozenTrial]
     settings: np.ndarray
     rows: np.ndarray
-    allowed: Mapping[str, Sequence[Any]]
+    allowed: Mapping[str, Sequence[Label]]
     chosen: frozenset[str] = frozenset()
 
     @classmethod
     def of(
-        cls, seen: Snapshot, running: Sequence[FrozenTrial], allowed: Mapping[str, Sequence[Any]]
+        cls, seen: Snapshot, running: Sequence[FrozenTrial], allowed: Mapping[str, Sequence[Label]]
     ) -> "Tried":
         """The finished trials, and `running`."""
         trials = seen.finished.trials
@@ -55,7 +55,7 @@ class Tried:
                     return name, distribution
         return None
 
-    def after(self, name: str, value: Any) -> "Tried":
+    def after(self, name: str, value: Label) -> "Tried":
         column = self.seen.layout.columns[name]
         axis = self.seen.layout.axes[column]
         gaps = np.abs(self.settings[self.rows, column] - axis.internal(value))
@@ -78,7 +78,7 @@ class Tried:
             self.after(name, v).exhausted() for v in reversed(values)
         )
 
-    def first_open(self, name: str, values: Iterable[Any]) -> list[Any]:
+    def first_open(self, name: str, values: Iterable[Label]) -> list[Label]:
         """The first of `values` that can lead to an untried setting, in a list; empty if none can."""
         for value in values:
             if not self.after(name, value).exhausted():
@@ -86,7 +86,7 @@ class Tried:
         return []
 
 
-def outwards(axis: Axis, value: float, rng: np.random.Generator) -> Iterator[Any]:
+def outwards(axis: Axis, value: float, rng: np.random.Generator) -> Iterator[Label]:
     """Every value of `axis`, from `value` to the farthest; for a continuous range, `value` and a few more."""
     yield axis.external(value)
     value = float(axis.snap(np.array(value)))

@@ -1,6 +1,6 @@
 """Where to cut a two-class model's probabilities or margins, so that its labels score best."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,8 +29,8 @@ class Cut:
 
     judge: Callable[[Answers], float]
     metric: Metric | None
-    negative: Any
-    positive: Any
+    negative: Hashable
+    positive: Hashable
 
     def labelled(self, answers: Answers, cut: float | np.ndarray) -> Answers:
         labels = np.array([self.negative, self.positive], dtype=answers.y.dtype)

@@ -4,22 +4,22 @@ Each gives None where the input is out of the ordinary, and leaves it to the sco
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
 
+from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.target import label_codes
 
 
-def _neg_rmse(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float | None:
+def _neg_rmse(estimator: Estimator, X: Table, y: np.ndarray, weights: np.ndarray | None) -> float | None:
     predicted = np.asarray(estimator.predict(X))
     if predicted.shape != y.shape or y.ndim > 1 or y.dtype.kind not in "iuf":
         return None
     return -float(np.sqrt(np.average((predicted - y) ** 2, weights=weights)))
 
 
-def _neg_log_loss(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float | None:
+def _neg_log_loss(estimator: Estimator, X: Table, y: np.ndarray, weights: np.ndarray | None) -> float | None:
     if y.ndim > 1:
         return None
     probabilities, codes = np.asarray(estimator.predict_proba(X)), label_codes(y, estimator.classes_)
@@ -33,7 +33,7 @@ def _neg_log_loss(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | N
     )
 
 
-def _roc_auc(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> float | None:
+def _roc_auc(estimator: Estimator, X: Table, y: np.ndarray, weights: np.ndarray | None) -> float | None:
     if weights is not None or y.ndim > 1 or not hasattr(estimator, "decision_function"):
         return None
     codes = label_codes(y, estimator.classes_)
@@ -43,7 +43,7 @@ def _roc_auc(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) 
     return float((ranks.mean() - (len(ranks) + 1) / 2) / (len(y) - len(ranks)))
 
 
-FORMULAS: dict[str, Callable[[Any, Any, np.ndarray, np.ndarray | None], float | None]] = {
+FORMULAS: dict[str, Callable[[Estimator, Table, np.ndarray, np.ndarray | None], float | None]] = {
     "neg_root_mean_squared_error": _neg_rmse,
     "neg_log_loss": _neg_log_loss,
     "roc_auc": _roc_auc,

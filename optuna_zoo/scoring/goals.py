@@ -2,16 +2,17 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 import cloudpickle
 import numpy as np
 
 from optuna_zoo._text import numbered, some
-from optuna_zoo._types import ReadOnlyParams
+from optuna_zoo._types import Estimator, ReadOnlyParams, ScorerLike
 from optuna_zoo.data.folds import Fold
 from optuna_zoo.scoring.scorer import Scoring
 
+T = TypeVar("T")
 COSTS = ("fit_time", "predict_time", "model_size")
 
 
@@ -19,7 +20,7 @@ def listed(scoring: Any) -> list[Any]:
     return list(scoring) if isinstance(scoring, list | tuple) else [scoring]
 
 
-def is_cost(goal: Any) -> bool:
+def is_cost(goal: object) -> bool:
     return isinstance(goal, str) and goal in COSTS
 
 
@@ -64,7 +65,7 @@ class Goals:
     def __init__(
         self,
         scoring: Any,
-        make: Callable[[Any], Scoring],
+        make: Callable[[ScorerLike], Scoring],
         name: str | None = None,
         reported: Mapping[str, Any] | None = None,
     ) -> None:
@@ -76,7 +77,9 @@ class Goals:
         if name is not None:
             self.scorings[0].name = name
         self.names = numbered([goal if is_cost(goal) else goal.name for goal in self.each])
-        self.directions: list[Any] = ["minimize" if is_cost(goal) else "maximize" for goal in self.each]
+        self.directions: list[Literal["minimize", "maximize"]] = [
+            "minimize" if is_cost(goal) else "maximize" for goal in self.each
+        ]
         self.signs = np.array([-1 if is_cost(goal) else 1 for goal in self.each])
 
     @property
@@ -95,12 +98,12 @@ class Goals:
         """Higher is better. The highest is best on the first goal, and on the Pareto front."""
         return tuple((self.signs * values).tolist())
 
-    def main_score(self, values: Sequence[Any]) -> Any:
+    def main_score(self, values: Sequence[T]) -> T:
         """The entry for the first goal that is a score."""
         return values[self.each.index(self.scorings[0])]
 
 
-def measure(goal: Any, estimator: Any, fold: Fold, fit_seconds: float, params: ReadOnlyParams) -> Any:
+def measure(goal: Any, estimator: Estimator, fold: Fold, fit_seconds: float, params: ReadOnlyParams) -> Any:
     """One fold's value for `goal`, or its answers if the folds are scored together."""
     if goal == "fit_time":
         return fit_seconds
@@ -122,7 +125,7 @@ def summarise(goal: Any, measures: list[Any]) -> tuple[list[float], float]:
     return list(map(float, measures)), float(np.mean(measures))
 
 
-def _seconds(call: Callable[[], Any]) -> float:
+def _seconds(call: Callable[[], object]) -> float:
     """The least of up to three runs, since a brief one is easily disturbed."""
     times: list[float] = []
     while len(times) < 3 and sum(times) < 0.05:

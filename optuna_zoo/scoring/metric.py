@@ -87,7 +87,7 @@ class Metric:
             return _POWERS.get(power, Loss("tweedie", float(power)))
         return _LOSSES.get(self.stock_name or "")
 
-    def scorer(self, **options: Any) -> Scorer:
+    def scorer(self, **options: object) -> Scorer:
         """The scorer, with further `options` for its function."""
         return make_scorer(
             self.function,

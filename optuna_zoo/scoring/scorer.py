@@ -1,9 +1,9 @@
 """The scorer: which one, whether it suits the task, and how it copes with folds that lack a class."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from sklearn import metrics
@@ -12,7 +12,7 @@ from sklearn.base import is_regressor
 from optuna_zoo._migration import Stored
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import did_you_mean
-from optuna_zoo._types import Estimator, ReadOnlyParams, Table
+from optuna_zoo._types import Estimator, ReadOnlyParams, ScorerLike, Table
 from optuna_zoo.data.target import TaskName, as_numbers, label_codes, matched, ordinary_labels
 from optuna_zoo.estimators.protocol import leaning
 from optuna_zoo.estimators.replay import Replay
@@ -31,7 +31,7 @@ _RANKING = ("roc_auc_score", "average_precision_score")
 _PROBE_ROWS = 500
 
 
-def get_scorer(scoring: Any) -> Scorer:
+def get_scorer(scoring: ScorerLike) -> Scorer:
     if isinstance(scoring, str):
         names = metrics.get_scorer_names()
         if scoring not in names:
@@ -64,12 +64,12 @@ def needs_probabilities(scorer: Scorer) -> bool:
     return metric is not None and metric.methods == ("predict_proba",)
 
 
-def task_of_scoring(scoring: Any) -> TaskName | None:
+def task_of_scoring(scoring: ScorerLike | None) -> TaskName | None:
     metric = None if scoring is None else Metric.of(get_scorer(scoring))
     return None if metric is None else metric.task
 
 
-def stated_positive(scoring: Any) -> Any:
+def stated_positive(scoring: ScorerLike | None) -> Hashable:
     """The class that the user's scorer names as the positive one, if it does."""
     metric = None if scoring is None else Metric.of(get_scorer(scoring))
     if metric is None:
@@ -79,7 +79,7 @@ def stated_positive(scoring: Any) -> Any:
     return metric.options.get("pos_label", None if default is inspect.Parameter.empty else default)
 
 
-def takes_weights(function: Callable[..., Any]) -> bool:
+def takes_weights(function: Callable[..., object]) -> bool:
     parameters = inspect.signature(function).parameters.values()
     return any(p.name == "sample_weight" or p.kind == p.VAR_KEYWORD for p in parameters)
 
@@ -101,11 +101,11 @@ class Scoring(Stored):
 
     def __init__(
         self,
-        scoring: Any,
+        scoring: ScorerLike,
         task: TaskName | None,
         classes: np.ndarray | None,
         name: str = "",
-        positive: Any = None,
+        positive: Hashable = None,
     ) -> None:
         self.scorer = get_scorer(scoring)
         self.classes = classes
@@ -118,8 +118,10 @@ class Scoring(Stored):
         self.is_stock = metric is not None and metric.stock_name is not None and not self.requests
         self.is_trusted = self.is_stock
         self.is_named = isinstance(scoring, str)
-        self.name = name or (scoring if self.is_named else _name_of(metric.function if metric else scoring))
-        self._formula = FORMULAS.get(scoring) if self.is_named else None
+        self.name = name or (
+            scoring if isinstance(scoring, str) else _name_of(metric.function if metric else scoring)
+        )
+        self._formula = FORMULAS.get(scoring) if isinstance(scoring, str) else None
         self._methods = list(metric.methods) if metric else ["predict"]
         self.needs_probabilities = needs_probabilities(self.scorer)
         self.ranks = self.is_stock and "predict" not in self._methods
@@ -380,7 +382,7 @@ class Scoring(Stored):
         return self._replay(method, Answers(output, answers.y, answers.weights), self.classes[present])
 
 
-def _lacks_positive(metric: Metric, positive: Any) -> bool:
+def _lacks_positive(metric: Metric, positive: Hashable) -> bool:
     """Whether `metric` takes a positive class, was given none, and would not assume this one."""
     parameter = inspect.signature(metric.function).parameters.get("pos_label")
     return parameter is not None and "pos_label" not in metric.options and parameter.default != positive

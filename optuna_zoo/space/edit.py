@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Mapping
 from functools import partial
 from typing import Any
 
+from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.space.leaves import Fixed
 from optuna_zoo.space.tree import Choice, Node, Option, Space
 
@@ -93,7 +94,7 @@ def _branch(choice: Choice, wanted: Option) -> Space:
 
 
 def restrict(
-    space: Space, allows: Callable[[dict[str, Any]], bool], chosen: Mapping[str, Any] | None = None
+    space: Space, allows: Callable[[Params], bool], chosen: ReadOnlyParams | None = None
 ) -> Space | None:
     """`space` less the options that `allows` refuses, or None when nothing is left.
 
@@ -119,7 +120,7 @@ def restrict(
 
 
 def around(
-    space: Space, kept: Mapping[str, Any], entries: Space, allows: Callable[[dict[str, Any]], bool]
+    space: Space, kept: ReadOnlyParams, entries: Space, allows: Callable[[Params], bool]
 ) -> Space | None:
     """`space` for an estimator that holds the `kept` values itself, with `entries` laid over it.
 
@@ -133,7 +134,7 @@ def around(
     return without(allowed, set(kept) - selectors)
 
 
-def fixed_values(space: Space) -> dict[str, Any]:
+def fixed_values(space: Space) -> Params:
     """The parameters at the root that can take one value only."""
     nodes = {
         k: n.options[0].leaf if isinstance(n, Choice) and len(n.options) == 1 else n for k, n in space.items()

@@ -16,7 +16,7 @@ def plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
 
 
-def describe(value: Any) -> str:
+def describe(value: object) -> str:
     """`repr` on one line, without memory addresses."""
     if isinstance(value, str):
         return repr(str(value))

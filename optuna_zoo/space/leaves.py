@@ -4,12 +4,13 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 from optuna.distributions import FloatDistribution, IntDistribution
 from optuna.trial import BaseTrial
 
+from optuna_zoo._types import Params
 from optuna_zoo.space.labels import describe, plain, same
 
 
@@ -20,14 +21,14 @@ class Leaf(ABC):
     def suggest(self, trial: BaseTrial, name: str) -> Any: ...
 
     @abstractmethod
-    def contains(self, value: Any) -> bool: ...
+    def contains(self, value: object) -> bool: ...
 
     @abstractmethod
-    def nearest(self, value: Any, name: str) -> dict[str, Any]:
+    def nearest(self, value: object, name: str) -> Params:
         """The point closest to `value`: the middle of the range when it is no number."""
 
     @abstractmethod
-    def points(self, k: int, name: str) -> list[dict[str, Any]]:
+    def points(self, k: int, name: str) -> list[Params]:
         """Up to `k` distinct, evenly spread points."""
 
     @property
@@ -45,13 +46,13 @@ class Fixed(Leaf):
     def suggest(self, trial: BaseTrial, name: str) -> Any:
         return plain(self.value)
 
-    def contains(self, value: Any) -> bool:
+    def contains(self, value: object) -> bool:
         return same(value, self.value)
 
-    def nearest(self, value: Any, name: str) -> dict[str, Any]:
+    def nearest(self, value: object, name: str) -> Params:
         return {}
 
-    def points(self, k: int, name: str) -> list[dict[str, Any]]:
+    def points(self, k: int, name: str) -> list[Params]:
         return [{}]
 
     @property
@@ -65,17 +66,17 @@ class Fixed(Leaf):
         return f"Fixed({describe(self.value)})"
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, Real) and not isinstance(value, bool) and not math.isnan(value)
 
 
 @dataclass(frozen=True, repr=False)
 class _Range(Leaf):
-    low: Any
-    high: Any
+    low: float
+    high: float
     _: KW_ONLY
     log: bool = False
-    step: Any = None
+    step: float | None = None
 
     def _settle(self, kind: type, distribution: type) -> None:
         if not all(_is_number(bound) and math.isfinite(bound) for bound in (self.low, self.high)):
@@ -90,8 +91,8 @@ class _Range(Leaf):
             object.__setattr__(self, "high", self._at(self.size - 1))
         distribution(self.low, self.high, log=self.log, step=self.step)  # Optuna checks the rest.
 
-    def _at(self, steps: float) -> Any:
-        value = self.low + int(steps) * self.step
+    def _at(self, steps: float) -> float:
+        value = self.low + int(steps) * cast(float, self.step)
         return value if isinstance(value, int) else float(f"{value:.15g}")
 
     def _along(self, fraction: float) -> float:
@@ -99,7 +100,7 @@ class _Range(Leaf):
             return float(self.low ** (1 - fraction) * self.high**fraction)
         return float(self.low * (1 - fraction) + self.high * fraction)
 
-    def _snap(self, value: float) -> Any:
+    def _snap(self, value: float) -> float:
         value = min(max(value, self.low), self.high)
         return float(value) if self.step is None else self._at(round((value - self.low) / self.step))
 
@@ -109,13 +110,13 @@ class _Range(Leaf):
             return 1 if self.low == self.high else math.inf
         return math.floor((self.high - self.low) / self.step + 1e-9) + 1
 
-    def contains(self, value: Any) -> bool:
+    def contains(self, value: object) -> bool:
         return _is_number(value) and math.isclose(self._snap(value), value, rel_tol=1e-12)
 
-    def nearest(self, value: Any, name: str) -> dict[str, Any]:
+    def nearest(self, value: object, name: str) -> Params:
         return {name: self._snap(value if _is_number(value) else self._along(0.5))}
 
-    def points(self, k: int, name: str) -> list[dict[str, Any]]:
+    def points(self, k: int, name: str) -> list[Params]:
         k = int(min(k, self.size))
         values = [self._snap(self._along(i / (k - 1) if k > 1 else 0.5)) for i in range(k)]
         if self.step is not None:
@@ -140,7 +141,7 @@ class Float(_Range):
     def suggest(self, trial: BaseTrial, name: str) -> float:
         return float(trial.suggest_float(name, self.low, self.high, log=self.log, step=self.step))
 
-    def contains(self, value: Any) -> bool:
+    def contains(self, value: object) -> bool:
         # To scikit-learn, 1 is one row or column and 1.0 is all of them.
         return not isinstance(value, Integral) and super().contains(value)
 
@@ -156,9 +157,9 @@ class Int(_Range):
         self._settle(int, IntDistribution)
 
     def suggest(self, trial: BaseTrial, name: str) -> int:
-        return trial.suggest_int(name, self.low, self.high, log=self.log, step=self.step)
+        return trial.suggest_int(name, int(self.low), int(self.high), log=self.log, step=self.step)
 
-    def contains(self, value: Any) -> bool:
+    def contains(self, value: object) -> bool:
         return isinstance(value, Integral) and super().contains(value)
 
 
@@ -171,22 +172,22 @@ class Quantile(Leaf):
 
     distribution: Any
 
-    def _value(self, quantile: float) -> Any:
+    def _value(self, quantile: float) -> float:
         value = self.distribution.ppf(quantile)
         return int(value) if hasattr(self.distribution, "pmf") else float(value)
 
-    def suggest(self, trial: BaseTrial, name: str) -> Any:
+    def suggest(self, trial: BaseTrial, name: str) -> float:
         return self._value(_QUANTILES.suggest(trial, f"{name}.quantile"))
 
-    def contains(self, value: Any) -> bool:
+    def contains(self, value: object) -> bool:
         low, high = self._value(_QUANTILES.low), self._value(_QUANTILES.high)
         return (Int if isinstance(low, int) else Float)(low, high).contains(value)
 
-    def nearest(self, value: Any, name: str) -> dict[str, Any]:
+    def nearest(self, value: object, name: str) -> Params:
         quantile = self.distribution.cdf(value) if _is_number(value) else 0.5
         return _QUANTILES.nearest(quantile, f"{name}.quantile")
 
-    def points(self, k: int, name: str) -> list[dict[str, Any]]:
+    def points(self, k: int, name: str) -> list[Params]:
         quantiles = np.clip((np.arange(k) + 0.5) / k, _QUANTILES.low, _QUANTILES.high).tolist()
         return [{f"{name}.quantile": q} for q in {self._value(q): q for q in quantiles}.values()]
 

@@ -6,14 +6,17 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import BaseTrial, FixedTrial
 
+from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.space.labels import Label, describe, labels_for, plain
 from optuna_zoo.space.leaves import Fixed, Float, Int, Leaf, Quantile
+
+Count = TypeVar("Count", int, float)
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Choice:
     A value is any object. A `Float` or `Int` among them is a range: `Choice([None, Int(2, 20)])`.
     """
 
-    def __init__(self, options: Iterable[Any] | Mapping[Any, Any]) -> None:
+    def __init__(self, options: Iterable[object] | Mapping[Any, Mapping[str, object]]) -> None:
         if isinstance(options, str | bytes | set | frozenset) or not isinstance(options, Iterable):
             raise TypeError(f"Choice takes a list or a dict of options, not {options!r}.")
         if isinstance(options, Mapping):
@@ -50,10 +53,10 @@ class Choice:
                 self.options.append(option)
         self.labels = labels_for([option.value for option in self.options])
 
-    def find(self, value: Any) -> Option | None:
+    def find(self, value: object) -> Option | None:
         return next((option for option in self.options if option.leaf.contains(value)), None)
 
-    def contains(self, value: Any) -> bool:
+    def contains(self, value: object) -> bool:
         return self.find(value) is not None
 
     def _ways(self, name: str) -> Iterator[tuple[Option, str, dict[str, Label]]]:
@@ -81,9 +84,10 @@ class BareTuple(Fixed):
 
 
 Node = Leaf | Choice
+Outline: TypeAlias = list[tuple[str, "Outline"]]  # Lines of text, each with those under it.
 
 
-def _option(value: Any, branch: Any) -> Option:
+def _option(value: object, branch: object) -> Option:
     if isinstance(value, Space | Choice):
         raise TypeError("An option is a value or a range. To branch, write Choice({value: Space(...)}).")
     if not isinstance(branch, Mapping):
@@ -126,7 +130,7 @@ class Space(Mapping[str, Node]):
     A *point* is a setting under those names, as in `trial.params`.
     """
 
-    def __init__(self, nodes: Mapping[str, Any] | None = None, /, **named: Any) -> None:
+    def __init__(self, nodes: Mapping[str, object] | None = None, /, **named: object) -> None:
         self._nodes: dict[str, Node] = {}
         taken: set[str] = set()
         for key, value in {**(nodes or {}), **named}.items():
@@ -156,14 +160,14 @@ class Space(Mapping[str, Node]):
             yield key, node
             yield from _walk_branches(node)
 
-    def active(self, params: Mapping[str, Any]) -> Iterator[tuple[str, Node]]:
+    def active(self, params: ReadOnlyParams) -> Iterator[tuple[str, Node]]:
         """The parameters on the branches that `params` selects."""
         for key, node in self.items():
             yield key, node
             if isinstance(node, Choice) and key in params and (option := node.find(params[key])):
                 yield from option.branch.active(params)
 
-    def suggest(self, trial: BaseTrial, prefix: str = "") -> dict[str, Any]:
+    def suggest(self, trial: BaseTrial, prefix: str = "") -> Params:
         """Ask `trial` for the active parameters, and return them under their own names."""
         params = {}
         for key, node in self.items():
@@ -178,9 +182,9 @@ class Space(Mapping[str, Node]):
             params.update(option.branch.suggest(trial, f"{under}."))
         return params
 
-    def nearest(self, params: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    def nearest(self, params: ReadOnlyParams, prefix: str = "") -> Params:
         """The point closest to `params`. What they leave open takes the middle, or the first option."""
-        point: dict[str, Any] = {}
+        point: Params = {}
         for key, node in self.items():
             value = params.get(key)
             if isinstance(node, Leaf):
@@ -208,7 +212,7 @@ class Space(Mapping[str, Node]):
                 found |= _distributions(option.leaf, under) | option.branch.distributions(f"{under}.")
         return found
 
-    def _count(self, of_leaf: Callable[[Leaf], Any]) -> Any:
+    def _count(self, of_leaf: Callable[[Leaf], Count]) -> Count:
         return math.prod(_count(node, of_leaf) for node in self.values())
 
     @property
@@ -222,13 +226,13 @@ class Space(Mapping[str, Node]):
             raise ValueError(f"k is the number of points for each range, 1 or more, not {k!r}.")
         return self._count(_grid_counter(k))
 
-    def grid(self, k: int) -> Iterator[dict[str, Any]]:
+    def grid(self, k: int) -> Iterator[Params]:
         """Every setting with up to `k` points for each range, lazily."""
         return (self.suggest(FixedTrial(self.grid_point(k, i))) for i in range(self.grid_size(k)))
 
     def grid_values(self, k: int, prefix: str = "") -> dict[str, list[Any]]:
         """For each name in a study, the values that it takes on the grid."""
-        points: list[dict[str, Any]] = []
+        points: list[Params] = []
         values: dict[str, list[Any]] = {}
         for key, node in self.items():
             if isinstance(node, Leaf):
@@ -241,9 +245,9 @@ class Space(Mapping[str, Node]):
             values.setdefault(name, []).append(value)
         return values
 
-    def grid_point(self, k: int, index: int, prefix: str = "") -> dict[str, Any]:
+    def grid_point(self, k: int, index: int, prefix: str = "") -> Params:
         """The point of the grid's setting number `index`."""
-        point: dict[str, Any] = {}
+        point: Params = {}
         for key, node in reversed(self._nodes.items()):
             index, own = divmod(index, _count(node, _grid_counter(k)))
             if isinstance(node, Leaf):
@@ -280,14 +284,14 @@ def _grid_counter(k: int) -> Callable[[Leaf], int]:
     return lambda leaf: len(leaf.points(k, ""))
 
 
-def _count(node: Node, of_leaf: Callable[[Leaf], Any]) -> Any:
+def _count(node: Node, of_leaf: Callable[[Leaf], Count]) -> Count:
     if isinstance(node, Leaf):
         return of_leaf(node)
     return sum(of_leaf(option.leaf) * option.branch._count(of_leaf) for option in node.options)
 
 
-def _rows(space: Space) -> list[tuple[str, list[Any]]]:
-    rows: list[tuple[str, list[Any]]] = []
+def _rows(space: Space) -> Outline:
+    rows: Outline = []
     for key, node in space.items():
         if isinstance(node, Choice) and any(option.branch for option in node.options):
             rows.append((f"{key}: Choice", [(describe(o.value), _rows(o.branch)) for o in node.options]))
@@ -296,7 +300,7 @@ def _rows(space: Space) -> list[tuple[str, list[Any]]]:
     return rows
 
 
-def _draw(rows: list[tuple[str, list[Any]]]) -> Iterator[str]:
+def _draw(rows: Outline) -> Iterator[str]:
     for number, (text, children) in enumerate(rows, 1):
         last = number == len(rows)
         yield ("└─ " if last else "├─ ") + text

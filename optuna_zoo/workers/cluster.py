@@ -28,7 +28,7 @@ class _Depot:
         self._opened: tuple[Any, dict[str, Any], Codec] | None = None
         self.pool: Pool | None = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _Depot, (self.name, self._parcel, self._libraries)
 
     def __sizeof__(self) -> int:
@@ -68,7 +68,7 @@ class Cluster:
     apart: Run each job in a child process of its Dask worker, since Dask cannot stop a thread.
     """
 
-    def __init__(self, client: Any, context: Any, libraries: Sequence[str], apart: bool) -> None:
+    def __init__(self, client: Any, context: object, libraries: Sequence[str], apart: bool) -> None:
         parcel, self._codec = Parcel.pack(context, same_host=False)
         parcel = Parcel(parcel.pickled, [bytearray(buffer.raw()) for buffer in parcel.buffers])
         self._client, self._apart, self._name = client, apart, f"optuna_zoo-{secrets.token_hex(8)}"

@@ -32,7 +32,7 @@ def main(answers_descriptor: int) -> None:
     start: Any = multiprocessing.get_context("fork" if forks else "spawn")
     workers: dict[int, Any] = {}
 
-    def answer(value: Any) -> None:
+    def answer(value: object) -> None:
         pickle.dump(value, answers)
         answers.flush()
 

@@ -51,7 +51,7 @@ class Place(Protocol):
     def close(self) -> None: ...
 
 
-def run_here(job: Job, context: Any, limit: Limit, report: Report | None) -> Any:
+def run_here(job: Job, context: object, limit: Limit, report: Report | None) -> Any:
     """Nothing can stop the job but its own looks at the clock."""
     end, late = limit.begin()
     try:

@@ -25,7 +25,7 @@ class Parcel:
     buffers: list[Any]
 
     @classmethod
-    def pack(cls, context: Any, same_host: bool) -> tuple["Parcel", "Codec"]:
+    def pack(cls, context: object, same_host: bool) -> tuple["Parcel", "Codec"]:
         file = io.BytesIO()
         buffers: list[Any] = []
         packer = _Packer(file, buffers.append, same_host)
@@ -53,14 +53,14 @@ class Codec:
     overwrite its methods with copies that no longer see the user's globals.
     """
 
-    def __init__(self, code: list[Any]) -> None:
+    def __init__(self, code: list[object]) -> None:
         self._code, self._numbers = code, {id(item): number for number, item in enumerate(code)}
 
-    def dumps(self, message: Any) -> bytes:
+    def dumps(self, message: object) -> bytes:
         numbers = self._numbers
 
         class Writer(cloudpickle.Pickler):
-            def persistent_id(self, item: Any) -> int | None:
+            def persistent_id(self, item: object) -> int | None:
                 return numbers.get(id(item))
 
         Writer(file := io.BytesIO()).dump(message)
@@ -70,12 +70,12 @@ class Codec:
         code = self._code
 
         class Reader(pickle.Unpickler):
-            def persistent_load(self, number: int) -> Any:
+            def persistent_load(self, number: int) -> object:
                 return code[number]
 
         return Reader(io.BytesIO(message)).load()
 
-    def outcome(self, work: Callable[[], Any]) -> bytes:
+    def outcome(self, work: Callable[[], object]) -> bytes:
         """What `work` returned or raised, as a message for `unwrap`."""
         try:
             result = work()
@@ -109,7 +109,7 @@ def _unsendable(cause: Exception) -> Unsendable:
 class _Packer(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO, keep: Callable[[Any], None], same_host: bool) -> None:
         super().__init__(file, protocol=5, buffer_callback=keep)
-        self.code: list[Any] = []
+        self.code: list[object] = []
         self._same_host = same_host
 
     def reducer_override(self, item: Any) -> Any:
@@ -125,7 +125,7 @@ class _Packer(cloudpickle.Pickler):
         return reduced
 
 
-def _by_file(array: np.ndarray) -> tuple[Any, ...] | None:
+def _by_file(array: np.ndarray) -> tuple[object, ...] | None:
     whole: Any = array
     while isinstance(whole, np.ndarray) and not isinstance(whole.base, mmap.mmap):
         whole = whole.base
@@ -136,5 +136,7 @@ def _by_file(array: np.ndarray) -> tuple[Any, ...] | None:
     return _mapped, (whole.filename, array.shape, array.dtype, offset, array.strides)
 
 
-def _mapped(path: str, shape: tuple[int, ...], dtype: Any, offset: int, strides: tuple[int, ...]) -> Any:
+def _mapped(
+    path: str, shape: tuple[int, ...], dtype: np.dtype, offset: int, strides: tuple[int, ...]
+) -> np.ndarray:
     return np.ndarray(shape, dtype, np.memmap(path, mode="r"), offset, strides)

@@ -54,7 +54,7 @@ class _Host:
         except WorkerDied as error:
             self.address.set_exception(error)
 
-    def _ask(self, request: Any, meanwhile: Callable[[], None] = lambda: None) -> Any:
+    def _ask(self, request: object, meanwhile: Callable[[], None] = lambda: None) -> Any:
         requests, answers = self._process.stdin, self._process.stdout
         assert requests is not None and answers is not None
         try:

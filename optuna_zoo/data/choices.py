@@ -39,6 +39,7 @@ class Choices:
         untouched: The places of columns from which nothing may be generated.
 
     Example:
+        >>> from optuna_zoo.estimators import Choices
         >>> Choices(categories="pairs", arithmetic="all").linear
         False
     """

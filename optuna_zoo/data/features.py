@@ -44,6 +44,16 @@ class Preparation:
         min_class_rows: The model splits each class, so rarer classes have their rows repeated.
         keeps_units: Says whether the columns of an all-numeric table share a unit. If so, they are
             centred but not scaled.
+
+    Example:
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> import optuna_zoo as oz
+        >>> preparation = oz.Preparation(encoding="native", scale=False)  # For a model that takes categories.
+        >>> X = pd.DataFrame({"town": ["Oslo", "Bern", "Oslo", "Bern"]})
+        >>> preparer = oz.estimators.TablePreparer(preparation, "regression")
+        >>> preparer.fit_transform(X, np.arange(4.0)).dtypes.iloc[0].name
+        'category'
     """
 
     encoding: Literal["one_hot", "native", "native_filled"] = "one_hot"
@@ -56,7 +66,16 @@ class Preparation:
 
 
 class AsGiven(BaseEstimator):
-    """No preparation: only puts a frame's columns in the order they had at fit."""
+    """No preparation: only puts a frame's columns in the order they had at fit.
+
+    Example:
+        >>> import pandas as pd
+        >>> from optuna_zoo.estimators import AsGiven
+        >>> features = AsGiven()
+        >>> _ = features.fit_transform(pd.DataFrame({"a": [1], "b": [2]}), None)
+        >>> list(features.transform(pd.DataFrame({"b": [4], "a": [3]})))
+        ['a', 'b']
+    """
 
     def fit_transform(
         self, X: Table, y: np.ndarray, inner: InnerSplitter | None = None, cache: Cache | None = None
@@ -107,10 +126,15 @@ class TablePreparer(Stored, BaseEstimator):
 
     Attributes:
         features_: The output columns.
-        offset_, scale_: For each output column, `output = (value - offset_) / scale_`.
+        offset_: For each output column, what was taken off: `output = (value - offset_) / scale_`.
+        scale_: For each output column, what it was then divided by.
         seconds_: What the fit would take with no cache, once the search has parsed and hashed the strings.
 
     Example:
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> from optuna_zoo import Preparation
+        >>> from optuna_zoo.estimators import TablePreparer
         >>> X = pd.DataFrame({"price": ["$1,200.50", "$80.00"], "town": ["Oslo", "Bern"]})
         >>> preparer = TablePreparer(Preparation(scale=False), "regression")
         >>> preparer.fit_transform(X, np.array([3.0, 1.0])).tolist()

@@ -42,7 +42,14 @@ def refuse_unclear_marker(y: np.ndarray, unlabeled: Hashable) -> None:
 
 
 class PartialLabelCoder(LabelCoder):
-    """Numbers the classes from zero, as floats, with NaN where a label is missing or is `unlabeled`."""
+    """Numbers the classes from zero, as floats, with NaN where a label is missing or is `unlabeled`.
+
+    Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import PartialLabelCoder
+        >>> PartialLabelCoder(unlabeled="?").fit_transform(np.array(["dog", "?", "cat"])).tolist()
+        [1.0, nan, 0.0]
+    """
 
     def __init__(self, unlabeled: Hashable = None) -> None:
         self.unlabeled = unlabeled
@@ -60,7 +67,17 @@ class AnomalyCoder(BaseEstimator):
     """Codes labels as `NORMAL`, `ANOMALY` or `UNKNOWN`. A label that is not given is read from `y`.
 
     Attributes:
-        anomaly_, normal_: The two labels. With no known label they are scikit-learn's -1 and 1.
+        anomaly_: The label of anomalies. With no known label it is scikit-learn's -1.
+        normal_: The label of normal rows; with no known label, 1.
+
+    Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import AnomalyCoder
+        >>> coder = AnomalyCoder(anomaly="fraud")
+        >>> coder.fit_transform(np.array(["fine", "fraud", None], dtype=object)).tolist()
+        [0, 1, -1]
+        >>> coder.normal_
+        'fine'
     """
 
     def __init__(self, anomaly: Hashable = None, normal: Hashable = None) -> None:

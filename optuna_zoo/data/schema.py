@@ -56,6 +56,8 @@ class Schema:
         told: The place and the reading of each column in the user's `columns`.
 
     Example:
+        >>> import pandas as pd
+        >>> from optuna_zoo.estimators import Schema
         >>> X = pd.DataFrame({"price": ["$1,200.50", "$80"], "zip": [10115, 80331]})
         >>> Schema.infer(X, columns={"zip": "category"}).kinds
         {'price': 'number', 'zip': 'category'}
@@ -82,7 +84,8 @@ class Schema:
         Args:
             categorical: Names or places of columns to read as categories whatever their dtype.
             columns: How to read some columns, by name or place.
-            y, task: A row counter stays only if `y` shows that it is a feature.
+            y: A row counter stays only if this shows that it is a feature.
+            task: What kind of target `y` is.
         """
         if isinstance(X, Rows):
             X = np.vstack([X.extremes(), X[np.sort(random_rows(X, X.chunk_rows))]])

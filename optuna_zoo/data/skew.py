@@ -22,6 +22,8 @@ class SkewedTarget(TargetScaler):
     The transformed target keeps the mean and spread of the plain one, so a model's settings keep their scale.
 
     Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import SkewedTarget
         >>> target = SkewedTarget(curve="log")
         >>> target.inverse_transform(target.fit_transform(np.array([1.0, 10.0, 100.0]))).round(6).tolist()
         [1.0, 10.0, 100.0]

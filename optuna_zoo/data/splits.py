@@ -46,14 +46,16 @@ class Plan:
 
 @dataclass(frozen=True)
 class Planner:
-    """Attributes:
-    strata: Class codes, or zeros for regression.
-    unscored: Rows with no label. They train in every split, and never validate.
-    untrained: Rows that no model learns from. In our own splits, they validate every time.
-    scarce: Rows that a sample keeps before any others.
-    most_folds: A bound on the default number of folds.
-    copies: The first row that each row is a copy of. Copies stay on one side, under any `cv`.
-    order: Each row's rank in time.
+    """Draws the splits and the test rows.
+
+    Attributes:
+        strata: Class codes, or zeros for regression.
+        unscored: Rows with no label. They train in every split, and never validate.
+        untrained: Rows that no model learns from. In our own splits, they validate every time.
+        scarce: Rows that a sample keeps before any others.
+        most_folds: A bound on the default number of folds.
+        copies: The first row that each row is a copy of. Copies stay on one side, under any `cv`.
+        order: Each row's rank in time.
     """
 
     strata: np.ndarray

@@ -198,7 +198,17 @@ def ordinary_labels(classes: np.ndarray) -> bool:
 
 
 class LabelCoder(BaseEstimator):
-    """Numbers the classes from zero for models that need it; other models get the labels themselves."""
+    """Numbers the classes from zero for models that need it; other models get the labels themselves.
+
+    Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import LabelCoder
+        >>> coder = LabelCoder(always=True)
+        >>> coder.fit_transform(np.array(["dog", "cat", "dog"])).tolist()
+        [1, 0, 1]
+        >>> coder.inverse_transform(np.array([0])).tolist()
+        ['cat']
+    """
 
     def __init__(self, always: bool = False) -> None:
         self.always = always
@@ -217,7 +227,13 @@ class LabelCoder(BaseEstimator):
 
 
 class NoTarget(BaseEstimator):
-    """Passes on whatever it is given."""
+    """Passes on whatever it is given.
+
+    Example:
+        >>> from optuna_zoo.estimators import NoTarget
+        >>> NoTarget().fit_transform(None) is None
+        True
+    """
 
     def fit_transform(self, y: np.ndarray | None) -> np.ndarray | None:
         return y
@@ -226,7 +242,17 @@ class NoTarget(BaseEstimator):
 
 
 class TargetScaler(BaseEstimator):
-    """Standardises a regression target always, never, or only when its unit would defeat the model."""
+    """Standardises a regression target always, never, or only when its unit would defeat the model.
+
+    Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import TargetScaler
+        >>> scaler = TargetScaler("always")
+        >>> scaler.fit_transform(np.array([10.0, 30.0])).tolist()
+        [-1.0, 1.0]
+        >>> scaler.inverse_transform(np.array([0.5])).tolist()
+        [25.0]
+    """
 
     def __init__(self, when: Literal["always", "extreme", "never"] = "never") -> None:
         self.when = when

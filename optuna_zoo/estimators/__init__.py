@@ -1,7 +1,59 @@
 """Plain scikit-learn estimators that work without tuning. Each is imported when it is first used."""
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # For editors, type checkers and the API reference.
+    from optuna_zoo.data.choices import Choices as Choices
+    from optuna_zoo.data.features import AsGiven as AsGiven
+    from optuna_zoo.data.features import TablePreparer as TablePreparer
+    from optuna_zoo.data.gaps import AnomalyCoder as AnomalyCoder
+    from optuna_zoo.data.gaps import PartialLabelCoder as PartialLabelCoder
+    from optuna_zoo.data.schema import Schema as Schema
+    from optuna_zoo.data.skew import SkewedTarget as SkewedTarget
+    from optuna_zoo.data.target import LabelCoder as LabelCoder
+    from optuna_zoo.data.target import NoTarget as NoTarget
+    from optuna_zoo.data.target import TargetScaler as TargetScaler
+    from optuna_zoo.estimators.blend import Blend as Blend
+    from optuna_zoo.estimators.class_means import ClassMeansClassifier as ClassMeansClassifier
+    from optuna_zoo.estimators.cleaning import WithoutOutliers as WithoutOutliers
+    from optuna_zoo.estimators.consensus import Consensus as Consensus
+    from optuna_zoo.estimators.detector_blend import DetectorBlend as DetectorBlend
+    from optuna_zoo.estimators.detectors import SVDD as SVDD
+    from optuna_zoo.estimators.detectors import AutoencoderDetector as AutoencoderDetector
+    from optuna_zoo.estimators.detectors import DBSCANDetector as DBSCANDetector
+    from optuna_zoo.estimators.detectors import ECODDetector as ECODDetector
+    from optuna_zoo.estimators.detectors import GaussianDetector as GaussianDetector
+    from optuna_zoo.estimators.detectors import GaussianMixtureDetector as GaussianMixtureDetector
+    from optuna_zoo.estimators.detectors import KNNDistanceDetector as KNNDistanceDetector
+    from optuna_zoo.estimators.detectors import ParzenDetector as ParzenDetector
+    from optuna_zoo.estimators.fold_average import FoldAverage as FoldAverage
+    from optuna_zoo.estimators.genetic_selection import GeneticFeatureSelector as GeneticFeatureSelector
+    from optuna_zoo.estimators.landmark_svm import LandmarkSVC as LandmarkSVC
+    from optuna_zoo.estimators.landmark_svm import LandmarkSVR as LandmarkSVR
+    from optuna_zoo.estimators.learners import PositiveUnlabelledDetector as PositiveUnlabelledDetector
+    from optuna_zoo.estimators.learners import SupervisedDetector as SupervisedDetector
+    from optuna_zoo.estimators.mds import MDS as MDS
+    from optuna_zoo.estimators.neural import VAT as VAT
+    from optuna_zoo.estimators.neural import DualStudent as DualStudent
+    from optuna_zoo.estimators.neural import FastSWA as FastSWA
+    from optuna_zoo.estimators.neural import LSTMClassifier as LSTMClassifier
+    from optuna_zoo.estimators.neural import LSTMRegressor as LSTMRegressor
+    from optuna_zoo.estimators.neural import MeanTeacher as MeanTeacher
+    from optuna_zoo.estimators.neural import MixMatch as MixMatch
+    from optuna_zoo.estimators.neural import NeuralNetClassifier as NeuralNetClassifier
+    from optuna_zoo.estimators.neural import NeuralNetRegressor as NeuralNetRegressor
+    from optuna_zoo.estimators.neural import PiModel as PiModel
+    from optuna_zoo.estimators.neural import RNNClassifier as RNNClassifier
+    from optuna_zoo.estimators.neural import RNNRegressor as RNNRegressor
+    from optuna_zoo.estimators.neural import TemporalEnsembling as TemporalEnsembling
+    from optuna_zoo.estimators.polynomial import PolynomialClassifier as PolynomialClassifier
+    from optuna_zoo.estimators.polynomial import PolynomialRegressor as PolynomialRegressor
+    from optuna_zoo.estimators.prepared import PreparedModel as PreparedModel
+    from optuna_zoo.estimators.prepared_detector import PreparedDetector as PreparedDetector
+    from optuna_zoo.estimators.prepared_reducer import PreparedReducer as PreparedReducer
+    from optuna_zoo.estimators.string_svm import StringSVC as StringSVC
+    from optuna_zoo.estimators.string_svm import StringSVR as StringSVR
 
 _MODULES = {
     ".data.choices": "Choices",
@@ -36,13 +88,14 @@ _HOMES = {
     name: module for module, names in (_MODULES | {"neural": _NEURAL}).items() for name in names.split()
 }
 
-__all__ = [name for names in _MODULES.values() for name in names.split()]  # `import *` needs no PyTorch.
+if not TYPE_CHECKING:
+    # `import *` needs no PyTorch.
+    __all__ = [name for names in _MODULES.values() for name in names.split()]
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+    def __getattr__(name: str) -> type:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -80,10 +80,23 @@ class Blend(Average):
     """The weighted mean of classifiers' probabilities, or of regressors' predictions.
 
     Args:
-        threshold, pos_label, sharpening: As in `PreparedModel`, for the mean.
+        threshold: As in `PreparedModel`, for the mean.
+        pos_label: The class that `threshold` is about.
+        sharpening: As in `PreparedModel`, for the mean.
 
     Attributes:
         estimators_: The fitted members: each a model with its own preparation, or a `FoldAverage` of such.
+
+    Example:
+        >>> from sklearn.dummy import DummyRegressor
+        >>> from optuna_zoo.estimators import AsGiven, Blend, PreparedModel, TargetScaler
+        >>> members = [
+        ...     PreparedModel(DummyRegressor(strategy=kind), features=AsGiven(), target=TargetScaler())
+        ...     for kind in ("mean", "median")
+        ... ]
+        >>> blend = Blend(members, weights=[0.75, 0.25]).fit([[1], [2], [3]], [0, 0, 12])
+        >>> blend.predict([[4]]).tolist()  # The mean is 4, and the median 0.
+        [3.0]
     """
 
     # For subclasses that do not take these.

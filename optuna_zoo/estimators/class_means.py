@@ -17,6 +17,7 @@ class ClassMeansClassifier(ClassifierMixin, BaseEstimator):
 
     Example:
         >>> from sklearn.datasets import load_iris
+        >>> from optuna_zoo.estimators import ClassMeansClassifier
         >>> X, y = load_iris(return_X_y=True)
         >>> ClassMeansClassifier().fit(X, y).score(X, y) > 0.9
         True

@@ -24,8 +24,17 @@ class WithoutOutliers(MetaEstimatorMixin, BaseEstimator):
     With `max_rows`, it learns from a sample of that many, and then judges every row.
 
     Attributes:
-        detector_, estimator_: The fitted parts.
+        detector_: The fitted detector.
+        estimator_: The estimator, fitted on the rows that were kept.
         dropped_: For each training row, whether it was left out.
+
+    Example:
+        >>> from sklearn.linear_model import LinearRegression
+        >>> from optuna_zoo.estimators import KNNDistanceDetector, WithoutOutliers
+        >>> X, y = [[x] for x in [*range(20), 900]], [2 * x for x in [*range(20), 0]]  # The last is wrong.
+        >>> model = WithoutOutliers(KNNDistanceDetector(contamination=0.05), LinearRegression()).fit(X, y)
+        >>> bool(model.dropped_[-1]), model.coef_.round(3).tolist()
+        (True, [2.0])
     """
 
     def __init__(self, detector: Estimator, estimator: Estimator, *, max_rows: int | None = None) -> None:

@@ -22,11 +22,14 @@ class Consensus(Detector):
     trials against it.
 
     Args:
-        n_neighbors, support_fraction: As in `KNNDistanceDetector`.
+        n_neighbors: How many neighbours count.
+        support_fraction: The share of the rows that are central, as in `KNNDistanceDetector`.
         contamination: The share of the training rows that is flagged.
         max_samples: The most rows to learn from; None for all.
 
     Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import Consensus
         >>> X = np.random.default_rng(0).normal(size=(200, 3))
         >>> Consensus(random_state=0).fit(X).predict([[0, 0, 0], [0, 9, 0]]).tolist()
         [1, -1]

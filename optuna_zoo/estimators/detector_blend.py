@@ -22,8 +22,16 @@ class DetectorBlend(Verdicts, Average):
     """The weighted mean of detectors' standard scores, cut at the mean of their thresholds.
 
     Example:
-        >>> blend = oz.tune(["lof", "gaussian"], X, y, ensemble=True).best_estimator_
-        >>> blend.explain(X_new[blend.predict(X_new) == 1])
+        >>> import numpy as np
+        >>> import optuna_zoo as oz
+        >>> from optuna_zoo.estimators import DetectorBlend
+        >>> X = np.random.default_rng(0).normal(size=(200, 3))
+        >>> members = [
+        ...     oz.tune(name, X, n_trials=1, n_jobs=1, verbose=0, random_state=0).best_estimator_
+        ...     for name in ("knn_distance", "gaussian")
+        ... ]
+        >>> DetectorBlend(members, weights=[0.5, 0.5]).fit(X).predict([[0, 0, 0], [0, 9, 0]]).tolist()
+        [1, -1]
     """
 
     def fit(

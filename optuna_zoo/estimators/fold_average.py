@@ -17,11 +17,22 @@ class FoldAverage(Blend):
     """The mean answer of a prepared model's copies on several folds: a member of a blend.
 
     Args:
-        cv, random_state: They draw the folds, as in `tune`.
+        cv: The folds, as in `tune`.
+        random_state: Seeds the drawing of the folds.
         n_splits: Only the first so many are used.
 
     Attributes:
         estimators_: The fitted copies. `model_` is the bare model of the first.
+
+    Example:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> from optuna_zoo.estimators import AsGiven, FoldAverage, PreparedModel, TargetScaler
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> model = PreparedModel(Ridge(alpha=0.1), features=AsGiven(), target=TargetScaler())
+        >>> average = FoldAverage(model, cv=3).fit(X, y)
+        >>> len(average.estimators_), average.predict(X[:5]).shape
+        (3, (5,))
     """
 
     def __init__(

@@ -50,6 +50,16 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         score_: Its cross-validated score, which is optimistic because it was selected.
         estimator_: `estimator`, fitted on those columns.
         n_generations_: The generations that ran.
+
+    Example:
+        >>> import numpy as np
+        >>> from sklearn.linear_model import LinearRegression
+        >>> from optuna_zoo.estimators import GeneticFeatureSelector
+        >>> rng = np.random.default_rng(0)
+        >>> X = rng.normal(size=(200, 5))
+        >>> y = X[:, 1] - X[:, 3] + rng.normal(scale=0.1, size=200)
+        >>> GeneticFeatureSelector(LinearRegression(), random_state=0).fit(X, y).support_.tolist()
+        [False, True, False, True, False]
     """
 
     splits_inside = True  # So a search passes `groups` and `time` to `fit`.

@@ -26,8 +26,10 @@ _MOST_STRETCH = 2.0  # Between two fits' scales. More means that their training 
 
 
 class HeldOut(NamedTuple):
-    """Attributes:
-    weights: How many training rows each of these stands for.
+    """Training rows with scores from fits that did not see them.
+
+    Attributes:
+        weights: How many training rows each of these stands for.
     """
 
     rows: np.ndarray

@@ -73,7 +73,16 @@ class LandmarkSVC(_LandmarkSVM, ExpandedClassifier):
 
     Attributes:
         landmarks_: One row each.
-        weights_, bias_: The margins are `similarities @ weights_ + bias_`.
+        weights_: The margins are `similarities @ weights_ + bias_`.
+        bias_: One for each margin.
+
+    Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import LandmarkSVC
+        >>> X = np.random.default_rng(0).uniform(-2, 2, size=(300, 2))
+        >>> model = LandmarkSVC(n_landmarks=30, random_state=0).fit(X, np.hypot(*X.T) < 1)
+        >>> model.predict([[0, 0], [1.5, 1.5]]).tolist()
+        [True, False]
     """
 
     def __init__(
@@ -93,7 +102,16 @@ class LandmarkSVC(_LandmarkSVM, ExpandedClassifier):
 
 
 class LandmarkSVR(_LandmarkSVM, ExpandedRegressor):
-    """As `LandmarkSVC`, with a loss that is the square of any error beyond `epsilon`."""
+    """As `LandmarkSVC`, with a loss that is the square of any error beyond `epsilon`.
+
+    Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import LandmarkSVR
+        >>> X = np.random.default_rng(0).uniform(-2, 2, size=(300, 2))
+        >>> model = LandmarkSVR(C=100, n_landmarks=50, random_state=0).fit(X, np.sin(X[:, 0]))
+        >>> model.predict([[np.pi / 2, 0]]).round(1).tolist()
+        [1.0]
+    """
 
     def __init__(
         self,

@@ -31,12 +31,20 @@ class MDS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         metric: "euclidean", "manhattan", "cosine", "chebyshev", "canberra", "hamming", a function of two
             rows, or "precomputed": `X` then holds the distances to the training rows.
         n_landmarks: The most training rows to embed together, drawn at random.
-        max_iter, tol: "stress" stops after this many steps, or at one that gains less than this share of the
-            squared distances.
+        max_iter: "stress" stops after this many steps.
+        tol: It also stops at a step that gains less than this share of the squared distances.
 
     Attributes:
         landmark_rows_: The landmarks' places among the training rows.
         embedding_: Their coordinates.
+
+    Example:
+        >>> from sklearn.metrics import pairwise_distances
+        >>> from optuna_zoo.estimators import MDS
+        >>> distances = [[0, 3, 4], [3, 0, 5], [4, 5, 0]]
+        >>> points = MDS(n_components=2, metric="precomputed").fit_transform(distances)
+        >>> pairwise_distances(points)[1].round(3).tolist()
+        [3.0, 0.0, 5.0]
     """
 
     def __init__(

@@ -113,7 +113,16 @@ class PolynomialClassifier(_Polynomial, ExpandedClassifier):
 
     Attributes:
         terms_: For each term, the columns of `(X - offset_) / scale_` that it multiplies.
-        weights_, bias_: The margins are `terms @ weights_ + bias_`.
+        weights_: The margins are `terms @ weights_ + bias_`.
+        bias_: One for each margin.
+
+    Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import PolynomialClassifier
+        >>> X = np.random.default_rng(0).uniform(-2, 2, size=(300, 2))
+        >>> model = PolynomialClassifier(degree=2).fit(X, X[:, 0] * X[:, 1] > 0)
+        >>> model.predict([[1, 1], [1, -1]]).tolist()
+        [True, False]
     """
 
     def __init__(
@@ -135,7 +144,16 @@ class PolynomialClassifier(_Polynomial, ExpandedClassifier):
 
 
 class PolynomialRegressor(_Polynomial, ExpandedRegressor):
-    """As `PolynomialClassifier`. The loss of "svm" is the square of any error beyond `epsilon`."""
+    """As `PolynomialClassifier`. The loss of "svm" is the square of any error beyond `epsilon`.
+
+    Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import PolynomialRegressor
+        >>> X = np.random.default_rng(0).uniform(-2, 2, size=(300, 2))
+        >>> model = PolynomialRegressor(degree=2, alpha=1e-6).fit(X, X[:, 0] * X[:, 1])
+        >>> model.predict([[2, 3]]).round(1).tolist()
+        [6.0]
+    """
 
     def __init__(
         self,

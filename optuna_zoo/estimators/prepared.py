@@ -78,9 +78,14 @@ class PreparedModel(BaseEstimator):
         threshold_: The cut that `predict` uses, if there are two classes.
 
     Example:
-        >>> model = oz.tune("lightgbm", X, y, scoring="f1").best_estimator_
-        >>> model.predict(X_new)
-        >>> model.set_params(threshold=0.3).predict(X_new)  # Another cut needs no new fit.
+        >>> import optuna_zoo as oz
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, y = load_breast_cancer(return_X_y=True)
+        >>> model = oz.tune("logistic", X, y, n_trials=2, n_jobs=1, verbose=0, random_state=0).best_estimator_
+        >>> usual = model.predict(X)
+        >>> eager = model.set_params(threshold=0.1).predict(X)  # Another cut needs no new fit.
+        >>> bool(eager.sum() > usual.sum())
+        True
     """
 
     features_: Any  # A `Preparer`, or in a fold what stands in for it with rows that are prepared already.

@@ -158,8 +158,16 @@ class PreparedDetector(Verdicts, PreparedModel):
         rule_: What placed it: "contamination", "labels", "own" or "tail".
 
     Example:
-        >>> detector = oz.tune("knn_distance", X).best_estimator_
-        >>> detector.explain(X_new[detector.predict(X_new) == -1])
+        >>> import numpy as np
+        >>> import optuna_zoo as oz
+        >>> X = np.random.default_rng(0).normal(size=(200, 3))
+        >>> search = oz.tune("knn_distance", X, n_trials=2, n_jobs=1, verbose=0, random_state=0)
+        >>> detector = search.best_estimator_
+        >>> detector.predict([[0, 0, 0], [0, 9, 0]]).tolist()
+        [1, -1]
+        >>> reasons = detector.explain([[0, 9, 0]])
+        >>> int(reasons.to_numpy().argmax())  # The odd column.
+        1
     """
 
     calibrate = chunked = False

@@ -17,7 +17,16 @@ from optuna_zoo.estimators.prepared import Fit, PreparedModel, with_task
 
 
 class PreparedReducer(TransformerMixin, PreparedModel):
-    """Raw rows in, fewer columns out."""
+    """Raw rows in, fewer columns out.
+
+    Example:
+        >>> import optuna_zoo as oz
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> search = oz.tune("pca", X, space={"n_components": 2}, n_trials=1, n_jobs=1, verbose=0)
+        >>> search.best_estimator_.transform(X).shape
+        (150, 2)
+    """
 
     def fit_rows(self, rowset: Rowset, fit: Fit | None = None) -> Self:
         y = np.zeros(n_rows(rowset.X)) if rowset.y is None else rowset.y

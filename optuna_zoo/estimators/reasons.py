@@ -107,8 +107,10 @@ class UsualValues:
 
 
 class _Column:
-    """Attributes:
-    values: Up to `most`, at even quantiles: of the numbers and dates, or of the rows by their category.
+    """The usual values of one column.
+
+    Attributes:
+        values: Up to `most`, at even quantiles: of the numbers and dates, or of the rows by their category.
     """
 
     def __init__(self, column: pd.Series, most: int) -> None:

@@ -147,13 +147,22 @@ class StringSVC(ClassifierMixin, _StringSVM):
             `length` letters, each weighted by `decay` to the power of the letters that it skips.
         anchoring: For "levenshtein", the share of `edits` that is counted with no shifts allowed (Hamming's
             distance). It suits strings in which a letter's place has a meaning.
-        C, class_weight, max_iter: As for `SVC`.
+        C: The cost of the loss, against the penalty.
+        class_weight: A dict by label, or "balanced".
+        max_iter: The most steps of the solver; -1 for no limit.
         max_chars: Only this many characters of a string are read; `fit` warns of longer ones.
         max_rows: More training rows raise a `MemoryError`, since their kernel is held in memory.
 
     Attributes:
         svm_: The fitted `SVC`.
         support_strings_: Its support vectors.
+
+    Example:
+        >>> from optuna_zoo.estimators import StringSVC
+        >>> words = ["walking", "talking", "jumped", "bumped"]
+        >>> model = StringSVC().fit(words, ["now", "now", "past", "past"])
+        >>> model.predict(["stalking", "pumped"]).tolist()
+        ['now', 'past']
     """
 
     def __init__(
@@ -199,7 +208,14 @@ class StringSVC(ClassifierMixin, _StringSVM):
 
 
 class StringSVR(RegressorMixin, _StringSVM):
-    """As `StringSVC`, for amounts. `C`, `epsilon` and `tol` are `SVR`'s, in the target's unit."""
+    """As `StringSVC`, for amounts. `C`, `epsilon` and `tol` are `SVR`'s, in the target's unit.
+
+    Example:
+        >>> from optuna_zoo.estimators import StringSVR
+        >>> model = StringSVR(C=10).fit(["aaaa", "aaab", "abbb", "bbbb"], [0, 1, 3, 4])
+        >>> model.predict(["aabb"]).round().tolist()
+        [2.0]
+    """
 
     def __init__(
         self,

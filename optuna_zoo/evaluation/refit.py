@@ -23,11 +23,13 @@ _SCORED_ROWS = 1000  # For the model's score on its own training rows.
 
 @dataclass(frozen=True)
 class Fitted:
-    """Attributes:
-    rows: Those that it was fitted on.
-    cut: The parameters that the deadline changed, such as a booster's rounds.
-    train_score: On a sample of its own rows, where that means something and there was time.
-    extended: It is a fold's model, trained further.
+    """A model after its final fit.
+
+    Attributes:
+        rows: Those that it was fitted on.
+        cut: The parameters that the deadline changed, such as a booster's rounds.
+        train_score: On a sample of its own rows, where that means something and there was time.
+        extended: It is a fold's model, trained further.
     """
 
     estimator: PreparedModel

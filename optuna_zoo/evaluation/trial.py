@@ -91,18 +91,20 @@ class Seconds:
 
 @dataclass(frozen=True)
 class TrialResult:
-    """Attributes:
-    values: One for each goal. Empty if the trial failed, was pruned or was only timed.
-    fold_scores: The main score on each fold, as far as the trial got.
-    reported: For each other score or cost, its value on each fold; or its one value, if folds are pooled.
-    train_scores: For each score, its value on each fold's training rows, if those were asked for.
-    spreads: The standard deviations over folds of the seconds to fit and to score.
-    threshold: The best cut on all out-of-fold answers, if the cut is tuned.
-    chosen: The parameters that training settled, such as a booster's rounds.
-    unfinished: The time or a cap ended the training while the model was still improving.
-    capped: Our bound on iterations stopped the solver.
-    oof_predictions: Each fold's answers about its validation rows, if they were to be kept.
-    fold_models: Each fold's model, if they were to be kept and can be deployed; they hold `model_bytes`.
+    """What the evaluation of a trial gave.
+
+    Attributes:
+        values: One for each goal. Empty if the trial failed, was pruned or was only timed.
+        fold_scores: The main score on each fold, as far as the trial got.
+        reported: For each other score or cost, its value on each fold; or its one value, if folds are pooled.
+        train_scores: For each score, its value on each fold's training rows, if those were asked for.
+        spreads: The standard deviations over folds of the seconds to fit and to score.
+        threshold: The best cut on all out-of-fold answers, if the cut is tuned.
+        chosen: The parameters that training settled, such as a booster's rounds.
+        unfinished: The time or a cap ended the training while the model was still improving.
+        capped: Our bound on iterations stopped the solver.
+        oof_predictions: Each fold's answers about its validation rows, if they were to be kept.
+        fold_models: Each fold's model, if they were to be kept and can be deployed; they hold `model_bytes`.
     """
 
     values: tuple[float, ...] = ()

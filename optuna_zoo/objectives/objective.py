@@ -261,5 +261,12 @@ class Objective:
 
 
 def get_space(model: object, X: Table, y: "Vector | Table | None" = None, **options: Any) -> Space:
-    """The space that `tune` would search for this model and data. The options are `Objective`'s."""
+    """The space that `tune` would search for this model and data. The options are `Objective`'s.
+
+    Example:
+        >>> import optuna_zoo as oz
+        >>> from sklearn.datasets import load_iris
+        >>> "C" in oz.get_space("svm", *load_iris(return_X_y=True))
+        True
+    """
     return Objective(model, X, y, **options).space

@@ -27,12 +27,14 @@ HOPELESS_AFTER = 10  # Trials that all failed.
 
 
 class Trials:
-    """Args:
-    suggest: The objective's step.
-    own_names: A subclass overrides it, so nothing is known about what it draws.
+    """Reads and writes Optuna's trials for one problem.
 
-    Attributes:
-        names: The study's names for those parameters of the space whose own an earlier space has taken.
+    Args:
+        suggest: The objective's step.
+        own_names: A subclass overrides it, so nothing is known about what it draws.
+
+        Attributes:
+            names: The study's names for those parameters of the space whose own an earlier space has taken.
     """
 
     def __init__(self, problem: Problem, suggest: Callable[[BaseTrial], Params], own_names: bool) -> None:

@@ -49,8 +49,10 @@ _RULES = {
 
 
 class AnomalyTask(Task):
-    """Attributes:
-    codes: For each row, whether it is known to be normal, known to be an anomaly, or unknown.
+    """Finding anomalies, with or without labels.
+
+    Attributes:
+        codes: For each row, whether it is known to be normal, known to be an anomaly, or unknown.
     """
 
     own_options = ("anomaly_label", "contamination")

@@ -15,7 +15,9 @@ _DEVICE = re.compile("(^|__)(device|device_type|task_type)$")
 
 
 class Builder:
-    """Args:
+    """Makes the unfitted model for a setting.
+
+    Args:
         rows: Those of the final fit, which may be far more than a fold's.
         taken_over: New values for parameters that the user set.
 

@@ -16,10 +16,12 @@ from optuna_zoo.scheduling.budget import Budget
 
 @dataclass(frozen=True)
 class Final:
-    """Attributes:
-    changes: The parameters that differ from the trial's.
-    shortfall: Why rows were left out.
-    of_a_fold: It is one of the trial's own models, which a blend averages.
+    """The model that a trial leads to, as it was fitted in the end.
+
+    Attributes:
+        changes: The parameters that differ from the trial's.
+        shortfall: Why rows were left out.
+        of_a_fold: It is one of the trial's own models, which a blend averages.
     """
 
     fitted: Fitted
@@ -41,11 +43,13 @@ class Blended:
 
 @dataclass(frozen=True)
 class Outcome:
-    """Attributes:
-    eligible: The complete trials within the space.
-    oof: The best trial's.
-    final: The best trial's model. None with `refit=False`.
-    command: Opens the stored study in the dashboard.
+    """All that a report says about a search.
+
+    Attributes:
+        eligible: The complete trials within the space.
+        oof: The best trial's.
+        final: The best trial's model. None with `refit=False`.
+        command: Opens the stored study in the dashboard.
     """
 
     objective: Objective

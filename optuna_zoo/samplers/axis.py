@@ -53,6 +53,9 @@ class Axis(Scale):
         step: The distance between values; None for a continuous range.
 
     Example:
+        >>> import numpy as np
+        >>> import optuna
+        >>> from optuna_zoo.samplers import Axis
         >>> axis = Axis(optuna.distributions.FloatDistribution(1, 100, log=True))
         >>> axis.to_unit(np.array([10.0]))
         array([0.5])

@@ -25,8 +25,15 @@ class GeneticSampler(EvolutionarySampler):
         seed: Makes the search repeatable.
 
     Example:
-        >>> study = optuna.create_study(directions=["minimize", "maximize"], sampler=GeneticSampler(seed=0))
-        >>> study.optimize(objective, n_trials=500)
+        >>> import optuna
+        >>> from optuna_zoo.samplers import GeneticSampler
+        >>> def objective(trial):
+        ...     x = trial.suggest_int("x", -10, 10)
+        ...     return x**2, (x - 2) ** 2
+        >>> study = optuna.create_study(directions=["minimize", "minimize"], sampler=GeneticSampler(seed=0))
+        >>> study.optimize(objective, n_trials=21)
+        >>> sorted(trial.params["x"] for trial in study.best_trials)
+        [0, 1, 2]
     """
 
     def __init__(

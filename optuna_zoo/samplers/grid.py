@@ -24,8 +24,13 @@ class TreeGridSampler(NoRepeatSampler):
         k: How many values each range gets.
 
     Example:
+        >>> import optuna
+        >>> import optuna_zoo as oz
         >>> space = oz.Space(C=oz.Float(0.01, 100, log=True), kernel=["linear", "rbf"])
-        >>> oz.tune("svm", X, y, space=space, sampler=TreeGridSampler(space, 5))
+        >>> study = optuna.create_study(sampler=oz.samplers.TreeGridSampler(space, 5))
+        >>> study.optimize(lambda trial: space.suggest(trial)["C"])
+        >>> len(study.trials)
+        10
     """
 
     def __init__(self, space: Space, k: int) -> None:

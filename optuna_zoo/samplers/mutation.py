@@ -47,10 +47,14 @@ class MutationSampler(EvolutionarySampler):
         seed: Makes the search repeatable.
 
     Example:
+        >>> import optuna
+        >>> from optuna_zoo.samplers import MutationSampler
         >>> def objective(trial):
         ...     return (trial.suggest_float("x", -10, 10) - 2) ** 2
         >>> study = optuna.create_study(sampler=MutationSampler(seed=0))
         >>> study.optimize(objective, n_trials=20)
+        >>> round(study.best_params["x"])
+        2
         >>> later = optuna.create_study(sampler=MutationSampler(source_trials=study.trials))
     """
 

@@ -11,10 +11,11 @@ class Operators:
     A method of a subclass is given one `Axis` and an array of its values, and returns valid values.
 
     Example:
+        >>> from optuna_zoo.samplers import MutationSampler, Operators
         >>> class Timid(Operators):
         ...     def mutate(self, axis, values, rng, scale=0.15):
         ...         return super().mutate(axis, values, rng, scale / 4)
-        >>> sampler = oz.samplers.MutationSampler(operators=Timid())
+        >>> sampler = MutationSampler(operators=Timid())
     """
 
     def generate(self, axis: Scale, n: int, rng: np.random.Generator) -> np.ndarray:

@@ -19,8 +19,12 @@ class StratifiedSampler(NoRepeatSampler):
     """Covers n categories in n trials, in every branch, and puts each number where there are fewest.
 
     Example:
+        >>> import optuna
+        >>> from optuna_zoo.samplers import StratifiedSampler
         >>> study = optuna.create_study(sampler=StratifiedSampler(seed=0))
-        >>> study.optimize(lambda trial: trial.suggest_int("n", 1, 5), n_trials=5)  # Each of 1 to 5.
+        >>> study.optimize(lambda trial: trial.suggest_int("n", 1, 5), n_trials=5)
+        >>> sorted(trial.params["n"] for trial in study.trials)
+        [1, 2, 3, 4, 5]
     """
 
     def __init__(self, *, seed: int | None = None) -> None:

@@ -26,9 +26,13 @@ class GaussianProcess:
     The scales and the noise level are fitted under priors.
 
     Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.samplers import GaussianProcess
         >>> vectors = np.array([[-0.4], [0.0], [0.4]])
         >>> predict = GaussianProcess()(vectors, np.array([1.0, -1.0, 0.5]), np.array([0]))
         >>> means, spreads = predict(np.array([[0.1], [0.2]]))
+        >>> means.shape, spreads.shape
+        ((2,), (2,))
     """
 
     def __call__(self, vectors: np.ndarray, losses: np.ndarray, parameters: np.ndarray) -> Predict:

@@ -10,7 +10,9 @@ from optuna_zoo.scheduling.cost_model import CostModel
 
 
 class History:
-    """Args:
+    """The trials of a study, sorted by what they mean for the schedule.
+
+    Args:
         signs: For each goal, 1 if it is maximised and -1 if it is minimised.
         can_win: Whether a complete trial lies within today's space.
 

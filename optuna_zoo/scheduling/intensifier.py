@@ -18,8 +18,10 @@ Probe = Callable[[str, bool, Fidelity, Deadline], TrialResult]
 
 
 class Intensifier:
-    """Attributes:
-    hanging: The models that, untuned, did not end even on the smallest sample.
+    """Chooses each model's folds and rows.
+
+    Attributes:
+        hanging: The models that, untuned, did not end even on the smallest sample.
     """
 
     def __init__(self, budget: Budget, costs: CostModel) -> None:

@@ -69,10 +69,12 @@ class RefitPlanner:
         return min(policy.longest_refit_share * total, max(policy.refit_margin * self.seconds, stronger))
 
     def first(self, can_kill: bool, part: float = 1.0, hurry: bool = False) -> Attempt:
-        """Args:
-        can_kill: A fit that overruns is lost, rather than cut short or waited for.
-        part: This fit's part of the time, among a blend's.
-        hurry: After Ctrl-C.
+        """The first attempt at the final fit.
+
+        Args:
+            can_kill: A fit that overruns is lost, rather than cut short or waited for.
+            part: This fit's part of the time, among a blend's.
+            hurry: After Ctrl-C.
         """
         budget, policy, total = self._budget, self._policy, self._workload.rows
         if hurry:

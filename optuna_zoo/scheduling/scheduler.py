@@ -15,7 +15,9 @@ from optuna_zoo.scheduling.refit_planner import RefitPlanner
 
 
 class Scheduler:
-    """Args:
+    """Decides whether a trial starts, and its time limit.
+
+    Args:
         refit: Plans a trial's final fit. It gives None if there is to be none.
         blends: The best trials are to be blended.
         hanging: The models whose untuned trial is not worth any time.

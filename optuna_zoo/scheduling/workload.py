@@ -18,18 +18,22 @@ def unchanged(params: ReadOnlyParams, times: float, further: float) -> tuple[Par
 
 @dataclass(frozen=True)
 class Workload:
-    """Attributes:
-    rows: Those of the final fit. `train_rows`, `validation_rows` and `folds` are the whole plan's.
-    learned_rows: The model learns from a sample of at most this many.
-    width: The values in a row.
-    growth: A fit's time grows with this power of the rows.
-    refit_fits: The final fit costs this many fits.
-    keeps_folds: No fold may be dropped. `own_splits`: they are the user's, and are sampled only in need.
-    can_stop: A fit ends by its deadline. `stops_early`: it chooses its rounds. `adapts`: it takes any time.
-    is_known: The model is one of a family's own, whose cost can be foreseen.
-    entrant: What "auto" knows of it. `settings` and `parameters` count those of its space.
-    opening_trials: Among several models, it gets these before any is favoured.
-    rescale: As `Trainer.rescaled`.
+    """The size of the work, and how a model copes with a deadline.
+
+    Attributes:
+        rows: Those of the final fit. `train_rows`, `validation_rows` and `folds` are the whole plan's.
+        learned_rows: The model learns from a sample of at most this many.
+        width: The values in a row.
+        growth: A fit's time grows with this power of the rows.
+        refit_fits: The final fit costs this many fits.
+        keeps_folds: No fold may be dropped. `own_splits`: they are the user's, and are sampled only in need.
+        can_stop: A fit ends by its deadline.
+        stops_early: A fit chooses its rounds.
+        adapts: A fit takes any time that it is given.
+        is_known: The model is one of a family's own, whose cost can be foreseen.
+        entrant: What "auto" knows of it. `settings` and `parameters` count those of its space.
+        opening_trials: Among several models, it gets these before any is favoured.
+        rescale: As `Trainer.rescaled`.
     """
 
     label: str

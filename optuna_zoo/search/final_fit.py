@@ -13,8 +13,10 @@ from optuna_zoo.workers.jobs import OutOfTime, WorkerDied
 
 
 class FinalFit:
-    """Attributes:
-    interrupted: Ctrl-C has been pressed. A second one raises.
+    """Fits the models that a search returns.
+
+    Attributes:
+        interrupted: Ctrl-C has been pressed. A second one raises.
     """
 
     def __init__(self, context: Context, interrupted: bool, for_the_test: bool = False) -> None:

@@ -38,9 +38,11 @@ class StoppableStudy(optuna.Study):
 
 @dataclass
 class SearchLoop:
-    """Attributes:
-    selector: Chooses among several models, unless the sampler does.
-    heartbeat: None when no other process can see the study.
+    """Starts trials and records their results until the search ends.
+
+    Attributes:
+        selector: Chooses among several models, unless the sampler does.
+        heartbeat: None when no other process can see the study.
     """
 
     context: Context

@@ -39,7 +39,13 @@ class Leaf(ABC):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Fixed(Leaf):
-    """One value that is not searched. Wrap a list in it to pass the list itself."""
+    """One value that is not searched. Wrap a list in it to pass the list itself.
+
+    Example:
+        >>> import optuna_zoo as oz
+        >>> list(oz.Space(layers=oz.Fixed([64, 32]), activation=["relu", "tanh"]).grid(1))
+        [{'layers': [64, 32], 'activation': 'relu'}, {'layers': [64, 32], 'activation': 'tanh'}]
+    """
 
     value: Any
 
@@ -133,7 +139,14 @@ class _Range(Leaf):
 
 @dataclass(frozen=True, repr=False)
 class Float(_Range):
-    """A real number from `low` to `high`, both included."""
+    """A real number from `low` to `high`, both included.
+
+    Example:
+        >>> import optuna_zoo as oz
+        >>> space = oz.Space(C=oz.Float(1, 100, log=True))
+        >>> [round(setting["C"], 6) for setting in space.grid(3)]
+        [1.0, 10.0, 100.0]
+    """
 
     def __post_init__(self) -> None:
         self._settle(float, FloatDistribution)
@@ -148,7 +161,14 @@ class Float(_Range):
 
 @dataclass(frozen=True, repr=False)
 class Int(_Range):
-    """A whole number from `low` to `high`, both included."""
+    """A whole number from `low` to `high`, both included.
+
+    Example:
+        >>> import optuna_zoo as oz
+        >>> space = oz.Space(n_neighbors=oz.Int(1, 7, step=2))
+        >>> [setting["n_neighbors"] for setting in space.grid(10)]
+        [1, 3, 5, 7]
+    """
 
     _: KW_ONLY
     step: int = 1

@@ -36,6 +36,12 @@ class Choice:
 
     `options` is a list of values, or a dict from each value to the `Space` that is active with it.
     A value is any object. A `Float` or `Int` among them is a range: `Choice([None, Int(2, 20)])`.
+
+    Example:
+        >>> import optuna_zoo as oz
+        >>> kernel = oz.Choice({"linear": oz.Space(), "poly": oz.Space(degree=oz.Int(2, 3))})
+        >>> list(oz.Space(kernel=kernel).grid(2))
+        [{'kernel': 'linear'}, {'kernel': 'poly', 'degree': 2}, {'kernel': 'poly', 'degree': 3}]
     """
 
     def __init__(self, options: Iterable[object] | Mapping[Any, Mapping[str, object]]) -> None:
@@ -128,6 +134,17 @@ class Space(Mapping[str, Node]):
 
     In a study, a parameter under a branch is named by its path, such as `kernel.rbf.gamma`.
     A *point* is a setting under those names, as in `trial.params`.
+
+    Example:
+        >>> import optuna
+        >>> import optuna_zoo as oz
+        >>> space = oz.Space(
+        ...     C=oz.Float(0.01, 100, log=True),
+        ...     kernel=oz.Choice({"linear": oz.Space(), "rbf": oz.Space(gamma=oz.Float(0.001, 1, log=True))}),
+        ... )
+        >>> trial = optuna.trial.FixedTrial({"C": 1.0, "kernel": "rbf", "kernel.rbf.gamma": 0.1})
+        >>> space.suggest(trial)
+        {'C': 1.0, 'kernel': 'rbf', 'gamma': 0.1}
     """
 
     def __init__(self, nodes: Mapping[str, object] | None = None, /, **named: object) -> None:

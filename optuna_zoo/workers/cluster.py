@@ -64,8 +64,10 @@ def _on_pools(name: str, method: str) -> None:
 
 
 class Cluster:
-    """Args:
-    apart: Run each job in a child process of its Dask worker, since Dask cannot stop a thread.
+    """Runs jobs on the workers of a Dask client.
+
+    Args:
+        apart: Run each job in a child process of its Dask worker, since Dask cannot stop a thread.
     """
 
     def __init__(self, client: Any, context: object, libraries: Sequence[str], apart: bool) -> None:

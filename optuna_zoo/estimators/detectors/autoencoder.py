@@ -30,6 +30,13 @@ class AutoencoderDetector(Detector):
 
     Attributes:
         network_: The fitted `MLPRegressor`.
+
+    Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import AutoencoderDetector
+        >>> X = np.random.default_rng(0).normal(size=(200, 1)) * [1, 2]  # Rows on a line.
+        >>> AutoencoderDetector(random_state=0).fit(X).predict([[0.5, 1], [0.5, -1]]).tolist()
+        [1, -1]
     """
 
     def __init__(

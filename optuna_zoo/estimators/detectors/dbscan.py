@@ -26,6 +26,13 @@ class DBSCANDetector(Detector):
         contamination: The share of the training rows that is flagged when `eps` is None.
         max_samples: The most rows to keep; None for all. With `eps` given, `min_samples` shrinks with the
             sample, so that it asks for the same density.
+
+    Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import DBSCANDetector
+        >>> X = np.random.default_rng(0).normal(size=(200, 3))
+        >>> DBSCANDetector(random_state=0).fit(X).predict([[0, 0, 0], [0, 9, 0]]).tolist()
+        [1, -1]
     """
 
     def __init__(

@@ -23,6 +23,7 @@ class ECODDetector(Detector):
         max_samples: The most rows to keep; None for all.
 
     Example:
+        >>> from optuna_zoo.estimators import ECODDetector
         >>> detector = ECODDetector().fit([[value] for value in range(100)])
         >>> detector.predict([[50], [500]]).tolist()
         [1, -1]

@@ -22,6 +22,13 @@ class GaussianDetector(Detector):
             value keeps its share of them, unless it is in under 1.5% of the rows.
         contamination: The share of the training rows that is flagged.
         max_samples: The most rows to learn from; None for all.
+
+    Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import GaussianDetector
+        >>> X = np.random.default_rng(0).normal(size=(200, 3))
+        >>> GaussianDetector(random_state=0).fit(X).predict([[0, 0, 0], [0, 9, 0]]).tolist()
+        [1, -1]
     """
 
     def __init__(

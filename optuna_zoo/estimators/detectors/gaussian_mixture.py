@@ -23,6 +23,13 @@ class GaussianMixtureDetector(Detector):
 
     Attributes:
         mixture_: The fitted `GaussianMixture`, of rows less `centre_`.
+
+    Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import GaussianMixtureDetector
+        >>> X = np.random.default_rng(0).normal(size=(200, 3))
+        >>> GaussianMixtureDetector(random_state=0).fit(X).predict([[0, 0, 0], [0, 9, 0]]).tolist()
+        [1, -1]
     """
 
     def __init__(

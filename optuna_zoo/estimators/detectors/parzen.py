@@ -26,6 +26,13 @@ class ParzenDetector(Detector):
 
     Attributes:
         bandwidth_: The bandwidth in the units of `X`.
+
+    Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import ParzenDetector
+        >>> X = np.random.default_rng(0).normal(size=(200, 3))
+        >>> ParzenDetector(random_state=0).fit(X).predict([[0, 0, 0], [0, 9, 0]]).tolist()
+        [1, -1]
     """
 
     def __init__(

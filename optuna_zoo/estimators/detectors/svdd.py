@@ -29,8 +29,16 @@ class SVDD(Detector):
         max_samples: The most rows to learn from; None for all. The solver holds their square.
 
     Attributes:
-        support_vectors_, dual_coef_: The rows with a weight, and those weights.
+        support_vectors_: The rows with a weight.
+        dual_coef_: Those weights.
         radius_: The sphere's radius.
+
+    Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import SVDD
+        >>> X = np.random.default_rng(0).normal(size=(200, 3))
+        >>> SVDD(gamma=0.05).fit(X).predict([[0, 0, 0], [0, 9, 0]]).tolist()
+        [1, -1]
     """
 
     def __init__(

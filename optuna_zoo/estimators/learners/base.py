@@ -33,10 +33,12 @@ _OFFSET_ROWS = 2000  # Scoring a row costs about as much as learning from it.
 
 
 class _Evidence(NamedTuple):
-    """Attributes:
-    columns: The rows, with long tails drawn in.
-    detectors: A column of standard scores for each detector, higher for more normal rows.
-    nearness: The log ratio of the distances to normal rows and to known anomalies.
+    """What the members of a learner are told about some rows.
+
+    Attributes:
+        columns: The rows, with long tails drawn in.
+        detectors: A column of standard scores for each detector, higher for more normal rows.
+        nearness: The log ratio of the distances to normal rows and to known anomalies.
     """
 
     columns: np.ndarray

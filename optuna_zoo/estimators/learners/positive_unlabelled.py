@@ -29,6 +29,8 @@ class PositiveUnlabelledDetector(Learner):
         max_samples: The most rows to learn from, known anomalies first; None for all.
 
     Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import PositiveUnlabelledDetector
         >>> X = np.random.default_rng(0).normal(size=(300, 3))
         >>> X[:5, 0] += 4
         >>> y = [1] * 5 + [np.nan] * 295

@@ -16,7 +16,11 @@ class SupervisedDetector(Learner):
     A row that stands out in a way that no known anomaly does is flagged too.
 
     Args:
-        n_estimators, learning_rate, num_leaves, min_child_samples, colsample_bytree: As in LightGBM.
+        n_estimators: How many trees.
+        learning_rate: What each tree is scaled by.
+        num_leaves: The most leaves of a tree.
+        min_child_samples: The fewest rows in a leaf.
+        colsample_bytree: The share of the columns that a tree sees.
         tree_weight: The trees' weight, beside 1 for the kernel model and 1 for nearness to known anomalies.
         stacked: The models see the scores of four detectors beside the columns.
         unknown_weight: What a row with no label counts for, beside one that is known to be normal.
@@ -24,6 +28,8 @@ class SupervisedDetector(Learner):
         max_samples: The most rows to learn from, known anomalies first; None for all.
 
     Example:
+        >>> import numpy as np
+        >>> from optuna_zoo.estimators import SupervisedDetector
         >>> X = np.random.default_rng(0).normal(size=(600, 3))
         >>> detector = SupervisedDetector(random_state=0).fit(X, X[:, 0] > 1.5)
         >>> detector.predict([[0, 0, 0], [2, 0, 0], [0, 0, -9]]).tolist()

@@ -36,7 +36,7 @@ def level_name(value: object) -> str | None:
 def factorize(column: pd.Series, name: Hashable) -> tuple[np.ndarray, np.ndarray]:
     """Codes, -1 where missing, and the distinct values."""
     try:
-        codes, values = pd.factorize(column.array)
+        codes, values = column.array.factorize()
     except TypeError:
         raise TypeError(
             f"Column {name!r} holds lists, dicts or arrays, but each argument must be a string, "

@@ -15,6 +15,7 @@ from scipy.sparse.csgraph import connected_components
 
 from optuna_zoo._types import Table
 from optuna_zoo.data.chunks import Rows, lazily
+from optuna_zoo.data.frames import to_pandas
 from optuna_zoo.data.table import is_frame, n_rows
 
 _ID_SHARE = 0.95  # A column of whole numbers, text or dates with this share of distinct values names rows.
@@ -138,7 +139,7 @@ def _columns(X: Table) -> Iterator[pd.Series]:
             sums = sparse.csr_matrix(X).sorted_indices() @ factors
         return iter([pd.Series(sums)])
     if is_frame(X):
-        frame = X if isinstance(X, pd.DataFrame) else X.to_pandas()
+        frame = to_pandas(X)
     elif isinstance(X, list):
         frame = pd.DataFrame(X) if isinstance(X[0], dict | list | tuple) else pd.Series(X).to_frame()
     else:

@@ -12,6 +12,7 @@ from sklearn.exceptions import DataConversionWarning
 from optuna_zoo._text import count
 from optuna_zoo._types import Params, ReadOnlyParams, Table, Target, Vector
 from optuna_zoo.data.copies import find_copies, ties
+from optuna_zoo.data.frames import to_pandas
 from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.order import time_ranks
 from optuna_zoo.data.table import indexable, is_frame, n_rows, shape_of, take
@@ -179,7 +180,7 @@ def as_target(y: Any, X: Table, allow_gaps: bool = False) -> np.ndarray:
     """A vector, or a matrix where there are several targets."""
     if y is None:
         raise ValueError("This model requires y to be passed, but the target y is None.")
-    y = y.toarray() if sparse.issparse(y) else y.to_pandas() if hasattr(y, "to_pandas") else y
+    y = y.toarray() if sparse.issparse(y) else to_pandas(y)
     shape = (
         shape_of(y) if hasattr(y, "shape") or (isinstance(y, list) and y and isinstance(y[0], list)) else ()
     )
@@ -206,8 +207,7 @@ def as_vector(values: Vector | Table, name: str, X: Table, allow_gaps: bool = Fa
     if isinstance(values, str) or np.isscalar(values):
         raise TypeError(f"{name} must hold one value a row, not {values!r}. For a column, pass df[name].")
     _check_index(values, name, X)
-    if hasattr(values, "to_pandas"):
-        values = values.to_pandas()
+    values = to_pandas(values)
     if isinstance(values, list | tuple) and not any(isinstance(value, list) for value in values[:1]):
         values = pd.Series(values, dtype=object)
     array = values.to_numpy() if isinstance(values, pd.Series | pd.DataFrame) else np.asarray(values)

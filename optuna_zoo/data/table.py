@@ -10,6 +10,7 @@ from scipy import sparse
 
 from optuna_zoo._text import some
 from optuna_zoo._types import Table
+from optuna_zoo.data.frames import to_pandas
 
 
 def is_frame(X: object) -> TypeGuard[pd.DataFrame]:
@@ -78,7 +79,7 @@ def as_table(X: Table) -> Any:
     """`X` as a pandas frame, or as a CSR matrix of floats when it is sparse."""
     X = indexable(X)
     if is_frame(X):
-        X = X if isinstance(X, pd.DataFrame) else X.to_pandas()
+        X = to_pandas(X)
         if X.shape[1] and all(
             isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in X.dtypes
         ):

@@ -2,11 +2,14 @@
 
 from sklearn.linear_model import LogisticRegression
 
-from optuna_zoo._types import Params, ReadOnlyParams
+from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Space
+
+# Before scikit-learn 1.8, l1_ratio does nothing under the default penalty.
+_MIXES = {"penalty": "elasticnet"} if LogisticRegression().get_params().get("penalty") == "l2" else {}
 
 
 def strength(data: DataProfile, c: float) -> dict[str, float]:
@@ -19,14 +22,14 @@ class Logistic(Family):
     name = "logistic"
     estimators = {"classification": LogisticRegression}
     cheap_work = 3e5
-    needs = {"l1_ratio": {"solver": "saga"}}
+    needs = {"l1_ratio": {"solver": "saga", **_MIXES}}
 
     def space(self, data: DataProfile) -> Space:
         (name,) = strength(data, 1.0)
         # The older `penalty` parameter overrules l1_ratio.
         mixed = data.given.get("penalty", "elasticnet") == "elasticnet"
-        lbfgs = Space(max_iter=Fixed(1000), **({"l1_ratio": Fixed(0.0)} if mixed else {}))
-        saga = Space(max_iter=Fixed(200), **({"l1_ratio": Float(0.05, 1.0)} if mixed else {}))
+        lbfgs = Space(max_iter=Fixed(1000), **({"l1_ratio": Fixed(0.0)} if mixed and not _MIXES else {}))
+        saga = Space(max_iter=Fixed(200), **({"l1_ratio": Float(0.05, 1.0), **_MIXES} if mixed else {}))
         return Space(
             **{name: Float(*sorted(strength(data, c)[name] for c in (1e-4, 1e4)), log=True)},
             solver=Choice({"lbfgs": lbfgs, "saga": saga}),
@@ -35,6 +38,11 @@ class Logistic(Family):
 
     def first_trials(self, data: DataProfile) -> list[Params]:
         return [strength(data, 0.05), strength(data, 20.0)]
+
+    def assign(self, model: Estimator, params: ReadOnlyParams) -> Estimator:
+        model.set_params(**params)
+        unset = getattr(model, "penalty", None) == "elasticnet" and model.l1_ratio is None
+        return model.set_params(l1_ratio=0.0) if unset else model
 
     def allows(self, params: ReadOnlyParams) -> bool:
         has_l1 = params.get("l1_ratio") not in (0, None) or params.get("penalty") in ("l1", "elasticnet")

@@ -2,7 +2,7 @@
 
 from sklearn.linear_model import SGDClassifier, SGDRegressor
 
-from optuna_zoo._types import Params, ReadOnlyParams
+from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family, for_each
 from optuna_zoo.families._profile import DataProfile
@@ -53,6 +53,11 @@ class SGD(Family):
                 "alpha": 1e-3 * data.row_weight,
             }
         ]
+
+    def assign(self, model: Estimator, params: ReadOnlyParams) -> Estimator:
+        model.set_params(**params)
+        unset = model.eta0 == 0 and model.learning_rate != "optimal"  # The default of older classifiers.
+        return model.set_params(eta0=0.01) if unset else model
 
     def allows(self, params: ReadOnlyParams) -> bool:
         return not (params.get("alpha") == 0 and params.get("learning_rate") == "optimal")

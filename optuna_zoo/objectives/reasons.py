@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from optuna_zoo._types import Table, Vector
+from optuna_zoo.data.frames import to_pandas
 from optuna_zoo.data.table import is_frame
 
 _NUMBER = r"(?:[-+]?\d[\d.]*(?:e[-+]?\d+)?|nan|\.\.\.)"
@@ -24,7 +25,7 @@ def reason_for(error: BaseException, X: Table, y: np.ndarray) -> str:
 
 def _text_columns(X: Table) -> list[Hashable]:
     if is_frame(X):
-        frame = X if isinstance(X, pd.DataFrame) else X.to_pandas()
+        frame = to_pandas(X)
         return [column for _, column in frame.select_dtypes(exclude=["number", "bool"]).items()]
     if isinstance(X, list | pd.Series) or (isinstance(X, np.ndarray) and X.dtype.kind in "OU"):
         return [np.array(X, dtype=object).ravel()]

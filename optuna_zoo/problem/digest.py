@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from optuna_zoo.data.frames import to_pandas
 from optuna_zoo.data.table import is_frame
 from optuna_zoo.estimators.protocol import is_estimator
 from optuna_zoo.space import Choice
@@ -60,7 +61,7 @@ def _contents(value: Any, path: tuple[int, ...]) -> object:
     if isinstance(value, np.ndarray):
         return value.shape, hashlib.sha256(repr(value.tolist()).encode()).hexdigest()
     if is_frame(value):
-        frame = value if isinstance(value, pd.DataFrame) else value.to_pandas()
+        frame = to_pandas(value)
         return [(repr(name), isinstance(c.dtype, pd.CategoricalDtype), inner(c)) for name, c in frame.items()]
     if isinstance(value, pd.Series):
         if isinstance(value.dtype, pd.CategoricalDtype | pd.StringDtype):

@@ -15,6 +15,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from tables import numeric_table, tune
 
+from optuna_zoo.data.frames import to_pandas
+
 
 def clean_table():
     rng = np.random.default_rng(0)
@@ -243,3 +245,30 @@ def test_columns_match_by_name_without_preparation_too():
     X = pd.DataFrame(X).add_prefix("x")
     search = tune("lightgbm", X, y, preprocess=False, n_trials=1)
     assert (search.predict(X[X.columns[::-1]].assign(extra=1)) == search.predict(X)).all()
+
+
+def test_polars_is_read_as_it_converts_itself_but_without_pyarrow(monkeypatch):
+    noon = datetime.datetime(2024, 7, 1, 12)
+    frame = pl.DataFrame(
+        {
+            "whole": [1, None],
+            "flag": [True, None],
+            "text": ["é", None],
+            "category": pl.Series(["b", None], dtype=pl.Categorical),
+            "grade": pl.Series(["low", None], dtype=pl.Enum(["low", "high"])),
+            "day": [noon.date(), None],
+            "zoned": pl.Series([noon, None]).dt.replace_time_zone("Asia/Tokyo"),
+            "wait": [datetime.timedelta(hours=1), None],
+            "clock": [noon.time(), None],
+            "price": [decimal.Decimal("1.50"), None],
+            "record": [{"a": 1}, {"a": 2}],
+            "nothing": [None, None],
+        }
+    )
+    pd.testing.assert_frame_equal(to_pandas(frame), frame.to_pandas())
+    X, y = clean_table()
+    expected = tune("ridge", X, y).predict(X)
+    X, y = pl.from_pandas(X), pl.from_pandas(y)
+    for kind in (pl.DataFrame, pl.Series):
+        monkeypatch.delattr(kind, "to_pandas")
+    assert tune("ridge", X, y).predict(X) == pytest.approx(expected)

@@ -5,11 +5,16 @@ import warnings
 from pathlib import Path
 
 import optuna
+import pandas as pd
 import pytest
 from calls import STUDIES, tune
 from optuna.storages.journal import JournalFileBackend
 
 from optuna_zoo.scoring.scorer import Scoring
+
+pytestmark = pytest.mark.skipif(
+    pd.__version__.startswith("2."), reason="The studies are of tables in the dtypes of pandas 3."
+)
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ def load(name: str) -> "SentenceTransformer":
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError:
-        raise ImportError(f"The sentence model {name!r} needs: pip install 'optuna-zoo[text]'") from None
+        raise ImportError(f"The sentence model {name!r} needs: pip install sentence-transformers") from None
     return SentenceTransformer(name)
 
 

@@ -4,11 +4,11 @@ import math
 from typing import cast
 
 import numpy as np
-from sklearn.utils.class_weight import compute_class_weight
 
 from optuna_zoo._types import Estimator
 from optuna_zoo.data.chunks import Rows
 from optuna_zoo.data.folds import Prepared
+from optuna_zoo.estimators.class_weights import class_factors
 
 # Stochastic gradient descent gains little after this many rows, whatever the size of the data.
 _UPDATES = 3_000_000
@@ -21,9 +21,7 @@ def fit_in_chunks(model: Estimator, train: Prepared, classes: np.ndarray | None)
     if classes is not None:
         extra["classes"] = classes
         if params.get("class_weight") == "balanced":  # One chunk cannot tell the balance.
-            weights = compute_class_weight(
-                "balanced", classes=classes, y=train.y, sample_weight=train.weights
-            )
+            weights = class_factors("balanced", classes, train.y, train.weights)
             model.set_params(class_weight=dict(zip(classes, weights, strict=True)))
     seed = params.get("random_state")
     rng = np.random.default_rng(seed if isinstance(seed, int) else 0)

@@ -5,12 +5,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import gen_batches, get_tags
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from optuna_zoo._types import ClassWeight, Matrix, Table, Vector
 from optuna_zoo.estimators.checks import check_amounts, checked_weights
+from optuna_zoo.estimators.class_weights import class_factors
 
 MAX_CELLS = 2**28  # 2 GiB of features for the training rows.
 _BLOCK_ROWS = 2048
@@ -68,9 +68,7 @@ class ExpandedClassifier(ClassifierMixin, ExpandedModel):
         if len(self.classes_) < 2:
             raise ValueError("The training rows have only one class; a classifier needs two or more.")
         members, used = y[:, None] == self.classes_, weights > 0
-        factors = compute_class_weight(
-            self.class_weight, classes=self.classes_, y=y[used], sample_weight=weights[used]
-        )
+        factors = class_factors(self.class_weight, self.classes_, y[used], weights[used])
         targets = np.where(members[:, 1:] if len(self.classes_) == 2 else members, 1.0, -1.0)
         return self._fit_weighted(X, targets, checked_weights(weights * (members @ factors), len(y)))
 

@@ -14,7 +14,7 @@ class AdjustedTarget(TargetScaler):
         output: Of a loss with several outputs, such as a mean and a variance, the one to predict.
         shift: Added to every prediction, so that a quantile covers its share of new rows.
         floor: No prediction is below this share of the target's mean, or its least positive value if that is
-            lower. A deviance is undefined from zero down.
+            lower or the target has no zeros. A deviance is undefined from zero down.
 
     Example:
         >>> target = AdjustedTarget(TargetScaler(), floor=0.01)
@@ -37,7 +37,9 @@ class AdjustedTarget(TargetScaler):
     def fit_transform(self, y: np.ndarray) -> np.ndarray:
         y = np.asarray(y, dtype=np.float64)
         self.target_ = clone(self.target)
-        if self.floor is not None:
+        if self.floor and y.min() > 0:
+            self.lowest_ = float(y.min())
+        elif self.floor is not None:
             self.lowest_ = float(y[y > 0].min(initial=self.floor * abs(y.mean())))
         return self.target_.fit_transform(y)
 

@@ -47,6 +47,7 @@ from optuna_zoo.estimators.calibration import Sharpening, sharpened
 from optuna_zoo.estimators.chunked import fit_in_chunks
 from optuna_zoo.estimators.column_settings import follow_columns
 from optuna_zoo.estimators.fitting import CALIBRATION_FOLDS, fit_calibrated, fit_plainly
+from optuna_zoo.estimators.links import answering
 from optuna_zoo.estimators.protocol import fresh, fresh_with_parts, leaning
 from optuna_zoo.estimators.weights import coefficients, importances
 
@@ -199,7 +200,7 @@ class PreparedModel(BaseEstimator):
 
     def _ask(self, part: str, method: str, X: Table) -> np.ndarray:
         check_is_fitted(self, "predictor_")
-        ask = getattr(getattr(self, part), method)
+        ask = answering(getattr(self, part), method, self.model_)
         if isinstance(rows := lazily(X) if self.chunked else X, Rows):
             return np.concatenate([ask(self.features_.transform(chunk)) for chunk in rows.chunks()])
         return ask(self.features_.transform(X))

@@ -75,6 +75,7 @@ class LightGBM(BoostingFamily):
         early_stopping_round="early_stopping_rounds early_stopping n_iter_no_change",
         categorical_feature="categorical_features categorical_column cat_feature cat_column",
         monotone_constraints="monotone_constraint monotonic_cst mc",
+        feature_contri="feature_contrib fc fp feature_penalty",
         is_unbalance="unbalance unbalanced_sets",
         max_bin="max_bins",
         linear_tree="linear_trees",

@@ -1,6 +1,6 @@
 """The loss follows the score, and without a score, the score follows the loss."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,9 +27,11 @@ _CLEARLY = 1.5  # Standard errors. A smaller gap in coverage is as likely to be 
 _FLOOR = 0.01  # Of the mean. Any lower, and a few rows that a model put below zero would decide its deviance.
 
 
-def own_score(spec: ModelSpec, y: np.ndarray) -> str | Callable[..., float] | None:
-    """The score that measures the loss of the user's regressor, unless that is the squared error."""
-    losses = _with_loss(spec, None, y).losses
+def own_score(specs: Iterable[ModelSpec], y: np.ndarray) -> str | Callable[..., float] | None:
+    """The score that measures the loss that the user's regressors share, unless it is the squared error."""
+    losses, *others = (_with_loss(spec, None, y).losses for spec in specs)
+    if any(other != losses for other in others):
+        return None
     if len(losses) > 1:
         return MeanPinball(tuple(map(quantile_of, losses)))
     if not losses or losses[0].name == "squared" or not _suits(losses[0], y):

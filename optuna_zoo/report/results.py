@@ -52,6 +52,7 @@ def cv_results(outcome: Outcome, trials: Sequence[FrozenTrial]) -> Params:
         results |= _columns("test", name, folds, n_splits)
         if name in goals.names:
             results[f"mean_test_{name}"] = values[:, goals.names.index(name)]
+        results[f"mean_test_{name}"][np.isnan(values[:, 0])] = np.nan
         merit = results[f"mean_test_{name}"] * (-1 if is_cost(goal) else 1)
         results[f"rank_test_{name}"] = rankdata(-np.nan_to_num(merit, nan=-np.inf), method="min").astype(int)
     training = [own.get(records.TRAIN_SCORES, {}) for own in attributes]

@@ -1,6 +1,5 @@
 """A model that costs one pass over the rows, for a search whose time was too short for its own to learn."""
 
-import copy
 import math
 
 from sklearn.linear_model import Ridge
@@ -50,8 +49,8 @@ def is_starved(context: Context) -> bool:
 
 def fallback_for(objective: Objective, budget: Budget) -> tuple[Objective, Budget]:
     """The same task for the fallback, and what is left of the time."""
-    other, policy = copy.copy(objective), budget.policy
-    other._start(objective.problem.with_model(Fallback()))
+    other = objective.for_search(objective.problem.task.seed, None, Fallback())
+    policy = budget.policy
     left = (budget.end - budget.clock() - policy.overrun_seconds) / (1 + policy.overrun_share)
     return other, Budget(1, max(left, policy.fallback_seconds) if budget.covers_refit else None)
 

@@ -53,5 +53,5 @@ def _fitted(context: Context, outcome: Outcome, final_fit: FinalFit) -> Outcome:
         if outcome.blended is not None:
             rows = (valid for _, valid in objective.splits)
             oof = list(zip(rows, outcome.blended.answers, strict=False))
-        task.finish(outcome.estimator, oof or None)
-    return outcome
+        notes = task.finish(outcome.estimator, oof or None)
+    return replace(outcome, notes=[*outcome.notes, *notes])

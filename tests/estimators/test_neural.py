@@ -30,6 +30,7 @@ from optuna_zoo.estimators.neural._inputs import Ragged
 from optuna_zoo.estimators.neural._layers import Recurrent
 from optuna_zoo.evaluation import Config, Keep, TrialSpec
 from optuna_zoo.families import family_named, family_of
+from optuna_zoo.families._network import NetworkFamily
 
 SMALL = {"random_state": 0, "n_threads": 1}
 
@@ -273,7 +274,7 @@ def variations(space, context):
             yield from variations(option.branch, context | {name: value})
 
 
-@pytest.mark.parametrize("name", [name for name in oz.list_families() if family_named(name).anytime])
+@pytest.mark.parametrize("name", [n for n in oz.list_families() if isinstance(family_named(n), NetworkFamily)])
 def test_every_parameter_of_every_branch_changes_the_network(name):
     X, y = numeric_table(rows=150, columns=3)
     y[:50], family = 0, family_named(name)

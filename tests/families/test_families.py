@@ -18,11 +18,16 @@ from tables import messy_table, numeric_table, tune
 
 import optuna_zoo as oz
 from optuna_zoo.families import family_named
+from optuna_zoo.families._network import NetworkFamily
+
+
+def is_network(name):
+    return isinstance(family_named(name), NetworkFamily)
 
 
 def table_families(task):
     """Networks, strings, detectors and reducers have suites of their own."""
-    return [n for n in oz.list_families(task) if n != "string_svm" and not family_named(n).anytime]
+    return [n for n in oz.list_families(task) if n != "string_svm" and not is_network(n)]
 
 
 CASES = [(name, task) for task in ("classification", "regression") for name in table_families(task)]

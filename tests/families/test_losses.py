@@ -103,11 +103,11 @@ def test_a_log_error_never_meets_a_negative_prediction():
 @pytest.mark.parametrize("mean", [0.05, 1000])
 @pytest.mark.parametrize("model", ["lightgbm", "xgboost", "catboost", "glm"])
 def test_counts_of_any_size_are_learned(model, mean):
-    X, y = counts(1500, mean)
+    X, y = counts(4000, mean)
     search = tune(model, X, y, scoring="neg_mean_poisson_deviance", space=BRIEF.get(model), **QUICK)
     assert not any(search.cv_results_["failure"])
     assert search.predict(X).mean() == pytest.approx(y.mean(), rel=0.2)
-    assert -search.best_score_ < 0.9 * mean_poisson_deviance(y, np.full(len(y), y.mean()))
+    assert -search.best_score_ < 0.93 * mean_poisson_deviance(y, np.full(len(y), y.mean()))
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_a_parts_own_rules_hold_inside():
     assert {params["estimator__penalty"] for params in drawn} == {"l2"}
     model = make_pipeline(LGBMRegressor(min_data_in_leaf=7))
     objective, _, _ = explore(model, X, amounts, n_trials=2)
-    assert "lgbmregressor__n_estimators" in objective.space
+    assert "lgbmregressor__num_leaves" in objective.space
     assert not {"lgbmregressor__min_child_samples", "lgbmregressor__min_data_in_leaf"} & names(
         objective.space
     )

@@ -30,7 +30,7 @@ def run(objective, n_trials, n_jobs=1, **options):
 @pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
 @pytest.mark.parametrize("sampler", ["TPESampler", "NSGAIISampler", "QMCSampler"])
 def test_works_alone_under_any_sampler_and_refits_any_trial(sampler):
-    objective = oz.Objective("svm", X, y)
+    objective = oz.Objective("svm", X, y, preprocess="plain")
     study = run(objective, 12, sampler=getattr(optuna.samplers, sampler)(seed=0), storage="sqlite:///s.db")
     for trial in study.get_trials(states=[optuna.trial.TrialState.COMPLETE]):
         plain = make_pipeline(StandardScaler(), SVC(**objective.params_of(trial), max_iter=100_000))
@@ -69,7 +69,7 @@ def test_is_one_part_of_a_multi_objective_study():
 
 def test_a_failure_warns_and_the_study_goes_on():
     with pytest.warns(FitFailedWarning, match="'C' parameter"):
-        study = run(oz.Objective("svm", X, y, space={"C": [-1.0, 1.0]}), 8)
+        study = run(oz.Objective("svm", X, y, space={"C": [-1.0, 1.0]}), 8, pruner=optuna.pruners.NopPruner())
     assert {trial.state.name for trial in study.trials} == {"FAIL", "COMPLETE"}
 
 
@@ -126,7 +126,7 @@ def test_weights_reach_the_default_score_through_an_override():
 
 
 def test_an_objective_brings_its_own_data_and_is_left_unchanged():
-    objective = oz.Objective("svm", X, y)
+    objective = oz.Objective("svm", X, y, preprocess="plain")
     before = objective.splits
     assert tune(objective, random_state=5).best_score_ == tune("svm", X, y, random_state=5).best_score_
     np.testing.assert_equal(objective.splits, before)

@@ -362,7 +362,7 @@ def test_a_huge_grid_starts_at_once_and_another_space_is_refused():
 def test_tune_uses_mutation_by_default_and_takes_a_grid():
     X, y = numeric_table()
     assert isinstance(tune("svm", X, y).study_.sampler, MutationSampler)
-    space = oz.get_space("svm", X, y)
+    space = oz.get_space("svm", X, y, preprocess="plain")
     search = tune("svm", X, y, sampler=TreeGridSampler(space, 2), n_trials=99, cv=2)
     assert sorted(map(str, search.cv_results_["params"][1:])) == sorted(map(str, space.grid(2)))
 

@@ -1,5 +1,6 @@
 """CatBoost."""
 
+import math
 import re
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
@@ -30,7 +31,9 @@ _ONLY_WITH = {
 _STOPPING = ("use_best_model", "early_stopping_rounds", "od_wait", "od_pval", "od_type")
 _TAKE_CLASS_WEIGHTS = ("Logloss", "MultiClass", "MultiClassOneVsAll")
 _NEARLY_GAMMA = 1.99  # CatBoost has no gamma loss, and wants a Tweedie power below 2.
-_POISSON_STEPS = 10  # It starts from a mean of 1, and one Newton step cannot back off when it overshoots.
+# Its Poisson loss starts from a mean of 1 and overshoots. Each halving of that first move uses up a step,
+# and a fit that runs out of them learns nothing.
+_POISSON_STEPS, _LARGE_COUNT = 10, 50
 
 
 class CatBoost(BoostingFamily):
@@ -128,7 +131,7 @@ class CatBoost(BoostingFamily):
         if loss.name in QUANTILES:
             return {"loss_function": "MAE" if loss.name == "absolute" else f"Quantile:alpha={loss.parameter}"}
         if loss.name == "poisson":
-            return {"loss_function": "Poisson", "leaf_estimation_iterations": _POISSON_STEPS}
+            return {"loss_function": "Poisson"}
         if 1 < power_of(loss) <= 2:
             return {"loss_function": f"Tweedie:variance_power={min(power_of(loss), _NEARLY_GAMMA)}"}
         return {}
@@ -180,7 +183,9 @@ class CatBoost(BoostingFamily):
 
     def settings(self, data: DataProfile) -> Params:
         categories = {"cat_features": tuple(data.categorical)} if data.categorical else {}
-        return {"logging_level": "Silent", "allow_writing_files": False, **categories}
+        is_poisson = data.given.get("loss_function") == "Poisson"
+        steps = {"leaf_estimation_iterations": _leaf_steps(data)} if is_poisson else {}
+        return {"logging_level": "Silent", "allow_writing_files": False, **categories, **steps}
 
     def parameter_names(self, model: Estimator) -> set[str]:
         return set(declared_defaults(type(model)))
@@ -198,7 +203,8 @@ class CatBoost(BoostingFamily):
 
 def _leaf_steps(data: DataProfile) -> int:
     if "Poisson" in possible_values(data.given.get("loss_function")):
-        return _POISSON_STEPS
+        mean = data.curvature(Loss("poisson"))
+        return _POISSON_STEPS + math.ceil(math.log2(max(mean / _LARGE_COUNT, 1)))
     return 3 if data.n_classes == 2 else 1
 
 

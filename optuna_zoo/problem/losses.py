@@ -11,6 +11,7 @@ from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.target import TargetScaler
 from optuna_zoo.estimators.adjusted_target import AdjustedTarget, shift_predictions
 from optuna_zoo.families._losses import DEVIANCES, power_of, quantile_of
+from optuna_zoo.problem.decision import OutOfFold
 from optuna_zoo.problem.spec import ModelSpec
 from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.scoring.scorer import Scoring
@@ -63,14 +64,14 @@ def adjusted(target: TargetCoder, spec: ModelSpec, scorings: Sequence[Scoring]) 
 
 
 def cover_quantile(
-    estimator: Estimator, scoring: Scoring, data: Dataset, oof: Sequence[tuple[np.ndarray, np.ndarray]]
+    estimator: Estimator, scoring: Scoring, data: Dataset, oof: OutOfFold, lasting: float
 ) -> list[str]:
     """Under a pinball score, shift a model whose out-of-fold answers clearly cover the wrong share of rows.
 
-    Fitted quantiles lean towards the median, and a family without that loss aims at the mean. Returns what
-    the summary should say.
+    Fitted quantiles lean towards the median, and a family without that loss aims at the mean. `lasting` is
+    the share of the folds' miss that `estimator` still has. Returns what the summary should say.
     """
-    if scoring.loss is None or scoring.loss.name != "pinball" or data.y.ndim > 1:
+    if scoring.loss is None or scoring.loss.name != "pinball" or data.y.ndim > 1 or not oof:
         return []
     rows, answers = (np.concatenate(part) for part in zip(*oof, strict=True))
     misses = data.y[rows] - answers
@@ -81,7 +82,8 @@ def cover_quantile(
     if below - _CLEARLY * error <= wanted <= covered + _CLEARLY * error:
         return []
     order = np.argsort(misses)
-    shift = float(misses[order][np.searchsorted(np.cumsum(weights[order]), wanted * weights.sum())])
+    place = np.searchsorted(np.cumsum(weights[order]), wanted * weights.sum())
+    shift = lasting * float(misses[order][place])
     shift_predictions(estimator, shift)
     return [
         f"The final fit differs from the trial: its predictions are shifted by {shift:+.3g}, since they "

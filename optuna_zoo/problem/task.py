@@ -46,7 +46,7 @@ from optuna_zoo.estimators.protocol import last_step
 from optuna_zoo.estimators.replay import Replay
 from optuna_zoo.families import Family
 from optuna_zoo.problem.decision import Decision, OutOfFold
-from optuna_zoo.problem.losses import cover_quantile, own_score
+from optuna_zoo.problem.losses import own_score
 from optuna_zoo.problem.models import Models, takes_several_targets
 from optuna_zoo.problem.options import Options
 from optuna_zoo.problem.spec import ModelSpec
@@ -284,17 +284,12 @@ class Task:
         """The weighted mean of fitted models."""
         return Blend.of_fitted(members, weights)
 
-    def finish(self, estimator: Estimator, oof: OutOfFold | None) -> list[str]:
-        """Settle what the deployed model learns from the out-of-fold answers, if there was time for them.
-
-        Returns what the summary should say about that, beside `notes`.
-        """
+    def finish(self, estimator: Estimator, oof: OutOfFold | None) -> None:
+        """Settle what the deployed model learns from the out-of-fold answers, if there was time for them."""
         if isinstance(estimator, Blend):
             self.decision.deploy(estimator, self.decision.blend_cut(self.scoring, estimator, oof or []))
-        if oof is None:
-            return []
-        self.decision.calibrate(self.scoring, estimator, oof)
-        return cover_quantile(estimator, self.scoring, self.data, oof)
+        if oof is not None:
+            self.decision.calibrate(self.scoring, estimator, oof)
 
     def notes(self, estimator: Estimator) -> Sequence[str]:
         """What the summary should say about the task and the deployed model."""

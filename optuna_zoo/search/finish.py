@@ -1,10 +1,12 @@
 """From the best trial to the model that is deployed, and its scores on the test rows."""
 
 from dataclasses import replace
+from statistics import fmean
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._threads import native_threads
 from optuna_zoo.objectives import records
+from optuna_zoo.problem.losses import cover_quantile
 from optuna_zoo.report.outcome import Outcome
 from optuna_zoo.search.blending import Blender
 from optuna_zoo.search.context import Context
@@ -53,5 +55,15 @@ def _fitted(context: Context, outcome: Outcome, final_fit: FinalFit) -> Outcome:
         if outcome.blended is not None:
             rows = (valid for _, valid in objective.splits)
             oof = list(zip(rows, outcome.blended.answers, strict=False))
-        notes = task.finish(outcome.estimator, oof or None)
+        task.finish(outcome.estimator, oof or None)
+    notes = cover_quantile(outcome.estimator, task.scoring, task.data, oof, _lasting_miss(outcome))
     return replace(outcome, notes=[*outcome.notes, *notes])
+
+
+def _lasting_miss(outcome: Outcome) -> float:
+    """A model of the quantile itself misses it by overfitting, which falls as the rows grow."""
+    has_the_loss = outcome.candidate.spec.losses == [outcome.objective.problem.task.scoring.loss]
+    if outcome.final is None or outcome.blended is not None or not has_the_loss:
+        return 1.0
+    fold_rows = fmean(len(train) for train, _ in outcome.objective.splits)
+    return min(fold_rows / len(outcome.final.fitted.rows), 1.0)

@@ -278,7 +278,7 @@ def variations(space, context):
 def test_every_parameter_of_every_branch_changes_the_network(name):
     X, y = numeric_table(rows=150, columns=3)
     y[:50], family = 0, family_named(name)
-    space = oz.get_space(name, X, y, task="classification", scoring="balanced_accuracy")
+    space = oz.get_space(name, X, y, task="classification", scoring="balanced_accuracy", preprocess="plain")
     model = family.estimator("classification").set_params(**SMALL, epochs=4 if name == "fast_swa" else 1)
     cases = [case for case in variations(space, {}) if case[1] != "epochs"]
     if family.semi_supervised and name != "pi_model":

@@ -99,7 +99,7 @@ def test_every_parameter_changes_the_model_somewhere_in_its_branch(model, task):
     brief = short(model) if model not in ("adaboost", "bagging") else {}
     if model == "catboost":
         brief = {"iterations": 40}
-    objective = oz.Objective(model, X, y, task=task, scoring=scoring, space=brief, n_jobs=1)
+    objective = oz.Objective(model, X, y, task=task, scoring=scoring, space=brief, preprocess="plain", n_jobs=1)
 
     def draw(point, seed):
         study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
@@ -158,7 +158,7 @@ def test_first_trial_is_the_librarys_default_model(model, task):
         default.set_params(**{family.seed: 0})
     scores = cross_val_score(default, X, y, cv=search.splits_, scoring=search.study_.metric_names[0])
     assert search.best_score_ == pytest.approx(scores.mean(), rel=1e-5)
-    assert set(oz.get_space(model, X, y, task=task)) <= set(search.best_params_)
+    assert set(oz.get_space(model, X, y, task=task, preprocess=False)) <= set(search.best_params_)
 
 
 @pytest.mark.parametrize("model", table_families("regression"))

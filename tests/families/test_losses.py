@@ -100,7 +100,7 @@ def test_a_log_error_never_meets_a_negative_prediction():
     assert search.predict(X).min() == 0
 
 
-@pytest.mark.parametrize("mean", [0.05, 1000])
+@pytest.mark.parametrize("mean", [0.05, 100_000])
 @pytest.mark.parametrize("model", ["lightgbm", "xgboost", "catboost", "glm"])
 def test_counts_of_any_size_are_learned(model, mean):
     X, y = counts(4000, mean)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
@@ -12,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._migration import moved_out_of
 from optuna_zoo._types import Estimator, Table, Target, Vector
-from optuna_zoo.estimators.calibration import Sharpening, sharpened
+from optuna_zoo.estimators.calibration import Sharpening, shares_of, sharpened
 from optuna_zoo.estimators.prepared import cut_of, labels_at, plain_score, scored_rows
 
 __getattr__ = moved_out_of(__name__)
@@ -26,8 +25,7 @@ def answers_of(estimator: Estimator, X: Table) -> np.ndarray:
         return estimator.predict_proba(X)
     if not hasattr(estimator, "decision_function"):
         return (estimator.predict(X)[:, None] == estimator.classes_).astype(np.float64)
-    margins = estimator.decision_function(X)
-    return softmax(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins, axis=1)
+    return shares_of(estimator.decision_function(X))
 
 
 def margins_of(shares: np.ndarray) -> np.ndarray:
@@ -69,6 +67,10 @@ class Average(BaseEstimator):
 
 def _all_have_probabilities(blend: "Blend") -> bool:
     return all(hasattr(each, "predict_proba") for each in blend.estimators)
+
+
+def _gives_probabilities(blend: "Blend") -> bool:
+    return blend.sharpening is not None or _all_have_probabilities(blend)
 
 
 def _gives_margins(blend: "Blend") -> bool:
@@ -133,7 +135,7 @@ class Blend(Average):
         mean = self._mean(X)
         return self.classes_[mean.argmax(axis=1)] if is_classifier(self) else mean
 
-    @available_if(_all_have_probabilities)
+    @available_if(_gives_probabilities)
     def predict_proba(self, X: Table) -> np.ndarray:
         return sharpened(self._mean(X), self.sharpening)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import softmax
 
 # The power that probabilities are raised to, and what is added to each of them first.
 Sharpening = tuple[float, float]
@@ -15,6 +16,11 @@ _LEAST_ERRORS = (
 _TINY = np.finfo(np.float64).eps
 
 
+def shares_of(margins: np.ndarray) -> np.ndarray:
+    """A share for each class, in the order of the margins."""
+    return softmax(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins, axis=1)
+
+
 def sharpened(probabilities: np.ndarray, sharpening: Sharpening | None) -> np.ndarray:
     """The order of a row's classes stays as it is."""
     if sharpening is None:
@@ -25,10 +31,13 @@ def sharpened(probabilities: np.ndarray, sharpening: Sharpening | None) -> np.nd
 
 
 def fit_sharpening(
-    probabilities: np.ndarray, codes: np.ndarray, weights: np.ndarray | None
+    probabilities: np.ndarray, codes: np.ndarray, weights: np.ndarray | None, always: bool = False
 ) -> Sharpening | None:
-    """The one with the least log loss on rows of the classes `codes`. None unless its gain is clear."""
-    if len(codes) < _FEWEST_ROWS:
+    """The one with the least log loss on rows of the classes `codes`.
+
+    It is None unless its gain is clear, or it is `always` wanted, as for shares made from margins.
+    """
+    if len(codes) < _FEWEST_ROWS and not always:
         return None
     rows = np.random.default_rng(0).permutation(len(codes))[: _MOST_CELLS // probabilities.shape[1]]
     shares = np.ones(len(rows)) if weights is None else weights[rows] / weights[rows].mean()
@@ -46,4 +55,4 @@ def fit_sharpening(
     before = losses(None)
     gains = before - losses((power, floor))
     needed = max(_LEAST_GAIN * before.mean(), _LEAST_ERRORS * gains.std() / np.sqrt(len(gains)))
-    return (power, floor) if gains.mean() > needed else None
+    return (power, floor) if always or gains.mean() > needed else None

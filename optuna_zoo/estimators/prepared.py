@@ -43,7 +43,7 @@ from optuna_zoo.data.target import (
     matched,
     positive_class,
 )
-from optuna_zoo.estimators.calibration import Sharpening, sharpened
+from optuna_zoo.estimators.calibration import Sharpening, shares_of, sharpened
 from optuna_zoo.estimators.chunked import fit_in_chunks
 from optuna_zoo.estimators.column_settings import follow_columns
 from optuna_zoo.estimators.fitting import CALIBRATION_FOLDS, fit_calibrated, fit_plainly
@@ -55,7 +55,11 @@ Fit = Callable[[Estimator, Prepared], None]
 
 
 def _model_has(method: str) -> Callable[["PreparedModel"], bool]:
-    return lambda self: hasattr(self.model, method) or (self.calibrate and method == "predict_proba")
+    return lambda self: hasattr(self.model, method)
+
+
+def _has_own_probabilities(estimator: "PreparedModel") -> bool:
+    return estimator.calibrate or hasattr(estimator.model, "predict_proba")
 
 
 class PreparedModel(BaseEstimator):
@@ -73,6 +77,7 @@ class PreparedModel(BaseEstimator):
         pos_label: Default: 1 or True beside 0, -1 or False; otherwise the rarer class.
         weight_unit: The model gets `sample_weight` divided by this.
         sharpening: `(power, floor)`. Each probability becomes `(p + floor) ** power`, scaled to a sum of 1.
+            For a model that has only margins, `p` is their softmax.
 
     Attributes:
         model_: The fitted `model`. Its parameters and fitted attributes can be read from this estimator too.
@@ -234,8 +239,10 @@ class PreparedModel(BaseEstimator):
         answers = self._ask("predictor_", "predict", X)
         return self.target_.inverse_transform(answers)
 
-    @available_if(_model_has("predict_proba"))
+    @available_if(lambda self: _has_own_probabilities(self) or self.sharpening is not None)
     def predict_proba(self, X: Table) -> np.ndarray:
+        if not _has_own_probabilities(self):
+            return sharpened(shares_of(self.decision_function(X)), self.sharpening)
         probabilities = self._ask("predictor_", "predict_proba", X)
         if not self._classifies:  # Several targets, each with its own classes.
             return probabilities

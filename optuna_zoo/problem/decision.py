@@ -6,12 +6,14 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from optuna_zoo._types import Estimator, Params
 from optuna_zoo.data.dataset import Dataset, plainest
 from optuna_zoo.data.table import take
 from optuna_zoo.data.target import distinct_labels, label_codes, positive_class
-from optuna_zoo.estimators.calibration import fit_sharpening
+from optuna_zoo.estimators.blend import Blend
+from optuna_zoo.estimators.calibration import Sharpening, fit_sharpening, sharpened
 from optuna_zoo.problem.options import Options
 from optuna_zoo.scoring.answers import Answers
 from optuna_zoo.scoring.goals import Goals, scores_in
@@ -31,6 +33,7 @@ class Decision:
     Attributes:
         label: The positive class, in the user's own terms.
         positive: The same, as `data.y` has it.
+        is_fixed: The user set the cut.
     """
 
     def __init__(self, data: Dataset, classes: np.ndarray | None, options: Options) -> None:
@@ -40,12 +43,12 @@ class Decision:
         self._threshold = threshold
         self.label: Hashable = None
         self.positive: Hashable = None
-        self._is_fixed = isinstance(threshold, Real) and not isinstance(threshold, bool)
-        if not (self._is_fixed or threshold is None or threshold == "auto"):
+        self.is_fixed = isinstance(threshold, Real) and not isinstance(threshold, bool)
+        if not (self.is_fixed or threshold is None or threshold == "auto"):
             raise ValueError(f"threshold={threshold!r} is not valid. Pass a number, 'auto' or None.")
         if classes is None or len(classes) != 2:
-            if self._is_fixed or options.pos_label is not None:
-                name = "threshold" if self._is_fixed else "pos_label"
+            if self.is_fixed or options.pos_label is not None:
+                name = "threshold" if self.is_fixed else "pos_label"
                 raise ValueError(f"{name} is only for a classifier of two classes. Leave it out.")
             return
         labels = plainest(data.labels if data.known is None else data.labels[data.known])
@@ -72,7 +75,7 @@ class Decision:
 
     def fixed(self, gives_probabilities: bool) -> Params:
         """The parameters of a `PreparedModel` whose cut the user set."""
-        if not self._is_fixed:
+        if not self.is_fixed:
             return {}
         if gives_probabilities and not 0 <= self._threshold <= 1:
             raise ValueError(
@@ -83,7 +86,7 @@ class Decision:
     def labels(self, shares: np.ndarray) -> np.ndarray:
         """What a model with these shares for the classes predicts, before any cut is tuned."""
         assert self._classes is not None
-        if not self._is_fixed:
+        if not self.is_fixed:
             return self._classes[shares.argmax(axis=1)]
         return self._classes[
             np.where(shares[:, self._place] >= self._threshold, self._place, 1 - self._place)
@@ -91,7 +94,7 @@ class Decision:
 
     def deploy(self, estimator: Estimator, tuned: float | None) -> None:
         """Set the cut of a model that has the user's own labels: the one they fixed, or else `tuned`."""
-        threshold = self._threshold if self._is_fixed else tuned
+        threshold = self._threshold if self.is_fixed else tuned
         if self.label is not None and threshold is not None:
             estimator.set_params(threshold=float(threshold))
         if self.label is not None and (threshold is not None or self._is_stated):
@@ -107,17 +110,33 @@ class Decision:
 
     def calibrate(self, scoring: Scoring, estimator: Estimator, oof: OutOfFold) -> None:
         """Sharpen or soften the probabilities, where the score judges them and that clearly helps."""
-        if self._classes is None or self._is_fixed or not scoring.judges_probabilities:
+        if self._classes is None or self.is_fixed or not scoring.judges_probabilities:
             return
+        estimator.set_params(sharpening=self._sharpening(oof, always=False))
+
+    def give_probabilities(self, estimator: Estimator, oof: OutOfFold | None) -> None:
+        """Turn the margins of a model that has no probabilities into some. Its labels stay as they are."""
+        has_only_margins = hasattr(estimator, "decision_function") and not hasattr(estimator, "predict_proba")
+        if self._classes is None or self.is_fixed or not has_only_margins:
+            return
+        sharpening = self._sharpening(oof, always=True) if oof else (1.0, 0.0)
+        estimator.set_params(sharpening=sharpening)
+        if (margin := estimator.threshold) is not None:
+            share = (margin + 1) / 2 if isinstance(estimator, Blend) else expit(2 * margin)
+            shares = np.array([[1 - share, share]]).clip(0, 1)
+            estimator.set_params(threshold=float(sharpened(shares, sharpening)[0, 1]))
+
+    def _sharpening(self, oof: OutOfFold, always: bool) -> Sharpening | None:
+        assert self._classes is not None
         rows, shares = (np.concatenate(part) for part in zip(*oof, strict=True))
         codes = label_codes(self._data.y[rows], self._classes)
-        estimator.set_params(sharpening=fit_sharpening(shares, codes, take(self._data.weights, rows)))
+        return fit_sharpening(shares, codes, take(self._data.weights, rows), always)
 
     def notes(self, estimator: Estimator) -> list[str]:
         notes = []
         if getattr(estimator, "threshold", None) is not None:
             what = "probability" if hasattr(estimator, "predict_proba") else "margin"
-            how = "" if self._is_fixed else " Each fold was scored at the cut that suits the others."
+            how = "" if self.is_fixed else " Each fold was scored at the cut that suits the others."
             rule = f"predict says {plain(self.label)!r} where its {what} is at least"
             notes.append(f"{rule} {estimator.threshold:.3g}.{how}")
         if getattr(estimator, "sharpening", None) is not None:

@@ -189,6 +189,7 @@ class Task:
     ) -> PreparedModel:
         """`model`, which has `params`, with its preparation."""
         needs_probabilities = any(scoring.needs_probabilities for scoring in self.goals.every_scoring)
+        needs_probabilities |= self.models.differ and self.decision.is_fixed  # One cut has one meaning.
         has_probabilities = hasattr(model, "predict_proba")
         return PreparedModel(
             model,
@@ -290,6 +291,8 @@ class Task:
             self.decision.deploy(estimator, self.decision.blend_cut(self.scoring, estimator, oof or []))
         if oof is not None:
             self.decision.calibrate(self.scoring, estimator, oof)
+        if self.models.differ:  # What the result can do must not depend on who wins.
+            self.decision.give_probabilities(estimator, oof)
 
     def notes(self, estimator: Estimator) -> Sequence[str]:
         """What the summary should say about the task and the deployed model."""

@@ -63,6 +63,7 @@ def summary(
         ("Trials", f"{_states(trials)} in {outcome.search_seconds:.1f} s; ended by {outcome.ended_by}"),
         *(("Failed", f"{count(n, 'trial')}: {cause}") for cause, n in _causes(trials).most_common(3)),
         ("Final fit", _final_fit(outcome)),
+        ("Study", outcome.study.study_name if outcome.command else ""),  # A storage may hold many.
         ("Dashboard", outcome.command or "search.save_study('study.log'), then: optuna-dashboard study.log"),
         *(("Note", note) for note in _notes(outcome, trials, board)),
     ]

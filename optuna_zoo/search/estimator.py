@@ -458,9 +458,7 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
                 return task != "reduction"
             if method == "predict_proba" and task in (None, "classification"):
                 scores = self._scorers()
-                if any(needs_probabilities(get_scorer(s)) for s in scores) or (
-                    is_choice(self.model) and not scores
-                ):
+                if is_choice(self.model) or any(needs_probabilities(get_scorer(s)) for s in scores):
                     return True
             return all(
                 hasattr(stated_model(model, task), method) for model in members_of(self.model) or ["auto"]

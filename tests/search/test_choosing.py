@@ -182,3 +182,18 @@ def test_a_score_that_asks_about_other_rows_is_not_bypassed_by_a_blend():
     search = tune(Shifted(["ridge", "knn"], X, amounts, cv=2), ensemble=True)
     assert search.best_estimator_.model_ is search.best_model_
     assert "Nothing was blended" in str(search)
+
+
+@pytest.mark.parametrize("ensemble", [False, True])
+@pytest.mark.parametrize("scoring", ["roc_auc", "f1"])
+def test_the_winner_among_several_has_probabilities_even_if_it_gives_margins(scoring, ensemble):
+    (X, y), (new_X, new_y) = numeric_table(rows=300), numeric_table(rows=1000, seed=1)
+    search = tune(["svm", "linear_svm"], X, y, scoring=scoring, ensemble=ensemble, n_trials=6, cv=3)
+    chances, margins = search.predict_proba(new_X)[:, 1], search.decision_function(new_X)
+    assert np.all(np.diff(chances[np.argsort(margins)]) > -1e-12)
+    assert np.mean((chances - new_y) ** 2) < 0.1
+    assert (search.predict(new_X) == (chances >= search.threshold_)).all()
+    assert search.predict(new_X).mean() == pytest.approx(0.5, abs=0.1)
+    assert clone(search.best_estimator_).fit(X, y).predict_proba(new_X)[:, 1] == pytest.approx(
+        chances, abs=1e-6
+    )

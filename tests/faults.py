@@ -14,11 +14,16 @@ import psutil
 from sklearn.base import BaseEstimator, RegressorMixin
 from threadpoolctl import threadpool_info
 
+from optuna_zoo.workers import pool
+
+# "spawn" starts workers as macOS and Windows do, also in the scripts that tests run.
+pool.START_METHOD = os.environ.get("OPTUNA_ZOO_TEST_START_METHOD", pool.START_METHOD)
+
 
 def hang():
     """In C, holding the interpreter lock, so that no handler and no thread can run."""
     while True:
-        ctypes.PyDLL(None).sleep(1000)
+        ctypes.PyDLL("kernel32").Sleep(10**6) if os.name == "nt" else ctypes.PyDLL(None).sleep(1000)
 
 
 class Odd(Exception):
@@ -39,7 +44,7 @@ class Faulty(RegressorMixin, BaseEstimator):
         start, fault = time.time(), self.fault if len(y) >= self.from_rows else "none"
         time.sleep(self.seconds + len(y) / self.rows_a_second)
         if self.log:
-            threads = max(self.n_jobs or 1, *(pool["num_threads"] for pool in threadpool_info()))
+            threads = max(self.n_jobs or 1, *(each["num_threads"] for each in threadpool_info()))
             with open(self.log, "a") as file:
                 print(os.getpid(), start, time.time(), threads, len(y), fault, file=file)
         if fault == "raise":

@@ -10,6 +10,7 @@ from optuna_zoo.data.schema import Schema
 from optuna_zoo.problem.anomaly import AnomalyTask
 from optuna_zoo.problem.candidate import Candidate, SharedWork
 from optuna_zoo.problem.models import Models, is_choice
+from optuna_zoo.problem.openmp import must_run_apart
 from optuna_zoo.problem.options import Options
 from optuna_zoo.problem.task import MultiOutputTask, ReductionTask, SemiSupervisedTask, Task
 from optuna_zoo.space import Choice, Space
@@ -23,12 +24,14 @@ class Problem:
     Attributes:
         candidates: By label.
         space: That of the one model, or a choice among those of several.
+        runs_apart: The models could crash this process, which holds a library that they clash with.
     """
 
     def __init__(self, model: object, data: Dataset, options: Options, seed: int) -> None:
         if options.task is None and is_choice(model) and AnomalyTask.is_implied_by(options):
             options = replace(options, task="anomaly")
         self.models = models = Models.read(model, data, options)
+        self.runs_apart = must_run_apart(models, options.columns)
         self.task = _kind_of_task(models, data)(models, data, options, seed)
         self._schemas: dict[object, Schema] = {}
         self._add_candidates()

@@ -198,6 +198,7 @@ def _needs_worker(objective: Objective, candidate: Candidate, budget: Budget) ->
     if (
         not (candidate.family.is_cheap(model, work) and candidate.family.owns(model))
         or candidate.builder.on_gpu
+        or objective.problem.runs_apart
     ):
         return True
     if any(map(_holds_code, given.values())):

@@ -2,6 +2,7 @@
 
 It imports the libraries and holds the parcel once, and never runs a model, so it is safe to fork: a new
 worker takes milliseconds and shares the data. Being idle, it sees its input close while a worker hangs in C.
+Where a fork is unsafe or missing, each worker is spawned and imports the libraries itself.
 """
 
 import contextlib
@@ -10,8 +11,7 @@ import multiprocessing
 import os
 import pickle
 import signal
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from multiprocessing.connection import Connection, Listener
 from tempfile import TemporaryDirectory, gettempdir
@@ -28,8 +28,6 @@ _LONGEST_FOLDER = 80  # A socket's whole path may have only about 100 bytes.
 def main(answers_descriptor: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the user's process.
     answers = os.fdopen(answers_descriptor, "wb")
-    forks = sys.platform == "linux"  # Elsewhere a fork is unsafe or missing, and each worker imports anew.
-    start: Any = multiprocessing.get_context("fork" if forks else "spawn")
     workers: dict[int, Any] = {}
 
     def answer(value: object) -> None:
@@ -39,16 +37,18 @@ def main(answers_descriptor: int) -> None:
     try:
         with contextlib.suppress(BrokenPipeError, StopIteration):
             requests = _requests()
-            key, libraries, parcel = next(requests)
-            for library in libraries:
-                importlib.import_module(library)
+            key, start_method, libraries, parcel = next(requests)
+            start: Any = multiprocessing.get_context(start_method)
+            forks = start_method == "fork"
+            if forks:
+                _import(libraries)
             with _short_folder() as folder, Listener(_address(folder), authkey=key) as listener:
                 answer(listener.address)
                 for pid in requests:
                     if pid is None:
                         with listener.accept() as line:
                             worker = start.Process(
-                                target=_work, args=(line, parcel, answers_descriptor * forks)
+                                target=_work, args=(line, libraries, parcel, answers_descriptor * forks)
                             )
                             worker.start()
                         workers[worker.pid] = worker
@@ -91,9 +91,15 @@ def kill_tree(pid: int) -> None:
                 each.kill()
 
 
-def _work(line: Connection, parcel: Parcel, inherited_descriptor: int) -> None:
+def _import(libraries: Sequence[str]) -> None:
+    for library in libraries:
+        importlib.import_module(library)
+
+
+def _work(line: Connection, libraries: Sequence[str], parcel: Parcel, inherited_descriptor: int) -> None:
     if inherited_descriptor:
         os.close(inherited_descriptor)  # Else the user's process would not see the host die.
+    _import(libraries)  # Before any job's clock starts.
     opened: list[Any] = []
     line.send_bytes(Codec([]).outcome(lambda: opened.extend(parcel.open())))
     if not opened:
@@ -105,7 +111,12 @@ def _work(line: Connection, parcel: Parcel, inherited_descriptor: int) -> None:
         line.send_bytes(codec.dumps(("reported", (step, value))))
         return bool(line.recv())
 
-    with contextlib.suppress(EOFError, OSError):
+    try:
         while True:
             job, deadline, reports = codec.loads(line.recv_bytes())
             line.send_bytes(codec.outcome(partial(job, context, deadline, report if reports else None)))
+    except (EOFError, OSError):
+        return
+    except SystemExit as exit:
+        # A spawned worker would close its line early in its shutdown, and be killed before it has a code.
+        os._exit(exit.code if isinstance(exit.code, int) else 1)

@@ -26,6 +26,7 @@ os.dup2(2, 1)
 from optuna_zoo.workers import host
 host.main(answers)
 os._exit(0)"""
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # Elsewhere a fork is unsafe or missing.
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
 _POLL = 0.02
 _GRACE = 0.1  # For a job that stops by itself at its deadline.
@@ -50,7 +51,7 @@ class _Host:
 
     def _boot(self, parcel: Parcel, libraries: Sequence[str]) -> None:
         try:
-            self.address.set_result(self._ask((self._key, libraries, parcel)))
+            self.address.set_result(self._ask((self._key, START_METHOD, libraries, parcel)))
         except WorkerDied as error:
             self.address.set_exception(error)
 
@@ -97,6 +98,14 @@ class _Worker:
     pid: int
     line: Connection
 
+    @property
+    def is_waiting(self) -> bool:
+        """An idle worker says nothing until it dies."""
+        try:
+            return not self.line.poll()
+        except BrokenPipeError:  # How Windows says that it has.
+            return False
+
     def end(self) -> int | None:
         code = self.host.end_worker(self.pid)
         self.line.close()
@@ -141,9 +150,7 @@ class Pool:
             host = self._host
             while self._idle:
                 worker = self._idle.pop()
-                if (
-                    worker.host is host and not worker.line.poll()
-                ):  # An idle worker says nothing until it dies.
+                if worker.host is host and worker.is_waiting:
                     return worker
                 worker.end()
         while not wait([host.address], _POLL).done:

@@ -16,6 +16,7 @@ from tables import messy_table, numeric_table, tune
 import optuna_zoo as oz
 
 X, y = numeric_table("regression")
+needs_signals = pytest.mark.skipif(os.name != "posix", reason="needs the signals of POSIX")
 
 
 def stored(path="s.log"):
@@ -24,6 +25,7 @@ def stored(path="s.log"):
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
+@needs_signals
 def test_each_fault_costs_its_own_trial_and_leaves_its_reason(n_jobs):
     reasons = {
         "raise": "Odd: this and that",
@@ -52,6 +54,7 @@ def test_when_every_trial_times_out_the_error_says_what_to_raise():
         tune(Faulty("hang"), X, y, space={"shift": [1.0, 2.0]}, n_trials=2, trial_timeout=0.2)
 
 
+@needs_signals
 def test_a_final_fit_that_runs_out_of_memory_is_made_on_fewer_rows():
     X, y = numeric_table("regression", rows=1000)
     search = tune(Faulty("memory", from_rows=1000), X, y, space={"shift": [1.0]}, n_trials=1)
@@ -88,6 +91,7 @@ def hanging_search():
     return process, psutil.Process(process.pid).children(recursive=True)
 
 
+@needs_signals
 def test_ctrl_c_returns_the_best_model_and_leaves_no_process():
     process, children = hanging_search()
     os.killpg(process.pid, signal.SIGINT)
@@ -98,6 +102,7 @@ def test_ctrl_c_returns_the_best_model_and_leaves_no_process():
     assert [trial.state.name for trial in stored().trials][1:] == ["COMPLETE", "COMPLETE", "FAIL"]
 
 
+@needs_signals
 def test_a_second_ctrl_c_raises():
     process = start("""
         model = Faulty("hang", from_rows=200, seconds=0.05, log="fits.log")
@@ -112,6 +117,7 @@ def test_a_second_ctrl_c_raises():
     assert children and not living(children)
 
 
+@needs_signals
 def test_a_first_ctrl_c_in_the_final_fit_still_returns_a_model():
     process = start("""
         X, y = numeric_table("regression", rows=20_000)

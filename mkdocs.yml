@@ -1,8 +1,7 @@
 site_name: optuna_zoo
 theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.footer, navigation.sections]
+  name: readthedocs
+  navigation_depth: 3
 exclude_docs: |
   *.py
   __pycache__/
@@ -11,8 +10,9 @@ validation:
   omitted_files: warn
   anchors: warn
 markdown_extensions:
+  - pymdownx.highlight: {use_pygments: false}
   - pymdownx.superfences
-  - toc: {permalink: true, toc_depth: 3}
+  - toc: {toc_depth: 3}
 plugins:
   - search
   - mkdocstrings:

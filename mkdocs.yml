@@ -5,6 +5,7 @@ theme:
 exclude_docs: |
   *.py
   __pycache__/
+extra_css: [site.css]
 hooks: [docs/site_links.py]
 validation:
   omitted_files: warn

@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 from optuna_zoo._types import Estimator, Preparer, Table, Target, TargetCoder, Vector
 from optuna_zoo.data.chunks import Rows, lazily
 from optuna_zoo.data.dataset import Dataset, Rowset, as_target, as_weights, plainest
-from optuna_zoo.data.features import TablePreparer
+from optuna_zoo.data.features import AsGiven, TablePreparer
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.gaps import (
     ANOMALY,
@@ -270,6 +270,14 @@ class PreparedModel(BaseEstimator):
     @available_if(_model_has("transform"))
     def transform(self, X: Table) -> Table:
         return self._ask("model_", "transform", X)
+
+    @available_if(
+        lambda self: hasattr(self.model, "inverse_transform") and isinstance(self.features, AsGiven)
+    )
+    def inverse_transform(self, X: Table) -> Table:
+        """Only with no preparation, which could not be undone."""
+        check_is_fitted(self, "model_")
+        return self.model_.inverse_transform(X)
 
     def score(self, X: Table, y: Target, sample_weight: Vector | None = None) -> float:
         """Accuracy, or R² for regression."""

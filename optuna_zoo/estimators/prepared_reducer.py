@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._types import Table, Target, Vector
@@ -33,6 +34,7 @@ class PreparedReducer(TransformerMixin, PreparedModel):
         self.fit_prepared(Prepared.fit(self.features, self.target, replace(rowset, y=y)))
         return self
 
+    @available_if(lambda self: hasattr(self.model, "transform"))
     def transform(self, X: Table) -> Table:
         return self._ask("model_", "transform", X)
 

@@ -214,6 +214,13 @@ class Trials:
         names = todays.keys() & (stored.keys() | candidate.model_space.user_nodes.keys())
         return records.is_untuned(trial) and all(stored.get(name) == todays[name] for name in names)
 
+    def raise_if_failed(self, study: optuna.Study, trial: FrozenTrial) -> None:
+        """A callback that ends a search with the error of its first trial that fails."""
+        if records.failed(trial):
+            error = self._first_error or RuntimeError(trial.user_attrs.get(records.FAILURE))
+            error.add_note(f"It failed trial {trial.number}, of {trial.user_attrs.get(records.SETTING)}.")
+            raise error
+
     def raise_if_all_failed(self, trials: Sequence[FrozenTrial], at_least: int = 1) -> None:
         """Raise the first cause when trials failed and none but the untuned model got a score."""
         trials = [trial for trial in trials if records.counts(trial)]

@@ -186,6 +186,8 @@ def settle_task(
 ) -> tuple[TaskName, str | None]:
     """The task, and the reason if it was inferred."""
     task, reason = stated_task(models, task), None
+    if data.y is None and task is None and models and all(map(_needs_no_target, models)):
+        task, reason = "reduction", "the model takes no y"
     if data.y is None and task not in ("anomaly", "reduction"):
         hint = "" if models else " To look for anomalies without labels, pass task='anomaly'."
         raise ValueError(f"This model requires y to be passed, but the target y is None.{hint}")
@@ -201,6 +203,16 @@ def settle_task(
                 f"{type(estimator).__name__} has no predict method; pass a classifier or a regressor."
             )
     return task, reason
+
+
+def _needs_no_target(model: object) -> bool:
+    """Whether it is a clusterer or a density estimator, which is tuned by its own score as a reducer is."""
+    last = last_step(family_and_estimator(model)[1])
+    return (
+        hasattr(last, "__sklearn_tags__")
+        and hasattr(last, "score")
+        and not get_tags(last).target_tags.required
+    )
 
 
 def _with_step_prefixes(entries: Space, known: set[str]) -> Space:

@@ -1,6 +1,7 @@
 """The trials as a table in the shape of `GridSearchCV.cv_results_`."""
 
 from collections.abc import Sequence
+from numbers import Real
 
 import numpy as np
 from optuna.trial import FrozenTrial
@@ -31,7 +32,7 @@ def cv_results(outcome: Outcome, trials: Sequence[FrozenTrial]) -> Params:
         "params": [{n: v for n, v in own.items() if not n.startswith(PREPARATION)} for own in settings],
         **main,
         "mean_test_score": np.array([goals.main_score(row) for row in values]),
-        "rank_test_score": rankdata(losses, method="min").astype(int),
+        "rank_test_score": rankdata(losses, method="min").astype(np.int32),
         "mean_fit_time": np.array([trial.user_attrs.get(records.FIT_TIME, np.nan) for trial in trials]),
         "mean_score_time": np.array([trial.user_attrs.get(records.SCORE_TIME, np.nan) for trial in trials]),
         "std_fit_time": spreads[:, 0],
@@ -54,18 +55,28 @@ def cv_results(outcome: Outcome, trials: Sequence[FrozenTrial]) -> Params:
             results[f"mean_test_{name}"] = values[:, goals.names.index(name)]
         results[f"mean_test_{name}"][np.isnan(values[:, 0])] = np.nan
         merit = results[f"mean_test_{name}"] * (-1 if is_cost(goal) else 1)
-        results[f"rank_test_{name}"] = rankdata(-np.nan_to_num(merit, nan=-np.inf), method="min").astype(int)
+        results[f"rank_test_{name}"] = rankdata(-np.nan_to_num(merit, nan=-np.inf), method="min").astype(
+            np.int32
+        )
     training = [own.get(records.TRAIN_SCORES, {}) for own in attributes]
     for name in dict.fromkeys(name for own in training for name in own):
         results |= _columns(
             "train", name if several else "score", [own.get(name, []) for own in training], n_splits
         )
     for name in dict.fromkeys(name for setting in settings for name in setting):
-        column = results[f"param_{name}"] = np.ma.masked_all(len(trials), dtype=object)
-        for row_number, setting in enumerate(settings):
-            if name in setting:
-                column[row_number] = setting[name]
+        results[f"param_{name}"] = _parameter(name, settings)
     return results
+
+
+def _parameter(name: str, settings: list[Params]) -> np.ma.MaskedArray:
+    """Masked where a trial lacks the parameter, and numeric if all its values are numbers."""
+    values = {row: setting[name] for row, setting in enumerate(settings) if name in setting}
+    is_numeric = all(isinstance(value, Real) for value in values.values())
+    dtype = np.array(list(values.values())).dtype if is_numeric else object
+    column = np.ma.masked_all(len(settings), dtype)
+    for row, value in values.items():
+        column[row] = value
+    return column
 
 
 def _columns(side: str, name: str, scores: list[list[float]], n_splits: int) -> Params:

@@ -10,7 +10,7 @@ import numpy as np
 from optuna_zoo._text import numbered, some
 from optuna_zoo._types import Estimator, ReadOnlyParams, ScorerLike
 from optuna_zoo.data.folds import Fold
-from optuna_zoo.scoring.scorer import Scoring
+from optuna_zoo.scoring.scorer import Scorer, Scoring
 
 T = TypeVar("T")
 COSTS = ("fit_time", "predict_time", "model_size")
@@ -85,6 +85,11 @@ class Goals:
     @property
     def every_scoring(self) -> list[Scoring]:
         return self.scorings + [goal for goal in self.reported.values() if not is_cost(goal)]
+
+    @property
+    def scorers(self) -> dict[str, Scorer]:
+        goals = dict(zip(self.names, self.each, strict=True)) | self.reported
+        return {name: goal.scorer for name, goal in goals.items() if not is_cost(goal)}
 
     @property
     def several(self) -> bool:

@@ -1,7 +1,7 @@
 """The scorer: which one, whether it suits the task, and how it copes with folds that lack a class."""
 
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -11,7 +11,7 @@ from sklearn.base import is_regressor
 
 from optuna_zoo._migration import Stored
 from optuna_zoo._quiet import no_warnings
-from optuna_zoo._text import did_you_mean
+from optuna_zoo._text import did_you_mean, some
 from optuna_zoo._types import Estimator, ReadOnlyParams, ScorerLike, Table
 from optuna_zoo.data.target import TaskName, as_numbers, label_codes, matched, ordinary_labels
 from optuna_zoo.estimators.protocol import leaning
@@ -97,7 +97,10 @@ class Scoring(Stored):
         positive: Of two `classes`, the one that a score such as F1 is about.
         cut: If the cut is tuned, what chooses it. The answers of all folds then go to `scores` together.
         requests: For each keyword that the scorer wants under metadata routing, the name that it comes by.
+        omits_y: The scorer takes only a model and `X`, as it may where there is no target.
     """
+
+    omits_y = False
 
     def __init__(
         self,
@@ -114,6 +117,7 @@ class Scoring(Stored):
         metric = self.metric = Metric.of(self.scorer)
         if metric is not None and positive is not None and _lacks_positive(metric, positive):
             self.scorer = metric.scorer(pos_label=positive)
+        self.omits_y = task == "reduction" and _takes_two_arguments(self.scorer)
         self.requests = score_requests(scoring)
         self.is_stock = metric is not None and metric.stock_name is not None and not self.requests
         self.is_trusted = self.is_stock
@@ -177,15 +181,35 @@ class Scoring(Stored):
             probes = self._probes(rows)
             with no_warnings():
                 gains = probes is not None and np.corrcoef(*probes)[0, 1] < 1 - 1e-9  # Else it is accuracy.
+            gains = gains and not self._is_one_sided(rows)
         negative = self.classes[self.classes != self.positive][0]
         return Cut(self._judge, self.metric, negative, self.positive) if gains else None
+
+    def _is_one_sided(self, rows: Answers) -> bool:
+        """Whether one kind of mistake is free, as under precision or recall, so an extreme cut is best."""
+        assert self.classes is not None
+        rows = self._sample(rows)
+        try:
+            perfect = self._judge(replace(rows, output=rows.y))
+        except (ZeroDivisionError, ValueError):  # As an odds ratio is, it may be undefined with no mistakes.
+            return False
+        for label, other in (self.classes, self.classes[::-1]):
+            labels = rows.y.copy()
+            labels[np.flatnonzero(rows.y == label)[1:]] = other
+            if (labels != rows.y).any() and self._judge(replace(rows, output=labels)) == perfect < np.inf:
+                return True
+        return False
+
+    def _sample(self, rows: Answers) -> Answers:
+        assert self.classes is not None
+        rng = np.random.default_rng(0)
+        picks = [rng.permutation(np.flatnonzero(rows.y == label))[:_PROBE_ROWS] for label in self.classes]
+        return rows.part(np.sort(np.concatenate(picks)))
 
     def _probes(self, rows: Answers) -> tuple[list[float], list[float]] | None:
         """The scores and accuracies of made-up labels. None if the scorer asks for more than labels."""
         assert self.classes is not None
-        rng = np.random.default_rng(0)
-        picks = [rng.permutation(np.flatnonzero(rows.y == label))[:_PROBE_ROWS] for label in self.classes]
-        rows = rows.part(np.sort(np.concatenate(picks)))
+        rng, rows = np.random.default_rng(0), self._sample(rows)
         y = rows.y
         scores, accuracies = [], []
         for right, share in ((0.9, 0.5), (0.6, 0.1), (0.6, 0.9), (0.2, 0.3), (0.2, 0.7)):
@@ -306,9 +330,15 @@ class Scoring(Stored):
         }
         if metadata and (metric := Metric.of(scorer)):  # As options, they need no routing in a worker.
             scorer = metric.scorer(**metadata)
-        if weights is None or "sample_weight" in metadata:
-            return float(scorer(estimator, X, y))
-        return float(scorer(estimator, X, y, sample_weight=weights))
+        weighted = {} if weights is None or "sample_weight" in metadata else {"sample_weight": weights}
+        rows = (X,) if self.omits_y else (X, y)
+        score = scorer(estimator, *rows, **weighted)
+        if isinstance(score, Mapping):
+            raise TypeError(
+                f"The scorer {self.name} gives several scores. Pass a dict of scorers, one for each of "
+                f"{some(score)}, and name the one to optimise with refit."
+            )
+        return float(score)
 
     def ask(
         self,
@@ -386,6 +416,11 @@ def _lacks_positive(metric: Metric, positive: Hashable) -> bool:
     """Whether `metric` takes a positive class, was given none, and would not assume this one."""
     parameter = inspect.signature(metric.function).parameters.get("pos_label")
     return parameter is not None and "pos_label" not in metric.options and parameter.default != positive
+
+
+def _takes_two_arguments(scorer: Scorer) -> bool:
+    parameters = inspect.signature(scorer).parameters.values()
+    return [p.kind for p in parameters] == [inspect.Parameter.POSITIONAL_OR_KEYWORD] * 2
 
 
 def _name_of(function: Callable[..., float]) -> str:

@@ -10,7 +10,6 @@ import numpy as np
 import optuna
 import pandas as pd
 from optuna.storages import BaseStorage
-from optuna.trial import FrozenTrial
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.preprocessing import FunctionTransformer
@@ -28,7 +27,7 @@ from optuna_zoo.data.pairwise import is_pairwise
 from optuna_zoo.data.splits import Split
 from optuna_zoo.estimators.prepared import PreparedModel, scored_rows, with_task
 from optuna_zoo.estimators.protocol import fresh_with_parts, is_estimator
-from optuna_zoo.objectives import Objective, records
+from optuna_zoo.objectives import Objective
 from optuna_zoo.problem.models import is_choice, members_of, stated_model
 from optuna_zoo.problem.options import Options
 from optuna_zoo.problem.spec import stated_task
@@ -59,11 +58,6 @@ def _has(method: str) -> Callable[["ZooSearchCV"], bool]:
         return bool(search.refit) and search._will_have(method)
 
     return check
-
-
-def _raise_failure(study: optuna.Study, trial: FrozenTrial) -> None:
-    if records.failed(trial):
-        raise ValueError(f"Trial {trial.number} failed. {trial.user_attrs.get(records.FAILURE)}")
 
 
 class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
@@ -236,7 +230,7 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
             budget=budget,
             sampler=self.sampler,
             pruner=self.pruner or optuna.pruners.NopPruner(),
-            callbacks=[*(self.callbacks or ()), *([_raise_failure] if self.error_score == "raise" else [])],
+            callbacks=self.callbacks or (),
             first_trials=first_trials or (),
             n_jobs=self.n_jobs,
             client=self.client,
@@ -244,6 +238,7 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
             ensemble=bool(self.ensemble),
             refit=bool(self.refit),
             command=dashboard.command_for(self.storage),
+            raises=self.error_score == "raise",
         )
 
     def _check_against(self, objective: Objective) -> None:
@@ -342,6 +337,11 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         )
         return named.set_output(transform=container).transform(X)
 
+    @available_if(_has("inverse_transform"))
+    def inverse_transform(self, X: Table) -> Table:
+        """Undoes `transform`, for a model that got its rows with no preparation."""
+        return self._fitted().inverse_transform(X)
+
     @available_if(_has("transform"))
     def set_output(self, *, transform: str | None = None) -> "ZooSearchCV":
         """What `transform` gives: "default", "pandas" or "polars"."""
@@ -381,9 +381,9 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
 
     @property
     def scorer_(self) -> Any:
-        """The scorer that was optimised."""
+        """The scorer that was optimised. With a dict of scorers, all of them by name."""
         check_is_fitted(self, "best_params_")
-        return self._findings.scoring.scorer
+        return self._findings.scorers or self._findings.scoring.scorer
 
     @property
     def classes_(self) -> np.ndarray:
@@ -501,9 +501,9 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
             return get_tags(self.best_estimator_)
         tags = super().__sklearn_tags__()
         try:
+            tags.input_tags.pairwise = is_estimator(self.model) and is_pairwise(self.model)
             task = stated_task(members_of(self.model), self.task)
             task = task or next(filter(None, map(task_of_scoring, self._scorers())), None)
-            tags.input_tags.pairwise = is_estimator(self.model) and is_pairwise(self.model)
         except (TypeError, ValueError):
             return with_task(tags, None)  # `fit` says what is wrong.
         # An outer cross-validation stratifies a classifier only if `y` holds labels: that suits both tasks.

@@ -16,7 +16,7 @@ from optuna_zoo.report.outcome import Outcome
 from optuna_zoo.report.page import Page
 from optuna_zoo.report.results import cv_results
 from optuna_zoo.report.summary import MATTERED, summary
-from optuna_zoo.scoring.scorer import Scoring
+from optuna_zoo.scoring.scorer import Scorer, Scoring
 from optuna_zoo.space.labels import plain
 from optuna_zoo.space.tree import Node
 
@@ -30,6 +30,7 @@ class Findings:
             unfitted after `refit=False`.
         ranges: The nodes of the winner's branch of the space, by parameter.
         fit_arguments, remarks: For the script.
+        scorers: By name, if several were given with names.
     """
 
     single: PreparedModel
@@ -43,6 +44,7 @@ class Findings:
     summary: Page
     fit_arguments: str
     remarks: list[str]
+    scorers: dict[str, Scorer] | None = None
 
     def page(self, trials: Sequence[FrozenTrial]) -> Page:
         if len({name for trial in trials for name in trial.params}) < 2:
@@ -77,6 +79,7 @@ def results_of(outcome: Outcome) -> Params:
         summary=summary(outcome, trials, params, board),
         fit_arguments=", ".join(filter(None, arguments)),
         remarks=_remarks(outcome),
+        scorers=None if task.options.reported is None else task.goals.scorers,
     )
     results = cv_results(outcome, trials)
     schema = candidate.preparation.schema

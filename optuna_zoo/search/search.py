@@ -45,7 +45,12 @@ _SAME_SCORE = 1e-6  # Relative. Threads may add up in another order.
 
 @dataclass(frozen=True)
 class Search:
-    """The options are `ZooSearchCV`'s. `command` opens the study in the dashboard."""
+    """The options are `ZooSearchCV`'s.
+
+    Attributes:
+        command: Opens the study in the dashboard.
+        raises: The first trial that fails ends the search with its error.
+    """
 
     budget: Budget
     sampler: optuna.samplers.BaseSampler | None
@@ -58,6 +63,7 @@ class Search:
     ensemble: bool
     refit: bool
     command: str | None
+    raises: bool = False
 
     def run(self, given: Objective, store: StudyStore, seed: int) -> Outcome:
         for params in self.first_trials:
@@ -162,6 +168,8 @@ class Search:
 
         budget, costs, history = self.budget, context.costs, context.history
         listeners: list[Listener] = [Callbacks(self.callbacks)]
+        if self.raises:
+            listeners.append(Callbacks([context.objective.trials.raise_if_failed]))
         heartbeat = Heartbeat(study, store.storage) if store.is_shared else None
         if heartbeat:
             heartbeat.settle_dead_trials()

@@ -5,10 +5,18 @@ import pandas as pd
 import pytest
 import sklearn
 from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import get_scorer, log_loss, make_scorer, pairwise_distances
+from sklearn.metrics import (
+    get_scorer,
+    log_loss,
+    make_scorer,
+    pairwise_distances,
+    precision_score,
+    recall_score,
+)
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score, cross_validate
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -21,7 +29,10 @@ import optuna_zoo as oz
 X, y = numeric_table()
 AMOUNTS = numeric_table("regression")[1]
 QUIET = {"n_jobs": 1, "verbose": 0, "random_state": 0}
-PIPELINE, GRID = make_pipeline(StandardScaler(), LogisticRegression()), {"logisticregression__C": [0.001, 0.1, 10.0]}
+PIPELINE, GRID = (
+    make_pipeline(StandardScaler(), LogisticRegression()),
+    {"logisticregression__C": [0.001, 0.1, 10.0]},
+)
 
 
 def by_setting(search):
@@ -38,7 +49,9 @@ def test_several_scorers_give_the_columns_and_values_of_grid_search():
     columns = [name for name in theirs.cv_results_ if name.endswith(tuple(scoring))]
     np.testing.assert_allclose(by_setting(ours)[columns], by_setting(theirs)[columns], atol=1e-9)
     assert ours.score(X, y) == pytest.approx(theirs.score(X, y))
-    assert ours.best_estimator_.named_steps["logisticregression"].coef_[0] == pytest.approx(ours.coef_.to_numpy())
+    assert ours.best_estimator_.named_steps["logisticregression"].coef_[0] == pytest.approx(
+        ours.coef_.to_numpy()
+    )
 
 
 def test_reported_labels_and_test_scores_use_the_deployed_cut():
@@ -88,7 +101,12 @@ def test_metadata_is_routed_to_steps_scorers_and_splitters_also_when_nested():
     with sklearn.config_context(enable_metadata_routing=True):
         model = make_pipeline(Offset().set_fit_request(first="column", scale=True))
         scorer = make_scorer(score).set_score_request(amount=True)
-        options = {"space": {"offset__shift": [0.0, 1.0]}, "scoring": scorer, "cv": GroupKFold(2), "test_size": 0.2}
+        options = {
+            "space": {"offset__shift": [0.0, 1.0]},
+            "scoring": scorer,
+            "cv": GroupKFold(2),
+            "test_size": 0.2,
+        }
         search = oz.ZooSearchCV(model, **options, error_score="raise", **QUIET)
         assert np.isfinite(cross_validate(search, X, AMOUNTS, params=params, cv=2)["test_score"]).all()
         with pytest.raises(TypeError, match="'colour'"):
@@ -102,7 +120,9 @@ def test_a_routed_cost_tunes_the_cut():
     noise = np.random.default_rng(0).normal(size=(200, 1)) + y[:, None]
     with sklearn.config_context(enable_metadata_routing=True):
         scorer = make_scorer(gain).set_score_request(price=True)
-        search = tune("logistic", noise, y, scoring=scorer, fit_params={"price": np.full(200, 6)}, ensemble=True)
+        search = tune(
+            "logistic", noise, y, scoring=scorer, fit_params={"price": np.full(200, 6)}, ensemble=True
+        )
     assert search.threshold_ < 0.35
 
 
@@ -124,7 +144,10 @@ def test_a_precomputed_matrix_gives_what_the_columns_give(model, square, plain):
 
 
 def test_a_search_by_name_is_stratified_when_nested_and_still_regresses():
-    assert cross_val_score(oz.ZooSearchCV("knn", n_trials=1, **QUIET), *load_iris(return_X_y=True), cv=3).min() > 0.85
+    assert (
+        cross_val_score(oz.ZooSearchCV("knn", n_trials=1, **QUIET), *load_iris(return_X_y=True), cv=3).min()
+        > 0.85
+    )
     assert cross_val_score(oz.ZooSearchCV("ridge", n_trials=1, **QUIET), X, AMOUNTS, cv=2).min() > 0.7
 
 
@@ -136,7 +159,9 @@ def test_a_clone_keeps_its_requests_and_its_output():
     reducer = clone(oz.ZooSearchCV("pca", n_trials=2, **QUIET).set_output(transform="pandas"))
     reduced = reducer.fit_transform(frame)
     assert reduced.index.equals(frame.index) and reduced.columns[0] == "pca0"
-    pd.testing.assert_frame_equal(reducer.best_estimator_.set_output(transform="pandas").transform(frame), reduced)
+    pd.testing.assert_frame_equal(
+        reducer.best_estimator_.set_output(transform="pandas").transform(frame), reduced
+    )
 
 
 def test_a_shy_forest_is_calibrated_where_the_score_judges_probabilities():
@@ -148,3 +173,28 @@ def test_a_shy_forest_is_calibrated_where_the_score_judges_probabilities():
     assert log_loss(labels[1200:], search.predict_proba(rows[1200:])) < 0.7 * log_loss(labels[1200:], raw)
     assert "calibrated" in str(search)
     assert tune(forest, rows, labels, n_trials=1, cv=2, scoring="roc_auc").best_estimator_.sharpening is None
+
+
+def test_a_clusterer_is_tuned_by_its_own_score():
+    model, grid = KMeans(n_init=1, random_state=0), {"n_clusters": [2, 5]}
+    theirs = GridSearchCV(model, grid, cv=KFold(3)).fit(X)
+    ours = oz.ZooSearchCV(model, space=grid, cv=KFold(3), preprocess=False, **QUIET).fit(X)
+    assert ours.best_score_ == pytest.approx(theirs.best_score_)
+    assert (ours.predict(X) == theirs.predict(X)).all()
+    assert ours.cv_results_["param_n_clusters"].dtype.kind == "i"
+
+
+@pytest.mark.parametrize("metric", [precision_score, recall_score])
+def test_a_one_sided_score_of_the_users_own_keeps_the_usual_cut(metric):
+    def own(estimator, X, y):
+        return metric(y, estimator.predict(X), zero_division=0)
+
+    assert tune("logistic", X, y, scoring=own, n_trials=2).threshold_ == 0.5
+
+
+def test_a_scorer_needs_no_y_where_there_is_none():
+    def own(estimator, X):
+        return -abs(len(set(estimator.predict(X))) - 3)
+
+    search = tune(KMeans(n_init=1), X, space={"n_clusters": [2, 3, 5]}, scoring=own)
+    assert search.best_params_ == {"n_clusters": 3}

@@ -161,8 +161,8 @@ def _schema(task: Task, spec: ModelSpec, schemas: dict[object, Schema]) -> Schem
     if not (task.options.preprocess and spec.is_prepared(X)) or task.is_pairwise(spec):
         if task.options.columns:
             raise ValueError(
-                f"columns= says how to prepare X, but {type(spec.model).__name__} gets X as it is given, as a "
-                "pipeline does, or any model with preprocess=False. Convert those columns yourself."
+                f"columns= says how to prepare X, but {type(spec.model).__name__} gets X as it is given, as "
+                "a pipeline does, or any model with preprocess=False. Convert those columns yourself."
             )
         return None
     declared = tuple(spec.declared_categories)

@@ -185,24 +185,24 @@ def settle_task(
     models: Sequence[object], task: str | None, scoring: Any, data: Dataset
 ) -> tuple[TaskName, str | None]:
     """The task, and the reason if it was inferred."""
-    task, reason = stated_task(models, task), None
-    if data.y is None and task is None and models and all(map(_needs_no_target, models)):
-        task, reason = "reduction", "the model takes no y"
-    if data.y is None and task not in ("anomaly", "reduction"):
+    settled, reason = stated_task(models, task), None
+    if data.y is None and settled is None and models and all(map(_needs_no_target, models)):
+        settled, reason = "reduction", "the model takes no y"
+    if data.y is None and settled not in ("anomaly", "reduction"):
         hint = "" if models else " To look for anomalies without labels, pass task='anomaly'."
         raise ValueError(f"This model requires y to be passed, but the target y is None.{hint}")
-    if task is None and (implied := next(filter(None, map(task_of_scoring, scores_in(scoring))), None)):
-        task, reason = implied, "the scorer needs it"
-    if task is None:
+    if settled is None and (implied := next(filter(None, map(task_of_scoring, scores_in(scoring))), None)):
+        settled, reason = implied, "the scorer needs it"
+    if settled is None:
         y = data.y.ravel() if data.y.ndim == 2 else as_vector(data.y, "y", data.X)
-        task, reason = infer_task(y, data.y_is_categorical)
+        settled, reason = infer_task(y, data.y_is_categorical)
     for _, estimator in map(family_and_estimator, models):
-        supervised = task in ("classification", "regression") and is_estimator(last_step(estimator))
+        supervised = settled in ("classification", "regression") and is_estimator(last_step(estimator))
         if supervised and not hasattr(estimator, "predict"):
             raise TypeError(
                 f"{type(estimator).__name__} has no predict method; pass a classifier or a regressor."
             )
-    return task, reason
+    return settled, reason
 
 
 def _needs_no_target(model: object) -> bool:

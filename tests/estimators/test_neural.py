@@ -274,7 +274,9 @@ def variations(space, context):
             yield from variations(option.branch, context | {name: value})
 
 
-@pytest.mark.parametrize("name", [n for n in oz.list_families() if isinstance(family_named(n), NetworkFamily)])
+@pytest.mark.parametrize(
+    "name", [n for n in oz.list_families() if isinstance(family_named(n), NetworkFamily)]
+)
 def test_every_parameter_of_every_branch_changes_the_network(name):
     X, y = numeric_table(rows=150, columns=3)
     y[:50], family = 0, family_named(name)

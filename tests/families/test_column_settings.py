@@ -90,7 +90,9 @@ def test_a_monotone_column_stays_monotone(model):
 )
 def test_columns_kept_apart_do_not_interact(model):
     search = tune(model, X, y, preprocess="search", **QUICK)
-    low, high = (search.predict(X.assign(a=a, b=1.0)) - search.predict(X.assign(a=a, b=-1.0)) for a in (-1, 1))
+    low, high = (
+        search.predict(X.assign(a=a, b=1.0)) - search.predict(X.assign(a=a, b=-1.0)) for a in (-1, 1)
+    )
     assert low == pytest.approx(high, abs=1e-4)
     assert high.mean() > 0.5
 
@@ -98,7 +100,9 @@ def test_columns_kept_apart_do_not_interact(model):
 def test_interactions_hold_when_the_library_moves_a_category():
     model = HistGradientBoostingRegressor(interaction_cst=[{0, 1}, {2, 3}], max_iter=20)
     search = tune(model, X[["a", "b", "c", "town"]], y, **QUICK)
-    low, high = (search.predict(X.assign(a=a, b=1.0)) - search.predict(X.assign(a=a, b=-1.0)) for a in (-1, 1))
+    low, high = (
+        search.predict(X.assign(a=a, b=1.0)) - search.predict(X.assign(a=a, b=-1.0)) for a in (-1, 1)
+    )
     assert (high - low).mean() > 0.5
 
 

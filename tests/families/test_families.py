@@ -99,7 +99,9 @@ def test_every_parameter_changes_the_model_somewhere_in_its_branch(model, task):
     brief = short(model) if model not in ("adaboost", "bagging") else {}
     if model == "catboost":
         brief = {"iterations": 40}
-    objective = oz.Objective(model, X, y, task=task, scoring=scoring, space=brief, preprocess="plain", n_jobs=1)
+    objective = oz.Objective(
+        model, X, y, task=task, scoring=scoring, space=brief, preprocess="plain", n_jobs=1
+    )
 
     def draw(point, seed):
         study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))

@@ -81,7 +81,8 @@ def test_a_blend_is_shifted_as_a_whole():
 
 
 @pytest.mark.parametrize(
-    "model", ["lightgbm", "xgboost", "catboost", "hist_gradient_boosting", "random_forest", "glm", "ridge", "knn"]
+    "model",
+    ["lightgbm", "xgboost", "catboost", "hist_gradient_boosting", "random_forest", "glm", "ridge", "knn"],
 )
 @pytest.mark.parametrize("power", [1, 1.5, 2])
 def test_no_trial_fails_under_a_deviance(model, power):
@@ -116,9 +117,15 @@ def test_counts_of_any_size_are_learned(model, mean):
         (LGBMRegressor(objective="quantile", alpha=0.2), loss_score(mean_pinball_loss, alpha=0.2)),
         (LGBMRegressor(application="mae"), "neg_mean_absolute_error"),
         (XGBRegressor(objective="reg:tweedie"), loss_score(mean_tweedie_deviance, power=1.5)),
-        (CatBoostRegressor(objective="Quantile:alpha=0.7", iterations=20), loss_score(mean_pinball_loss, alpha=0.7)),
+        (
+            CatBoostRegressor(objective="Quantile:alpha=0.7", iterations=20),
+            loss_score(mean_pinball_loss, alpha=0.7),
+        ),
         (HistGradientBoostingRegressor(loss="gamma", max_iter=20), loss_score(mean_gamma_deviance)),
-        (GradientBoostingRegressor(loss="quantile", n_estimators=20), loss_score(mean_pinball_loss, alpha=0.9)),
+        (
+            GradientBoostingRegressor(loss="quantile", n_estimators=20),
+            loss_score(mean_pinball_loss, alpha=0.9),
+        ),
         (make_pipeline(StandardScaler(), PoissonRegressor()), "neg_mean_poisson_deviance"),
         (GammaRegressor(), "neg_mean_gamma_deviance"),
         (QuantileRegressor(quantile=0.3), loss_score(mean_pinball_loss, alpha=0.3)),

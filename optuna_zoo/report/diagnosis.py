@@ -87,13 +87,14 @@ def what_mattered(trials: Sequence[FrozenTrial], best: FrozenTrial) -> str:
     """Within the winner's family, by a forest that predicts a trial's rank from its parameters.
 
     A dropped trial counts by where it was heading. Optuna's default measure looks at where the best trials
-    crowd together, and under a sampler that mutates them they crowd in every parameter.
+    crowd together, and under a sampler that mutates them they crowd in every parameter. It is empty if too few
+    trials differ to tell.
     """
     family = best.user_attrs.get(records.FAMILY)
     scored = [t for t in trials if t.values and t.params and t.user_attrs.get(records.FAMILY) == family]
     scored = [t for t in scored if np.isfinite(t.values[0]) and not records.is_exact(t)][-_MOST_TRIALS:]
     if len(scored) < _ENOUGH_TRIALS or len({t.values[0] for t in scored}) < 2:
-        return "too few trials differ to tell"
+        return ""
     table = pd.DataFrame(
         {name: t.distributions[name].to_internal_repr(value) for name, value in t.params.items()}
         for t in scored

@@ -34,12 +34,15 @@ def announcement(objective: Objective, resumed: int, command: str | None) -> str
         fixed = "; ".join(f"{label}: {own}" for label, own in each if own)
     if objective.overrides("suggest"):
         searched = [f"what {type(objective).__name__}.suggest draws"]
-    return (
+    opening = (
         f"Tuning {model} for {' and '.join(_goal_names(objective))}"
         f"{f', resuming after trial {resumed}' if resumed else ''}. "
         f"Fixed: {fixed or 'nothing'}. Searched: {', '.join(searched) or 'nothing'}."
-        f"{f' Watch it with: {command}' if command else ''}"
     )
+    lines = textwrap.wrap(
+        opening, 100, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False
+    )
+    return "\n".join([*lines, f"Watch it with: {command}"] if command else lines)
 
 
 def summary(

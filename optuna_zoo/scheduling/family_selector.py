@@ -36,7 +36,7 @@ class FamilySelector:
     def _claim(self, workload: Workload, seconds_left: float) -> tuple[bool, bool, bool, float]:
         policy, count = self._policy, self._count(workload)
         spent, next_cost = self._charges(workload)
-        has_more = count < workload.settings
+        has_more = self._history.has_untried(workload.label)
         fits = next_cost < seconds_left * (1 if count else policy.new_family_share)
         opens = count < workload.opening_trials and _prior(workload) >= _LIKELY
         variety = policy.variety if self._blends and count < policy.early_trials else 1

@@ -34,7 +34,7 @@ class History:
         self.first = 0
         self._settled = 0  # All trials before this one are finished, and have been added.
         self._seen: set[int] = set()
-        self._tried: set[str] = set()
+        self._tried: dict[str, set[str]] = defaultdict(set)
         self.done: list[FrozenTrial] = []
         self.by_model: dict[str, list[FrozenTrial]] = defaultdict(list)
         self.complete: dict[int, FrozenTrial] = {}
@@ -65,7 +65,7 @@ class History:
         self._costs.add_trial(label, records.seconds_of(trial))
         if trial.state == TrialState.COMPLETE and not self._can_win(trial):
             return
-        self._tried |= self._setting(trial)
+        self._tried[label] |= self._setting(trial)
         if trial.state == TrialState.COMPLETE:
             self.complete[trial.number] = trial
             self.best = max(filter(None, (self.best, trial)), key=lambda t: (self.merit(t), -t.number))
@@ -92,7 +92,10 @@ class History:
     @property
     def exhausted(self) -> bool:
         """Whether every setting has been tried, or is being."""
-        size = sum(workload.settings for workload in self._costs.workloads.values())
-        if size > len(self._tried) + len(self.running):
-            return False
-        return len(self._tried.union(*map(self._setting, self.running))) >= size
+        return not any(map(self.has_untried, self._costs.workloads))
+
+    def has_untried(self, label: str) -> bool:
+        """Whether one model has a setting that no trial has had."""
+        size, tried = self._costs.workloads[label].settings, self._tried[label]
+        running = [trial for trial in self.running if self.label(trial) == label]
+        return size > len(tried) + len(running) or size > len(tried.union(*map(self._setting, running)))

@@ -17,7 +17,14 @@ from sklearn.metrics import (
     precision_score,
     recall_score,
 )
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score, cross_validate
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    ParameterGrid,
+    cross_val_score,
+    cross_validate,
+)
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -198,3 +205,11 @@ def test_a_scorer_needs_no_y_where_there_is_none():
 
     search = tune(KMeans(n_init=1), X, space={"n_clusters": [2, 3, 5]}, scoring=own)
     assert search.best_params_ == {"n_clusters": 3}
+
+
+def test_a_list_of_grids_tries_each_setting_once():
+    grids = [{"C": [4, 2, 3]}, {"kernel": ["linear"], "C": [3, 4]}]
+    search = tune(SVC(), X, y, space=[oz.Space(grid) for grid in grids], n_trials=None)
+    tried = [params for params in search.cv_results_["params"] if params["C"] != 1]  # Not the untuned ones.
+    assert len(tried) == 5
+    assert all(params in tried for params in ParameterGrid(grids))

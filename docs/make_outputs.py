@@ -61,6 +61,15 @@ def refresh(page: Path) -> None:
     page.write_text(text, encoding="utf-8")
 
 
+def copy_summary_to_readme() -> None:
+    """The README shows the head of the tutorial's summary."""
+    head = re.compile(r"^LGBMClassifier tuned.*?^  Constant[^\n]*", re.DOTALL | re.MULTILINE)
+    (summary,) = head.findall(PAGES[0].read_text(encoding="utf-8"))
+    readme = DOCS.parent / "README.md"
+    readme.write_text(head.sub(summary, readme.read_text(encoding="utf-8")), encoding="utf-8")
+
+
 if __name__ == "__main__":
     for page in [Path(name).resolve() for name in sys.argv[1:]] or PAGES:
         refresh(page)
+    copy_summary_to_readme()

@@ -7,7 +7,7 @@ from optuna_zoo.estimators.checks import check_counts, check_interval
 from optuna_zoo.estimators.detectors import GaussianDetector, KNNDistanceDetector
 from optuna_zoo.estimators.detectors.base import Detector, total_variance, two_valued
 from optuna_zoo.estimators.normality import centre_and_spread
-from optuna_zoo.estimators.scalers import Rescaler
+from optuna_zoo.estimators.scalers import MostlyZeroLog, Rescaler
 
 _GAUSSIAN_SUPPORT = 0.8
 _FLAG_SIZE = 0.3  # Of a two-valued column, beside a number's whole range. At 1, categories drown the numbers.
@@ -17,7 +17,8 @@ class Consensus(Detector):
     """Scores a row by the mean standard score of three detectors that withstand anomalies among their rows.
 
     Two are distances to the nearest central rows: one with the columns brought to one range, and one with
-    their long tails drawn in. The third is a robust Gaussian, which sees broken correlations.
+    their long tails drawn in. The third is a robust Gaussian, which sees broken correlations. An amount
+    that is often zero, such as rain, is read on a log scale.
     `benchmarks/detector_prior.py` compares this with other ensembles. A search without labels measures its
     trials against it.
 
@@ -56,6 +57,7 @@ class Consensus(Detector):
 
     def _views(self, X: np.ndarray) -> list[np.ndarray]:
         """The rows as each member sees them."""
+        X = self.logs_.transform(X)
         return [
             self.minmax_.transform(X) * self.sizes_,
             np.arcsinh(self.robust_.transform(X) / self.unit_),
@@ -63,9 +65,11 @@ class Consensus(Detector):
         ]
 
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
-        self.minmax_ = Rescaler("minmax").fit(X)
+        self.logs_ = MostlyZeroLog(X)
+        logged = self.logs_.transform(X)
+        self.minmax_ = Rescaler("minmax").fit(logged)
         self.sizes_ = np.where(two_valued(X), _FLAG_SIZE, 1.0)
-        self.robust_ = Rescaler("robust").fit(X)
+        self.robust_ = Rescaler("robust").fit(logged)
         self.unit_ = (total_variance(X) / X.shape[1]) ** 0.5
         near: Params = {"method": "mean", "support_fraction": self.support_fraction, "max_samples": None}
         members: list[Detector] = [

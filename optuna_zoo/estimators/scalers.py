@@ -8,11 +8,12 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from optuna_zoo._types import Estimator, Table, Vector
-from optuna_zoo.estimators.detectors.base import total_variance
+from optuna_zoo.estimators.detectors.base import total_variance, two_valued
 from optuna_zoo.estimators.detectors.ellipsoid import Ellipsoid
 
 SCALERS = ("standard", "minmax", "robust", "whitened")
 _NORMAL_IQR = 1.349
+_OFTEN, _NEARLY_ALWAYS = 0.25, 0.85  # Beyond the second, the other values may be the very anomalies.
 
 
 def make_scaler(name: str) -> Estimator:
@@ -57,6 +58,32 @@ class Rescaler(TransformerMixin, BaseEstimator):
         check_is_fitted(self, "factor_")
         rows = self._weigh(validate_data(self, X, dtype=np.float64, reset=False))
         rows *= self.factor_
+        return rows
+
+
+class MostlyZeroLog:
+    """Takes the log of each column that often has its lowest value, and keeps its variance.
+
+    The central rows of such a column hardly differ, so its ordinary tail would drown all other columns.
+    """
+
+    def __init__(self, X: np.ndarray) -> None:
+        zeros = np.quantile(X, _OFTEN / 2, axis=0, method="lower")
+        often = np.mean(X == zeros, axis=0) > _OFTEN
+        varies = np.mean(X > zeros, axis=0) > 1 - _NEARLY_ALWAYS
+        self._columns = np.flatnonzero(often & varies & ~two_valued(X))
+        self._zeros = zeros[self._columns]
+        amounts = X[:, self._columns] - self._zeros
+        self._units = np.array([np.median(column[column > 0]) for column in amounts.T])
+        self._scales = amounts.std(axis=0) / self._logs(X).std(axis=0)
+
+    def _logs(self, X: np.ndarray) -> np.ndarray:
+        amounts = (X[:, self._columns] - self._zeros) / self._units
+        return np.where(amounts > 0, np.log1p(np.abs(amounts)), amounts)
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        rows = X.copy()
+        rows[:, self._columns] = self._logs(X) * self._scales
         return rows
 
 

@@ -299,3 +299,20 @@ def test_the_users_own_nu_is_a_threshold_but_a_searched_one_is_not():
     assert (tune(OneClassSVM(nu=0.3), X, n_trials=1).predict(X) == -1).mean() == pytest.approx(0.3, abs=0.02)
     searched = tune("one_class_svm", X, space={"nu": oz.Float(0.3, 0.6)}, n_trials=2)
     assert (searched.predict(X[~truth]) == -1).mean() < 0.02
+
+
+def test_an_amount_that_is_often_zero_does_not_drown_the_other_columns():
+    rng = np.random.default_rng(0)
+    heat = rng.normal(16, 7, 1500)
+    X = pd.DataFrame(
+        {
+            "rain": np.where(rng.random(1500) < 0.55, 0, rng.gamma(0.7, 10, 1500)),
+            "high": heat,
+            "low": 0.6 * heat + rng.normal(0, 2.5, 1500),
+            "wind": rng.gamma(5, 0.65, 1500),
+        }
+    )
+    X.loc[0, "high"], X.loc[1, "wind"], X.loc[2, "rain"] = 71, 34, 5000
+    search = tune("consensus", X, n_trials=1)
+    assert set(np.argsort(search.score_samples(X))[:3]) == {0, 1, 2}
+    assert (search.predict(X)[:3] == -1).all()

@@ -1,9 +1,10 @@
 """Transformers from the user's table to what a model takes. They are fitted inside each fold."""
 
+import pickle
 import re
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -22,12 +23,13 @@ from optuna_zoo.data.encoders.numbers import Numbers, Scaler, Scaling, SparseSca
 from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.reading import Cells, read, read_sparse
 from optuna_zoo.data.schema import Feature, Schema
+from optuna_zoo.data.sharing import shared_work
 from optuna_zoo.data.spellings import Vocabulary
 from optuna_zoo.data.table import as_rows, column_names, indexable, is_frame, locate_columns
 from optuna_zoo.data.target import TaskName
 
-# Work on one set of rows, which any preparation of those rows may use again.
 T = TypeVar("T")
+_MOST_SHARED_VALUES = 10**7  # Of one preparation's output. A blend holds that of every fold at once.
 
 
 @dataclass(frozen=True)
@@ -174,20 +176,51 @@ class TablePreparer(Stored, BaseEstimator):
         fitted = [self._fit_step(encoder, cells, target, cache) for encoder in wanted]
         self.steps_ = [step for step, _ in fitted]
         self._describe_output()
-        return self._joined([block for _, block in fitted])
+        return self.joined([block for _, block in fitted])
 
     def transform(self, X: Table, cache: Cache | None = None) -> Table:
         """Prepare new rows, or one record. `cache` is for a fold's validation rows: they never warn."""
         if self.schema_.sparse:
             return self.sparse_scaler_.transform(read_sparse(self.schema_, X))
-        if cache is not None:
-            cache = cache.setdefault(self.schema_, {})
-        cells = _cached(cache, "cells", lambda: read(self.schema_, X, remembers=cache is not None))
+        if cache is None:
+            return self.joined(self.blocks(X))
+        cache = cache.setdefault(self.schema_, {})
+        cells = _cached(cache, "cells", lambda: read(self.schema_, X, remembers=True))
         if cells.vocabularies is not self.vocabularies_:
             cells.know(self.vocabularies_)
-        if cache is None:
+        return self.joined([step.transform(cells, cache) for step in self.steps_])
+
+    def blocks(self, X: Table) -> list[np.ndarray]:
+        """What each step makes of new rows. The members of a blend share the work."""
+        work = shared_work(X)
+        unknown = _cached(work, self.schema_, lambda: read(self.schema_, X, remembers=False))
+
+        def known() -> tuple[Cells, Cache]:
+            cells = replace(unknown, shared={})
+            cells.know(self.vocabularies_)
             warn_of_blanks(cells, self.blank_rates_)
-        return self._joined([step.transform(cells, cache) for step in self.steps_])
+            return cells, {}
+
+        if work is None or len(unknown) * len(self.features_) > _MOST_SHARED_VALUES:
+            cells, _ = known()
+            return [step.transform(cells, None) for step in self.steps_]
+        cells, made = _cached(work, (id(unknown), id(self.vocabularies_)), known)
+        blocks = [step.transform(cells, made) for step in self.steps_]
+        return blocks if len(blocks) > 1 else [blocks[0].copy()]  # A model may write into its input.
+
+    def share_parts(self, seen: Cache) -> None:
+        """Swap each fitted part for an equal one that an earlier preparer left in `seen`."""
+        if self.schema_.sparse:
+            return
+        self.schema_, seen = seen.setdefault(self.schema_, (self.schema_, {}))
+        self.schema = self.schema and self.schema_
+        # A step's output depends on the numbering of the categories too.
+        self.vocabularies_, seen = seen.setdefault(pickle.dumps(self.vocabularies_), (self.vocabularies_, {}))
+        steps = []
+        for step in self.steps_:
+            encoder, scalers = seen.setdefault(pickle.dumps(step.encoder), (step.encoder, {}))
+            steps.append(scalers.setdefault(pickle.dumps(step.scaler), Step(encoder, step.scaler)))
+        self.steps_ = steps
 
     def readable(self, X: Table) -> Table:
         """What `transform` gives, as a frame with the features' names and `X`'s index unless it is sparse."""
@@ -271,16 +304,24 @@ class TablePreparer(Stored, BaseEstimator):
         self.offset_ = offsets[order]
         self.scale_ = scales[order]
 
-    def _joined(self, blocks: list[np.ndarray]) -> Table:
+    def joined(self, blocks: list[np.ndarray]) -> Table:
+        """The steps' blocks as the model takes them."""
         is_native = self.preparation.encoding != "one_hot"
         if any(isinstance(step.encoder, NativeCategory) for step in self.steps_):
             return self._with_categories(blocks)
+        matrix = self.matrix(blocks)
+        return pd.DataFrame(matrix, columns=self.model_names_, copy=False) if is_native else matrix
+
+    def matrix(self, blocks: list[np.ndarray]) -> np.ndarray:
+        """The steps' blocks side by side. A native category is its code, or NaN if it is unknown."""
+        blocks = [
+            np.where(block < 0, np.nan, block) if isinstance(step.encoder, NativeCategory) else block
+            for step, block in zip(self.steps_, blocks, strict=True)
+        ]
         matrix = (
             np.asarray(blocks[0], np.float64) if len(blocks) == 1 else np.hstack(blocks, dtype=np.float64)
         )
-        if self.order_ is not None:
-            matrix = matrix.take(self.order_, axis=1)
-        return pd.DataFrame(matrix, columns=self.model_names_, copy=False) if is_native else matrix
+        return matrix if self.order_ is None else matrix.take(self.order_, axis=1)
 
     def _with_categories(self, blocks: list[np.ndarray]) -> pd.DataFrame:
         columns: list[np.ndarray | pd.Categorical] = []

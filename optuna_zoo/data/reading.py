@@ -1,6 +1,6 @@
 """Some rows of the user's table, read by its schema."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy import sparse
 from optuna_zoo._types import Cache, Table
 from optuna_zoo.data.cells import Levels, as_levels
 from optuna_zoo.data.column import LEFT_OUT, Column, Parse
+from optuna_zoo.data.memo import Matrix
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.spellings import Vocabulary
 from optuna_zoo.data.table import as_rows, as_table, locate_columns
@@ -25,6 +26,7 @@ class Cells:
         codes: Each row's category in `vocabularies`.
         shared: Work on these rows that several encoders need.
         remembers: These rows belong to a search, so work on their strings is kept for its other folds.
+        from_strings: What `of_strings` gave for rows that belong to no search.
     """
 
     schema: Schema
@@ -35,6 +37,7 @@ class Cells:
     vocabularies: dict[int, Vocabulary] = field(default_factory=dict)
     codes: dict[int, np.ndarray] = field(default_factory=dict)
     shared: Cache = field(default_factory=dict)
+    from_strings: dict[Hashable, Matrix] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -45,6 +48,22 @@ class Cells:
     def know(self, vocabularies: dict[int, Vocabulary]) -> None:
         self.vocabularies = vocabularies
         self.codes = {place: known.codes(self.strings[place]) for place, known in vocabularies.items()}
+
+    def of_strings(
+        self, place: int, key: Hashable, compute: Callable[[Sequence[str]], Matrix]
+    ) -> tuple[Matrix, np.ndarray]:
+        """What `compute` gives for a column's distinct strings, and each row's place among them."""
+        strings, codes = self.distinct_strings(place)
+        if self.remembers:
+            return self.schema.memo.rows(key, strings, compute, keep=True), codes
+        if (place, key) not in self.from_strings:
+            self.from_strings[place, key] = self.schema.memo.rows(key, strings, compute, keep=False)
+        return self.from_strings[place, key], codes
+
+    def distinct_strings(self, place: int) -> tuple[list[str], np.ndarray]:
+        """A column's strings, with an empty one for gaps, and each row's place among them."""
+        codes, names = self.strings[place]
+        return [name or "" for name in names], codes % len(names)
 
     def measurements(self, places: Sequence[int], rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Some numeric columns, with NaN for infinities and fill values too."""

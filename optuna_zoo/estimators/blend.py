@@ -10,7 +10,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._migration import moved_out_of
-from optuna_zoo._types import Estimator, Table, Target, Vector
+from optuna_zoo._types import Cache, Estimator, Table, Target, Vector
+from optuna_zoo.data.features import TablePreparer
+from optuna_zoo.data.sharing import sharing
 from optuna_zoo.estimators.calibration import Sharpening, shares_of, sharpened
 from optuna_zoo.estimators.prepared import cut_of, labels_at, plain_score, scored_rows
 
@@ -54,11 +56,21 @@ class Average(BaseEstimator):
         self.estimators_, self.target_ = list(fitted), fitted[0].target_
         if hasattr(fitted[0], "classes_"):
             self.classes_ = fitted[0].classes_
+        self._share_preparations({})
         return self
+
+    def _share_preparations(self, seen: Cache) -> None:
+        """Members that were fitted apart hold copies, which would each be stored and run."""
+        for each in self.estimators_:
+            if isinstance(each, Average):
+                each._share_preparations(seen)
+            elif isinstance(features := getattr(each, "features_", None), TablePreparer):
+                features.share_parts(seen)
 
     def _mean(self, X: Table, ask: Callable[[Estimator, Table], np.ndarray] = answers_of) -> np.ndarray:
         check_is_fitted(self, "estimators_")
-        total = sum(w * ask(each, X) for each, w in zip(self.estimators_, self.weights, strict=True))
+        with sharing(X):
+            total = sum(w * ask(each, X) for each, w in zip(self.estimators_, self.weights, strict=True))
         return np.asarray(total) / sum(self.weights)
 
     def __sklearn_tags__(self) -> Tags:

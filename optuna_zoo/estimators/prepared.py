@@ -46,6 +46,7 @@ from optuna_zoo.data.target import (
 from optuna_zoo.estimators.calibration import Sharpening, shares_of, sharpened
 from optuna_zoo.estimators.chunked import fit_in_chunks
 from optuna_zoo.estimators.column_settings import follow_columns
+from optuna_zoo.estimators.few_rows import FEW_ROWS, booster_answers, is_plain_lightgbm
 from optuna_zoo.estimators.fitting import CALIBRATION_FOLDS, fit_calibrated, fit_plainly
 from optuna_zoo.estimators.links import answering
 from optuna_zoo.estimators.protocol import fresh, fresh_with_parts, leaning
@@ -205,10 +206,17 @@ class PreparedModel(BaseEstimator):
 
     def _ask(self, part: str, method: str, X: Table) -> np.ndarray:
         check_is_fitted(self, "predictor_")
-        ask = answering(getattr(self, part), method, self.model_)
+        model, features = getattr(self, part), self.features_
+        ask = answering(model, method, self.model_)
         if isinstance(rows := lazily(X) if self.chunked else X, Rows):
-            return np.concatenate([ask(self.features_.transform(chunk)) for chunk in rows.chunks()])
-        return ask(self.features_.transform(X))
+            return np.concatenate([ask(features.transform(chunk)) for chunk in rows.chunks()])
+        reads_tables = isinstance(features, TablePreparer) and not features.schema_.sparse
+        if not (reads_tables and method in ("predict", "predict_proba") and is_plain_lightgbm(model)):
+            return ask(features.transform(X))
+        blocks = features.blocks(X)
+        if 0 < len(blocks[0]) <= FEW_ROWS:
+            return booster_answers(model, method, features.matrix(blocks))
+        return ask(features.joined(blocks))
 
     def _widen(self, columns: np.ndarray, fill: float) -> np.ndarray:
         """Add columns for classes in `classes_` that were not in the training rows, as in a fold."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from optuna_zoo.data.encoders.base import Encoder, SupervisedEncoder, Target
 from optuna_zoo.data.encoders.linear import Block, LinearModel
-from optuna_zoo.data.encoders.text import Components, distinct_strings
+from optuna_zoo.data.encoders.text import Components
 from optuna_zoo.data.reading import Cells
 from optuna_zoo.data.schema import Feature
 
@@ -33,8 +33,7 @@ def embeddings(cells: Cells, place: int) -> Block:
     def embed(strings: Sequence[str]) -> np.ndarray:
         return load(name).encode(list(strings), normalize_embeddings=True, show_progress_bar=False)
 
-    strings, codes = distinct_strings(cells, place)
-    return Block(cells.schema.memo.rows(name, strings, embed, cells.remembers), codes)
+    return Block(*cells.of_strings(place, name, embed))
 
 
 @dataclass(eq=False)

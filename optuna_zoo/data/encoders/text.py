@@ -26,12 +26,6 @@ _TOPIC_NGRAMS = 10_000
 _TOPIC_STRINGS = 3000
 
 
-def distinct_strings(cells: Cells, place: int) -> tuple[list[str], np.ndarray]:
-    """A column's strings, with an empty one for gaps, and each row's place among them."""
-    codes, names = cells.strings[place]
-    return [name or "" for name in names], codes % len(names)
-
-
 class TfIdf:
     """Weighs a column's n-grams by their rarity, and gives each string the same length.
 
@@ -65,10 +59,9 @@ class TfIdf:
         return cells.shared[self]
 
     def _ngrams(self, cells: Cells) -> tuple[sparse.csr_matrix, np.ndarray]:
-        strings, codes = distinct_strings(cells, self.place)
         run_characters = _RUN_BUDGET // max(cells.schema.columns[self.place].n_distinct, 1)
         hashed = partial(hashed_ngrams, run_characters=int(np.clip(run_characters, *_RUN_CHARACTERS)))
-        return cells.schema.memo.rows((self.place, "n-grams"), strings, hashed, cells.remembers), codes
+        return cells.of_strings(self.place, (self.place, "n-grams"), hashed)
 
     def _weighted(self, ngrams: sparse.csr_matrix, codes: np.ndarray) -> Block:
         if ngrams.nnz < len(self.columns):  # A few rows are not worth SciPy's table of every column.
@@ -118,7 +111,7 @@ class TextLength(Encoder):
         self.features = [Feature(f"{cells.name(self.place)} (log length)", self.place)]
 
     def transform(self, cells: Cells) -> np.ndarray:
-        strings, codes = distinct_strings(cells, self.place)
+        strings, codes = cells.distinct_strings(self.place)
         return np.log1p(list(map(len, strings)))[codes, None]
 
 

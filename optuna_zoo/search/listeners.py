@@ -16,6 +16,7 @@ from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.scheduling.history import History
 
 Callback = Callable[[optuna.Study, FrozenTrial], None]
+_FIRST_WRITE = 0.5  # Seconds, with its imports.
 _logger = logging.getLogger("optuna_zoo")
 
 
@@ -90,11 +91,17 @@ class DashboardNote(Listener):
 
 
 class LiveNote(Listener):
-    """Keeps the note and the plot current from a thread, at longer pauses the longer that writing takes."""
+    """Keeps the note and the plot current from a thread.
 
-    def __init__(self, study: optuna.Study, budget: Budget, title: str) -> None:
-        self._study, self._budget, self._title = study, budget, title
+    Pauses grow with the time that writing takes, and with the search's age, since a journal keeps every copy.
+    No write starts so late that the final fit might have to wait for it.
+    """
+
+    def __init__(self, study: optuna.Study, budget: Budget, title: str, until: Callable[[], float]) -> None:
+        """`until` gives the time at which the trials must end."""
+        self._study, self._budget, self._title, self._until = study, budget, title, until
         self._next, self._shown = budget.start + budget.policy.note_seconds, 0
+        self._took = _FIRST_WRITE
         self._writer: Future[None] | None = None
         self._thread = ThreadPoolExecutor(1)
 
@@ -104,8 +111,8 @@ class LiveNote(Listener):
                 return
             self._writer.result()
         budget = self._budget
-        has_time = budget.left > budget.policy.note_seconds
-        if history.best and has_time and budget.clock() > self._next and len(history.done) > self._shown:
+        is_due = budget.clock() > self._next and len(history.done) > self._shown
+        if history.best and is_due and budget.clock() + 2 * self._took < self._until():
             self._shown = len(history.done)
             page = running_summary(self._title, self._shown, history.best, budget.elapsed)
             self._writer = self._thread.submit(self._write, page)
@@ -114,7 +121,9 @@ class LiveNote(Listener):
         clock, policy = self._budget.clock, self._budget.policy
         start = clock()
         dashboard.publish(self._study, page)
-        self._next = clock() + max(policy.note_seconds, (clock() - start) / policy.note_share)
+        self._took = clock() - start
+        by_age = policy.note_share * self._budget.elapsed
+        self._next = clock() + max(policy.note_seconds, self._took / policy.note_share, by_age)
 
     def close(self, finished: bool) -> None:
         self._thread.shutdown()
@@ -124,7 +133,7 @@ def running_summary(title: str, trials: int, best: FrozenTrial, seconds: float) 
     setting = best.user_attrs.get(records.SETTING) or best.params
     family = best.user_attrs.get(records.FAMILY)
     rows = [
-        ("Running", f"{count(trials, 'trial')} in {seconds:.0f} s"),
+        ("So far", f"{count(trials, 'trial')} in {seconds:.0f} s"),
         ("Best", f"{number(best.values[0], 5)} (trial {best.number}{f', {family}' if family else ''})"),
         ("Parameters", ", ".join(f"{name}={value!r}" for name, value in setting.items())),
     ]

@@ -175,7 +175,6 @@ class Search:
             heartbeat.settle_dead_trials()
             self._enqueue(context, study)
             listeners.insert(0, heartbeat)
-            listeners.append(LiveNote(study, budget, f"Tuning {context.objective.problem.models.name}"))
         history.update(study.get_trials(deepcopy=False))
         if self.verbose:
             print(announcement(context.objective, len(history.done), self.command), flush=True)
@@ -186,6 +185,9 @@ class Search:
             else None
         )
         scheduler = Scheduler(budget, costs, history, final_fit, context.blends, hanging)
+        if store.is_shared:
+            title = f"Tuning {context.objective.problem.models.name}"
+            listeners.append(LiveNote(study, budget, title, lambda: scheduler.deadline))
         return SearchLoop(context, study, scheduler, Listeners(listeners), selector, heartbeat)
 
     def _fall_back(self, context: Context, study: optuna.Study) -> Outcome | None:

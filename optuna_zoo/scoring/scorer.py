@@ -252,7 +252,7 @@ class Scoring(Stored):
                 with no_warnings():
                     return "it is undefined on these rows" if np.isnan(score(method, answers)) else None
             except (TypeError, ValueError) as error:
-                return str(error)
+                return str(error).rstrip(".")
 
         if cause := problem(np.arange(len(y)), self._replay):
             raise ValueError(f"scoring={self.name!r} does not suit this target: {cause}. {self._advice()}")

@@ -438,8 +438,13 @@ def draws_of(model):
         trial = study.ask()
         return trial, objective.suggest(trial)
 
+    known = {}
+
     def scores(params):
-        return objective.problem.lead.wrap(objective.build(params), params).fit(X, y).score_samples(X + 0.1)
+        if (key := repr(params)) not in known:
+            fitted = objective.problem.lead.wrap(objective.build(params), params).fit(X, y)
+            known[key] = fitted.score_samples(X + 0.1)
+        return known[key]
 
     return draw, scores
 

@@ -40,7 +40,7 @@ def short(model):
     rounds = {
         "catboost": {"iterations": 12},
         "mlp": {"max_iter": 60},
-        "genetic_selection": {"population_size": 6, "n_generations": 3},
+        "genetic_selection": {"population_size": 4, "n_generations": 2},
         "polynomial": {"max_terms": 60},
         "hist_gradient_boosting": {"max_iter": 20},
     }
@@ -98,7 +98,7 @@ def test_every_parameter_changes_the_model_somewhere_in_its_branch(model, task):
     scoring = "balanced_accuracy" if task == "classification" else None
     brief = short(model) if model not in ("adaboost", "bagging") else {}
     if model == "catboost":
-        brief = {"iterations": 40}
+        brief = {"iterations": 20}
     objective = oz.Objective(
         model, X, y, task=task, scoring=scoring, space=brief, preprocess="plain", n_jobs=1
     )
@@ -109,13 +109,15 @@ def test_every_parameter_changes_the_model_somewhere_in_its_branch(model, task):
         trial = study.ask()
         return trial, objective.suggest(trial) | single_thread(model)
 
-    draws = [draw({}, seed) for seed in range(120)]
+    draws, known = [draw({}, seed) for seed in range(120)], {}
     for name in {name for trial, _ in draws for name in trial.params}:
         for trial, params in [d for d in draws if name in d[0].params][:25]:
             spread, value = trial.distributions[name], trial.params[name]
             ends = getattr(spread, "choices", None) or (spread.low, spread.high)
             others = (draw({**trial.params, name: end}, 0)[1] for end in ends if end != value)
-            before = outputs(objective, params, X, y)
+            if (key := repr(params)) not in known:
+                known[key] = outputs(objective, params, X, y)
+            before = known[key]
             if any(
                 not np.allclose(before, outputs(objective, other, X, y), atol=1e-9, rtol=0)
                 for other in others

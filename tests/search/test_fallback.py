@@ -46,7 +46,7 @@ def test_when_no_trial_can_finish_a_cheaper_model_is_fitted_and_named(task, monk
     monkeypatch.setattr(BoostingTrainer, "cross_validate", never)
     X, y = numeric_table(task)
     with pytest.warns(UserWarning, match="too short for lightgbm"):
-        search = tune("lightgbm", X, y, n_trials=None, timeout=30, test_size=0.2)
+        search = tune("lightgbm", X, y, n_trials=None, timeout=5, test_size=0.2)
     assert search.score(*numeric_table(task, seed=1)) > 0.75
     assert "too short for lightgbm" in " ".join(str(search).split()) and search.test_score_ is not None
 

@@ -18,6 +18,7 @@ _LINEAR_SPREADS = 3.0  # Beyond these, scores are compared on a log scale, where
 _INTO_GAP, _MOST_INTO_GAP = 0.3, 0.5  # The next outlier may be milder, so the cut keeps near the normal end.
 _SPARE_SHARE = 0.008  # Of the other rows, the most that are flagged in order to reach suspects.
 _WITNESS_NEIGHBOURS, _WITNESS_SUPPORT = 5, 0.85
+_FAR_SPREADS = 3.5  # In a normal column, 4.5 standard deviations.
 _ALERT_SHARE = 0.02  # A category in more of the rows is too common to raise an alert for each.
 
 
@@ -31,10 +32,11 @@ def witnessed_cut(scores: np.ndarray, X: np.ndarray) -> float:
     """`standout_cut`, corrected by a look at the prepared rows `X`.
 
     A gap that only parts off a small category does not count. And scores that level off, as a forest's do,
-    leave no gap, so the cut moves on to reach the rows that stand apart from their neighbours.
+    leave no gap, so the cut moves on to reach the rows that stand apart, as a whole or in one column.
     """
     witness = KNNDistanceDetector(_WITNESS_NEIGHBOURS, support_fraction=_WITNESS_SUPPORT, random_state=0)
     suspects = stands_apart(witness.fit_scores_only(X).score_samples(X))
+    suspects |= _apart_in_a_column(X)
     flags = rarer_values(X)
     suspects &= ~_in_small_category(suspects, flags)
     cut, others = standout_cut(scores), scores[~suspects]
@@ -45,6 +47,19 @@ def witnessed_cut(scores: np.ndarray, X: np.ndarray) -> float:
         return cut
     mildest = reachable.max()
     return max(cut, float(mildest + (1 - _INTO_GAP) * (others[others > mildest].min() - mildest)))
+
+
+def _apart_in_a_column(X: np.ndarray) -> np.ndarray:
+    """The few rows beyond a gap far out in a column. In a score, another's long tail may hide that gap."""
+    apart = np.zeros(X.shape[0], dtype=bool)
+    for side in (X, -X):
+        least, low, centre = np.quantile(side, [0, 0.1, 0.5], axis=0)
+        far = centre - _FAR_SPREADS * (centre - low)
+        for column in np.flatnonzero((least < far) & (far < centre)):
+            beyond = side[:, column] < far[column]
+            if stands_apart(side[:, column])[beyond].all():  # Else the column has a long tail of its own.
+                apart |= beyond
+    return apart if apart.mean() <= _ALERT_SHARE else np.zeros_like(apart)
 
 
 def _in_small_category(group: np.ndarray, flags: np.ndarray) -> np.ndarray:

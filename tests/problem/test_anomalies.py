@@ -316,3 +316,13 @@ def test_an_amount_that_is_often_zero_does_not_drown_the_other_columns():
     search = tune("consensus", X, n_trials=1)
     assert set(np.argsort(search.score_samples(X))[:3]) == {0, 1, 2}
     assert (search.predict(X)[:3] == -1).all()
+
+
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_outliers_in_one_column_are_flagged_beside_anothers_long_tail(seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.normal(size=(600, 2)), rng.gamma(2, 900, 600)])
+    X[:8, 0] = rng.uniform(7, 9, 8)
+    flagged = tune("consensus", X, n_trials=1).predict(X) == -1
+    assert flagged[:8].all()
+    assert flagged[8:].mean() < 0.02

@@ -62,7 +62,8 @@ def make_definite(kernel: np.ndarray) -> None:
     else:
         # Lanczos's tolerance is relative, so it is kept away from an eigenvalue of zero.
         shifted = LinearOperator((n, n), lambda vector: kernel @ vector - vector, dtype=np.float64)
-        found = eigsh(shifted, 1, which="SA", tol=tolerance, rng=0, return_eigenvectors=False)[0]
+        start = np.random.default_rng(0).uniform(-1, 1, n)
+        found = eigsh(shifted, 1, which="SA", tol=tolerance, v0=start, return_eigenvectors=False)[0]
         lowest = found + 1 - tolerance * abs(found)
     kernel[np.diag_indices(n)] -= min(lowest, 0.0)
 

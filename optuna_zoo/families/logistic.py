@@ -3,6 +3,7 @@
 from sklearn.linear_model import LogisticRegression
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
+from optuna_zoo.estimators.logistic import penalty_of
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
@@ -13,9 +14,9 @@ _MIXES = {"penalty": "elasticnet"} if LogisticRegression().get_params().get("pen
 
 
 def strength(data: DataProfile, c: float) -> dict[str, float]:
-    """`c` in the data's unit, as `C`, or as its inverse `alpha`, which replaces it from scikit-learn 1.10."""
+    """`c` in the data's unit, under the name that the user or else the model has for it."""
     c *= data.n_columns / data.spread / data.row_weight
-    return {"alpha": 1 / c} if "alpha" in data.model.get_params() and "C" not in data.given else {"C": c}
+    return {"C": c} if "C" in data.given else penalty_of(data.model, c)
 
 
 class Logistic(Family):

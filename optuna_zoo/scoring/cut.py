@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from scipy.special import logit
-from sklearn.linear_model import LogisticRegression
 
+from optuna_zoo.estimators.logistic import logistic_regression
 from optuna_zoo.scoring.answers import Answers
 from optuna_zoo.scoring.metric import Metric
 
@@ -53,7 +53,7 @@ class Cut:
         if margins.min() >= 0 and margins.max() <= 1:
             margins = logit(margins.clip(_NEVER_SURE, 1 - _NEVER_SURE))
         weights = np.ones(len(margins)) if every.weights is None else every.weights
-        curve = LogisticRegression(C=100).fit(margins, positives, weights / weights.mean())
+        curve = logistic_regression(C=100).fit(margins, positives, weights / weights.mean())
         shares = zip((self.negative, self.positive), curve.predict_proba(margins).T, strict=True)
         return [
             Answers(every.output, np.full_like(every.y, label), weights * share) for label, share in shares

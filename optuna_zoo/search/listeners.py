@@ -101,7 +101,7 @@ class LiveNote(Listener):
         """`until` gives the time at which the trials must end."""
         self._study, self._budget, self._title, self._until = study, budget, title, until
         self._next, self._shown = budget.start + budget.policy.note_seconds, 0
-        self._took = _FIRST_WRITE
+        self._took, self._has_written = _FIRST_WRITE, False
         self._writer: Future[None] | None = None
         self._thread = ThreadPoolExecutor(1)
 
@@ -122,8 +122,10 @@ class LiveNote(Listener):
         start = clock()
         dashboard.publish(self._study, page)
         self._took = clock() - start
+        by_cost = self._took / policy.note_share if self._has_written else 0.0  # The first has imports too.
+        self._has_written = True
         by_age = policy.note_share * self._budget.elapsed
-        self._next = clock() + max(policy.note_seconds, self._took / policy.note_share, by_age)
+        self._next = clock() + max(policy.note_seconds, by_cost, by_age)
 
     def close(self, finished: bool) -> None:
         self._thread.shutdown()
@@ -135,6 +137,10 @@ def running_summary(title: str, trials: int, best: FrozenTrial, seconds: float) 
     rows = [
         ("So far", f"{count(trials, 'trial')} in {seconds:.0f} s"),
         ("Best", f"{number(best.values[0], 5)} (trial {best.number}{f', {family}' if family else ''})"),
-        ("Parameters", ", ".join(f"{name}={value!r}" for name, value in setting.items())),
+        ("Parameters", ", ".join(f"{name}={_shown(value)}" for name, value in setting.items())),
     ]
     return Page(title, rows)
+
+
+def _shown(value: object) -> str:
+    return number(value, 4) if isinstance(value, float) else repr(value)

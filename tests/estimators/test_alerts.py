@@ -216,7 +216,7 @@ def test_a_pipeline_is_explained_in_the_users_columns():
 @pytest.mark.parametrize("model", [KNNDistanceDetector(), GaussianMixture()], ids=repr)
 def test_sparse_rows_are_explained(model):
     rng = np.random.default_rng(0)
-    X = sparse.random_array((320, 700), density=0.01, rng=rng).tolil()
+    X = sparse.random_array((320, 700), density=0.01, random_state=rng).tolil()
     X[np.arange(300, 320), np.arange(20)] = 40
     reasons = prepared(model).fit(X.tocsr()[:300]).explain(X.tocsr()[300:])
     assert reasons.shape == (20, 700)

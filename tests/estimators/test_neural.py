@@ -246,7 +246,7 @@ def test_every_form_of_sequences_gives_the_same_network():
         ([np.ones((3, 2)), np.ones((3, 4))], "Sequence 1 has 4 channels"),
         ([[1, 2], [np.inf]], "infinite"),
         (["abc", "de"], "only numbers"),
-        (pd.DataFrame({"t0": [1, 2], "town": ["a", "b"]}), "'town'"),
+        (pd.DataFrame({"t0": [1, 2], "town": pd.array(["a", "b"], "string")}), "'town'"),
         (np.ones((2, 3, 3, 3)), r"\(steps, channels\)"),
     ],
 )

@@ -111,6 +111,7 @@ def test_classical_mds_of_euclidean_distances_is_pca_on_new_rows_too():
     assert np.abs(ours.transform(X[200:] + 1e7)) == pytest.approx(np.abs(peer.transform(X[200:])), abs=1e-6)
 
 
+@pytest.mark.skipif(not hasattr(manifold, "ClassicalMDS"), reason="needs scikit-learn 1.8 to compare with")
 def test_mds_of_other_distances_agrees_with_scikit_learn():
     X = planted(4, rows=60)
     distances = cdist(X, X, "cityblock")

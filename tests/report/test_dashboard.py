@@ -160,4 +160,4 @@ def test_an_hour_has_few_writes_and_none_that_crosses_the_deadline(seconds_a_wri
         note._thread.submit(int).result()
     note.close(finished=True)
     assert 5 < len(ends) < 100 and 2900 < ends[-1] < 3380
-    assert len(ends) * seconds_a_write < 0.06 * 3600
+    assert len(ends) * seconds_a_write < 0.07 * 3600

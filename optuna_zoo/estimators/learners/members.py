@@ -4,10 +4,10 @@ from typing import Protocol, Self
 
 import numpy as np
 from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import LogisticRegression
 
 from optuna_zoo._types import Params
 from optuna_zoo.estimators.detectors.base import sample_rows, total_variance
+from optuna_zoo.estimators.logistic import logistic_regression
 
 _ANOMALY_LANDMARKS, _OTHER_LANDMARKS = 100, 150
 _SOLVER_STEPS = 500
@@ -27,7 +27,7 @@ def balanced(weights: np.ndarray, anomalous: np.ndarray) -> np.ndarray:
 
 class Linear:
     def __init__(self, C: float) -> None:
-        self._model = LogisticRegression(C=C, max_iter=_SOLVER_STEPS)
+        self._model = logistic_regression(C, _SOLVER_STEPS)
 
     def fit(self, X: np.ndarray, anomalous: np.ndarray, weights: np.ndarray) -> Self:
         self._model.fit(X, anomalous, sample_weight=balanced(weights, anomalous))

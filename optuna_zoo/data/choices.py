@@ -38,7 +38,7 @@ class Choices:
         neighbours: Add the target's mean among the nearest rows.
         untouched: The places of columns from which nothing may be generated.
 
-    Example:
+    Examples:
         >>> from optuna_zoo.estimators import Choices
         >>> Choices(categories="pairs", arithmetic="all").linear
         False

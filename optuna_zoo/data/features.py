@@ -47,7 +47,7 @@ class Preparation:
         keeps_units: Says whether the columns of an all-numeric table share a unit. If so, they are
             centred but not scaled.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> import pandas as pd
         >>> import optuna_zoo as oz
@@ -70,7 +70,7 @@ class Preparation:
 class AsGiven(BaseEstimator):
     """No preparation: only puts a frame's columns in the order they had at fit.
 
-    Example:
+    Examples:
         >>> import pandas as pd
         >>> from optuna_zoo.estimators import AsGiven
         >>> features = AsGiven()
@@ -132,7 +132,7 @@ class TablePreparer(Stored, BaseEstimator):
         scale_: For each output column, what it was then divided by.
         seconds_: What the fit would take with no cache, once the search has parsed and hashed the strings.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> import pandas as pd
         >>> from optuna_zoo import Preparation

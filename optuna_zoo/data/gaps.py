@@ -44,7 +44,7 @@ def refuse_unclear_marker(y: np.ndarray, unlabeled: Hashable) -> None:
 class PartialLabelCoder(LabelCoder):
     """Numbers the classes from zero, as floats, with NaN where a label is missing or is `unlabeled`.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import PartialLabelCoder
         >>> PartialLabelCoder(unlabeled="?").fit_transform(np.array(["dog", "?", "cat"])).tolist()
@@ -70,7 +70,7 @@ class AnomalyCoder(BaseEstimator):
         anomaly_: The label of anomalies. With no known label it is scikit-learn's -1.
         normal_: The label of normal rows; with no known label, 1.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import AnomalyCoder
         >>> coder = AnomalyCoder(anomaly="fraud")

@@ -55,7 +55,7 @@ class Schema:
         declared: The columns that the model named as categories.
         told: The place and the reading of each column in the user's `columns`.
 
-    Example:
+    Examples:
         >>> import pandas as pd
         >>> from optuna_zoo.estimators import Schema
         >>> X = pd.DataFrame({"price": ["$1,200.50", "$80"], "zip": [10115, 80331]})

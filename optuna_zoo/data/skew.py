@@ -21,7 +21,7 @@ class SkewedTarget(TargetScaler):
 
     The transformed target keeps the mean and spread of the plain one, so a model's settings keep their scale.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import SkewedTarget
         >>> target = SkewedTarget(curve="log")

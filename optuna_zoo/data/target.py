@@ -200,7 +200,7 @@ def ordinary_labels(classes: np.ndarray) -> bool:
 class LabelCoder(BaseEstimator):
     """Numbers the classes from zero for models that need it; other models get the labels themselves.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import LabelCoder
         >>> coder = LabelCoder(always=True)
@@ -229,7 +229,7 @@ class LabelCoder(BaseEstimator):
 class NoTarget(BaseEstimator):
     """Passes on whatever it is given.
 
-    Example:
+    Examples:
         >>> from optuna_zoo.estimators import NoTarget
         >>> NoTarget().fit_transform(None) is None
         True
@@ -244,7 +244,7 @@ class NoTarget(BaseEstimator):
 class TargetScaler(BaseEstimator):
     """Standardises a regression target always, never, or only when its unit would defeat the model.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import TargetScaler
         >>> scaler = TargetScaler("always")

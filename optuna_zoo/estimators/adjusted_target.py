@@ -16,7 +16,7 @@ class AdjustedTarget(TargetScaler):
         floor: No prediction is below this share of the target's mean, or its least positive value if that is
             lower or the target has no zeros. A deviance is undefined from zero down.
 
-    Example:
+    Examples:
         >>> target = AdjustedTarget(TargetScaler(), floor=0.01)
         >>> _ = target.fit_transform(np.array([0.0, 4.0]))
         >>> target.inverse_transform(np.array([-1.0, 3.0])).tolist()

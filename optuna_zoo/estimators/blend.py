@@ -101,7 +101,7 @@ class Blend(Average):
     Attributes:
         estimators_: The fitted members: each a model with its own preparation, or a `FoldAverage` of such.
 
-    Example:
+    Examples:
         >>> from sklearn.dummy import DummyRegressor
         >>> from optuna_zoo.estimators import AsGiven, Blend, PreparedModel, TargetScaler
         >>> members = [

@@ -15,7 +15,7 @@ from optuna_zoo.estimators.checks import checked_weights
 class ClassMeansClassifier(ClassifierMixin, BaseEstimator):
     """Diagonal linear discriminant analysis, with each column's class means shrunk by how much is noise.
 
-    Example:
+    Examples:
         >>> from sklearn.datasets import load_iris
         >>> from optuna_zoo.estimators import ClassMeansClassifier
         >>> X, y = load_iris(return_X_y=True)

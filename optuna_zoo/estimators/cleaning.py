@@ -28,7 +28,7 @@ class WithoutOutliers(MetaEstimatorMixin, BaseEstimator):
         estimator_: The estimator, fitted on the rows that were kept.
         dropped_: For each training row, whether it was left out.
 
-    Example:
+    Examples:
         >>> from sklearn.linear_model import LinearRegression
         >>> from optuna_zoo.estimators import KNNDistanceDetector, WithoutOutliers
         >>> X, y = [[x] for x in [*range(20), 900]], [2 * x for x in [*range(20), 0]]  # The last is wrong.

@@ -21,7 +21,7 @@ def standard_answers(detector: Estimator, X: Table) -> np.ndarray:
 class DetectorBlend(Verdicts, Average):
     """The weighted mean of detectors' standard scores, cut at the mean of their thresholds.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> import optuna_zoo as oz
         >>> from optuna_zoo.estimators import DetectorBlend

@@ -24,7 +24,7 @@ class FoldAverage(Blend):
     Attributes:
         estimators_: The fitted copies. `model_` is the bare model of the first.
 
-    Example:
+    Examples:
         >>> from sklearn.datasets import load_diabetes
         >>> from sklearn.linear_model import Ridge
         >>> from optuna_zoo.estimators import AsGiven, FoldAverage, PreparedModel, TargetScaler

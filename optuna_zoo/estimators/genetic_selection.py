@@ -51,7 +51,7 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         estimator_: `estimator`, fitted on those columns.
         n_generations_: The generations that ran.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from sklearn.linear_model import LinearRegression
         >>> from optuna_zoo.estimators import GeneticFeatureSelector

@@ -76,7 +76,7 @@ class LandmarkSVC(_LandmarkSVM, ExpandedClassifier):
         weights_: The margins are `similarities @ weights_ + bias_`.
         bias_: One for each margin.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import LandmarkSVC
         >>> X = np.random.default_rng(0).uniform(-2, 2, size=(300, 2))
@@ -104,7 +104,7 @@ class LandmarkSVC(_LandmarkSVM, ExpandedClassifier):
 class LandmarkSVR(_LandmarkSVM, ExpandedRegressor):
     """As `LandmarkSVC`, with a loss that is the square of any error beyond `epsilon`.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import LandmarkSVR
         >>> X = np.random.default_rng(0).uniform(-2, 2, size=(300, 2))

@@ -38,7 +38,7 @@ class MDS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         landmark_rows_: The landmarks' places among the training rows.
         embedding_: Their coordinates.
 
-    Example:
+    Examples:
         >>> from sklearn.metrics import pairwise_distances
         >>> from optuna_zoo.estimators import MDS
         >>> distances = [[0, 3, 4], [3, 0, 5], [4, 5, 0]]

@@ -116,7 +116,7 @@ class PolynomialClassifier(_Polynomial, ExpandedClassifier):
         weights_: The margins are `terms @ weights_ + bias_`.
         bias_: One for each margin.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import PolynomialClassifier
         >>> X = np.random.default_rng(0).uniform(-2, 2, size=(300, 2))
@@ -146,7 +146,7 @@ class PolynomialClassifier(_Polynomial, ExpandedClassifier):
 class PolynomialRegressor(_Polynomial, ExpandedRegressor):
     """As `PolynomialClassifier`. The loss of "svm" is the square of any error beyond `epsilon`.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import PolynomialRegressor
         >>> X = np.random.default_rng(0).uniform(-2, 2, size=(300, 2))

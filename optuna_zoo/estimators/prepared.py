@@ -84,7 +84,7 @@ class PreparedModel(BaseEstimator):
         model_: The fitted `model`. Its parameters and fitted attributes can be read from this estimator too.
         threshold_: The cut that `predict` uses, if there are two classes.
 
-    Example:
+    Examples:
         >>> import optuna_zoo as oz
         >>> from sklearn.datasets import load_breast_cancer
         >>> X, y = load_breast_cancer(return_X_y=True)

@@ -96,7 +96,7 @@ class Verdicts(Stored, BaseEstimator):
         An isolation forest cannot tell how far outside its training rows a value lies, so under one, a far
         number or an unseen category gets more than it adds to the score.
 
-        Example:
+        Examples:
             >>> alerts = X[search.score_samples(X) < search.best_estimator_.offset_]
             >>> search.explain(alerts).idxmax(axis=1)  # The main reason for each alert.
         """
@@ -157,7 +157,7 @@ class PreparedDetector(Verdicts, PreparedModel):
         offset_: Rows whose `score_samples` is below it are flagged.
         rule_: What placed it: "contamination", "labels", "own" or "tail".
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> import optuna_zoo as oz
         >>> X = np.random.default_rng(0).normal(size=(200, 3))

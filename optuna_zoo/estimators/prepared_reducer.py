@@ -20,7 +20,7 @@ from optuna_zoo.estimators.prepared import Fit, PreparedModel, with_task
 class PreparedReducer(TransformerMixin, PreparedModel):
     """Raw rows in, fewer columns out.
 
-    Example:
+    Examples:
         >>> import optuna_zoo as oz
         >>> from sklearn.datasets import load_iris
         >>> X, y = load_iris(return_X_y=True)

@@ -15,7 +15,7 @@ from optuna_zoo.data.target import TaskName
 class RawTextPreparer(TablePreparer):
     """The prepared frame, followed by the user's columns at the places `raw`, as strings.
 
-    Example:
+    Examples:
         >>> X = pd.DataFrame({"price": [3.0, 1.0], "note": ["fine", None]})
         >>> preparer = RawTextPreparer(Preparation("native_filled"), "regression", raw=(1,))
         >>> preparer.fit_transform(X, np.array([3.0, 1.0])).iloc[:, -1].tolist()

@@ -158,7 +158,7 @@ class StringSVC(ClassifierMixin, _StringSVM):
         svm_: The fitted `SVC`.
         support_strings_: Its support vectors.
 
-    Example:
+    Examples:
         >>> from optuna_zoo.estimators import StringSVC
         >>> words = ["walking", "talking", "jumped", "bumped"]
         >>> model = StringSVC().fit(words, ["now", "now", "past", "past"])
@@ -211,7 +211,7 @@ class StringSVC(ClassifierMixin, _StringSVM):
 class StringSVR(RegressorMixin, _StringSVM):
     """As `StringSVC`, for amounts. `C`, `epsilon` and `tol` are `SVR`'s, in the target's unit.
 
-    Example:
+    Examples:
         >>> from optuna_zoo.estimators import StringSVR
         >>> model = StringSVR(C=10).fit(["aaaa", "aaab", "abbb", "bbbb"], [0, 1, 3, 4])
         >>> model.predict(["aabb"]).round().tolist()

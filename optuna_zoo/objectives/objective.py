@@ -43,7 +43,7 @@ class Objective:
     The options mean what they mean in `tune`, except that the folds are the same in every run unless
     `random_state` says otherwise. A subclass may override `suggest`, `build` and `score`.
 
-    Example:
+    Examples:
         >>> import optuna, optuna_zoo as oz
         >>> from sklearn.datasets import load_iris
         >>> objective = oz.Objective("svm", *load_iris(return_X_y=True))
@@ -264,7 +264,7 @@ class Objective:
 def get_space(model: object, X: Table, y: "Vector | Table | None" = None, **options: Any) -> Space:
     """The space that `tune` would search for this model and data. The options are `Objective`'s.
 
-    Example:
+    Examples:
         >>> import optuna_zoo as oz
         >>> from sklearn.datasets import load_iris
         >>> "C" in oz.get_space("svm", *load_iris(return_X_y=True))

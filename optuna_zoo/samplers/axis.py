@@ -52,7 +52,7 @@ class Axis(Scale):
     Attributes:
         step: The distance between values; None for a continuous range.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> import optuna
         >>> from optuna_zoo.samplers import Axis

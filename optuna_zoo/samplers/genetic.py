@@ -24,7 +24,7 @@ class GeneticSampler(EvolutionarySampler):
         operators: How values are made, changed and mixed.
         seed: Makes the search repeatable.
 
-    Example:
+    Examples:
         >>> import optuna
         >>> from optuna_zoo.samplers import GeneticSampler
         >>> def objective(trial):

@@ -23,7 +23,7 @@ class TreeGridSampler(NoRepeatSampler):
         space: The space that the objective draws from.
         k: How many values each range gets.
 
-    Example:
+    Examples:
         >>> import optuna
         >>> import optuna_zoo as oz
         >>> space = oz.Space(C=oz.Float(0.01, 100, log=True), kernel=["linear", "rbf"])

@@ -46,7 +46,7 @@ class MutationSampler(EvolutionarySampler):
             setting, with no stratified trials, and trusts them as far as its own trials agree.
         seed: Makes the search repeatable.
 
-    Example:
+    Examples:
         >>> import optuna
         >>> from optuna_zoo.samplers import MutationSampler
         >>> def objective(trial):

@@ -10,7 +10,7 @@ class Operators:
 
     A method of a subclass is given one `Axis` and an array of its values, and returns valid values.
 
-    Example:
+    Examples:
         >>> from optuna_zoo.samplers import MutationSampler, Operators
         >>> class Timid(Operators):
         ...     def mutate(self, axis, values, rng, scale=0.15):

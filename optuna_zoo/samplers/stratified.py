@@ -18,7 +18,7 @@ _COUNTED = 64  # Up to this many whole values are covered like categories.
 class StratifiedSampler(NoRepeatSampler):
     """Covers n categories in n trials, in every branch, and puts each number where there are fewest.
 
-    Example:
+    Examples:
         >>> import optuna
         >>> from optuna_zoo.samplers import StratifiedSampler
         >>> study = optuna.create_study(sampler=StratifiedSampler(seed=0))

@@ -25,7 +25,7 @@ class GaussianProcess:
 
     The scales and the noise level are fitted under priors.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.samplers import GaussianProcess
         >>> vectors = np.array([[-0.4], [0.0], [0.4]])

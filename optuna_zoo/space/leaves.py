@@ -41,7 +41,7 @@ class Leaf(ABC):
 class Fixed(Leaf):
     """One value that is not searched. Wrap a list in it to pass the list itself.
 
-    Example:
+    Examples:
         >>> import optuna_zoo as oz
         >>> list(oz.Space(layers=oz.Fixed([64, 32]), activation=["relu", "tanh"]).grid(1))
         [{'layers': [64, 32], 'activation': 'relu'}, {'layers': [64, 32], 'activation': 'tanh'}]
@@ -141,7 +141,7 @@ class _Range(Leaf):
 class Float(_Range):
     """A real number from `low` to `high`, both included.
 
-    Example:
+    Examples:
         >>> import optuna_zoo as oz
         >>> space = oz.Space(C=oz.Float(1, 100, log=True))
         >>> [round(setting["C"], 6) for setting in space.grid(3)]
@@ -163,7 +163,7 @@ class Float(_Range):
 class Int(_Range):
     """A whole number from `low` to `high`, both included.
 
-    Example:
+    Examples:
         >>> import optuna_zoo as oz
         >>> space = oz.Space(n_neighbors=oz.Int(1, 7, step=2))
         >>> [setting["n_neighbors"] for setting in space.grid(10)]

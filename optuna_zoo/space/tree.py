@@ -37,7 +37,7 @@ class Choice:
     `options` is a list of values, or a dict from each value to the `Space` that is active with it.
     A value is any object. A `Float` or `Int` among them is a range: `Choice([None, Int(2, 20)])`.
 
-    Example:
+    Examples:
         >>> import optuna_zoo as oz
         >>> kernel = oz.Choice({"linear": oz.Space(), "poly": oz.Space(degree=oz.Int(2, 3))})
         >>> list(oz.Space(kernel=kernel).grid(2))
@@ -135,7 +135,7 @@ class Space(Mapping[str, Node]):
     In a study, a parameter under a branch is named by its path, such as `kernel.rbf.gamma`.
     A *point* is a setting under those names, as in `trial.params`.
 
-    Example:
+    Examples:
         >>> import optuna
         >>> import optuna_zoo as oz
         >>> space = oz.Space(

@@ -31,7 +31,7 @@ class AutoencoderDetector(Detector):
     Attributes:
         network_: The fitted `MLPRegressor`.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import AutoencoderDetector
         >>> X = np.random.default_rng(0).normal(size=(200, 1)) * [1, 2]  # Rows on a line.

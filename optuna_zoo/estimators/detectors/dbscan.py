@@ -27,7 +27,7 @@ class DBSCANDetector(Detector):
         max_samples: The most rows to keep; None for all. With `eps` given, `min_samples` shrinks with the
             sample, so that it asks for the same density.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import DBSCANDetector
         >>> X = np.random.default_rng(0).normal(size=(200, 3))

@@ -22,7 +22,7 @@ class ECODDetector(Detector):
         contamination: The share of the training rows that is flagged.
         max_samples: The most rows to keep; None for all.
 
-    Example:
+    Examples:
         >>> from optuna_zoo.estimators import ECODDetector
         >>> detector = ECODDetector().fit([[value] for value in range(100)])
         >>> detector.predict([[50], [500]]).tolist()

@@ -23,7 +23,7 @@ class GaussianDetector(Detector):
         contamination: The share of the training rows that is flagged.
         max_samples: The most rows to learn from; None for all.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import GaussianDetector
         >>> X = np.random.default_rng(0).normal(size=(200, 3))

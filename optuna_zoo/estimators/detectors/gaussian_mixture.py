@@ -24,7 +24,7 @@ class GaussianMixtureDetector(Detector):
     Attributes:
         mixture_: The fitted `GaussianMixture`, of rows less `centre_`.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import GaussianMixtureDetector
         >>> X = np.random.default_rng(0).normal(size=(200, 3))

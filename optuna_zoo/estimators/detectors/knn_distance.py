@@ -27,7 +27,7 @@ class KNNDistanceDetector(Detector):
         contamination: The share of the training rows that is flagged.
         max_samples: The most rows to keep; None for all.
 
-    Example:
+    Examples:
         >>> from optuna_zoo.estimators import KNNDistanceDetector
         >>> detector = KNNDistanceDetector(n_neighbors=1).fit([[0.0], [1.0], [2.0]])
         >>> detector.score_samples([[1.5], [9.0]]).tolist()

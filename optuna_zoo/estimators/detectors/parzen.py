@@ -27,7 +27,7 @@ class ParzenDetector(Detector):
     Attributes:
         bandwidth_: The bandwidth in the units of `X`.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import ParzenDetector
         >>> X = np.random.default_rng(0).normal(size=(200, 3))

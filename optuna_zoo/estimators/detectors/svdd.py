@@ -33,7 +33,7 @@ class SVDD(Detector):
         dual_coef_: Those weights.
         radius_: The sphere's radius.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import SVDD
         >>> X = np.random.default_rng(0).normal(size=(200, 3))

@@ -28,7 +28,7 @@ class PositiveUnlabelledDetector(Learner):
         contamination: The share of the training rows that is flagged.
         max_samples: The most rows to learn from, known anomalies first; None for all.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import PositiveUnlabelledDetector
         >>> X = np.random.default_rng(0).normal(size=(300, 3))

@@ -27,7 +27,7 @@ class SupervisedDetector(Learner):
         contamination: The share of the training rows that is flagged.
         max_samples: The most rows to learn from, known anomalies first; None for all.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> from optuna_zoo.estimators import SupervisedDetector
         >>> X = np.random.default_rng(0).normal(size=(600, 3))

@@ -69,8 +69,8 @@ class MostlyZeroLog:
 
     def __init__(self, X: np.ndarray) -> None:
         zeros = np.quantile(X, _OFTEN / 2, axis=0, method="lower")
-        often = np.mean(X == zeros, axis=0) > _OFTEN
-        varies = np.mean(X > zeros, axis=0) > 1 - _NEARLY_ALWAYS
+        often = np.mean(zeros == X, axis=0) > _OFTEN
+        varies = np.mean(zeros < X, axis=0) > 1 - _NEARLY_ALWAYS
         self._columns = np.flatnonzero(often & varies & ~two_valued(X))
         self._zeros = zeros[self._columns]
         amounts = X[:, self._columns] - self._zeros

@@ -87,8 +87,8 @@ def what_mattered(trials: Sequence[FrozenTrial], best: FrozenTrial) -> str:
     """Within the winner's family, by a forest that predicts a trial's rank from its parameters.
 
     A dropped trial counts by where it was heading. Optuna's default measure looks at where the best trials
-    crowd together, and under a sampler that mutates them they crowd in every parameter. It is empty if too few
-    trials differ to tell.
+    crowd together, and under a sampler that mutates them they crowd in every parameter. It is empty if
+    too few trials differ to tell.
     """
     family = best.user_attrs.get(records.FAMILY)
     scored = [t for t in trials if t.values and t.params and t.user_attrs.get(records.FAMILY) == family]

@@ -58,5 +58,6 @@ jobs:
           ruff format --check .
           mypy
           lint-imports
+          mkdocs build --strict
       - name: Test
         run: pytest -n auto

@@ -101,7 +101,7 @@ def _by_features(
             continue
         ordered = strings.longest_first(rows)
         counts = _counts(strings, ordered, prefix, length, decay)
-        counts = counts[np.ix_(np.argsort(ordered), counts.any(axis=0))]
+        counts = counts[np.ix_(np.argsort(ordered), np.flatnonzero(counts.any(axis=0)))]
         squares[rows] += np.einsum("ij,ij->i", counts, counts)
         split = np.searchsorted(rows, len(left))
         others = slice(None) if left is right else slice(split, None)

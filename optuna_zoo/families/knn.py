@@ -1,8 +1,10 @@
 """Nearest neighbours."""
 
+import sklearn
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from optuna_zoo._types import Params
+from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
@@ -12,6 +14,8 @@ from optuna_zoo.space import Choice, Int, Space
 class KNN(Family):
     name = "knn"
     estimators = {"classification": KNeighborsClassifier, "regression": KNeighborsRegressor}
+    # Older releases fail on text labels under the Manhattan distance.
+    preparation = Preparation(encode_labels=sklearn.__version__.startswith(("1.6.", "1.7.", "1.8.")))
     max_rows = 10_000  # Scoring compares every validation row with every training row.
     cheap_work = 1e5
 

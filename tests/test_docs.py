@@ -53,7 +53,7 @@ def test_a_page_runs_and_its_claim_holds(page, monkeypatch):
         limit = {"timeout": 4} if "timeout" in options else {"n_trials": 2}
         return tune(*data, **options | limit, n_jobs=1)
 
-    if page.stem == "tutorial":
+    if page.stem in ("tutorial", "rare_class"):
         monkeypatch.setattr(oz, "tune", sooner)
     names = {"__name__": "__main__"}
     for step in OUTPUTS["run"](page, names):

@@ -17,19 +17,19 @@ def answering(predictor: Estimator, method: str, model: Estimator) -> Callable[[
     if link is None:
         return getattr(predictor, method)
     if method == "predict_proba":
-        return lambda X: link(predictor.predict_proba(X))
-    return lambda X: model.classes_[link(predictor.predict_proba(X)).argmax(axis=1)]
+        return lambda X: link(predictor, X)
+    return lambda X: model.classes_[link(predictor, X).argmax(axis=1)]
 
 
-def _link(model: Estimator) -> Callable[[np.ndarray], np.ndarray] | None:
+def _link(model: Estimator) -> Callable[[Estimator, Table], np.ndarray] | None:
     if hasattr(type(model), "booster_") and hasattr(model, "predict_proba"):  # LightGBM
         loss = model.objective_
         if callable(loss):
-            return _from_margins
+            return lambda predictor, X: _from_margins(predictor.predict_proba(X))
     elif hasattr(type(model), "get_booster") and hasattr(model, "predict_proba"):  # XGBoost
         loss = model.objective
-        if loss == "binary:logitraw":
-            return lambda columns: _from_margins(columns[:, 1])
+        if loss == "binary:logitraw":  # What its predict_proba gives differs between releases.
+            return lambda predictor, X: _from_margins(predictor.predict(X, output_margin=True))
     elif hasattr(type(model), "get_all_params"):  # CatBoost
         loss = model.get_param("loss_function") or model.get_param("objective")
     else:
@@ -43,5 +43,6 @@ def _from_margins(margins: np.ndarray) -> np.ndarray:
     return special.softmax(margins.astype(np.float64), axis=1)
 
 
-def _summing_to_one(columns: np.ndarray) -> np.ndarray:
+def _summing_to_one(predictor: Estimator, X: Table) -> np.ndarray:
+    columns = predictor.predict_proba(X)
     return columns / columns.sum(axis=1, keepdims=True)

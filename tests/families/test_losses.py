@@ -86,12 +86,12 @@ def test_a_blend_is_shifted_as_a_whole():
 )
 @pytest.mark.parametrize("power", [1, 1.5, 2])
 def test_no_trial_fails_under_a_deviance(model, power):
-    X, y = amounts(300) if power == 2 else counts(300)
+    X, y = amounts(600) if power == 2 else counts(600)
     scoring = loss_score(mean_tweedie_deviance, power=power)
     search = tune(model, X, y, scoring=scoring, space=BRIEF.get(model), **QUICK)
     assert not any(search.cv_results_["failure"])
     assert search.predict(X * 5).min() > 0
-    assert -search.best_score_ < mean_tweedie_deviance(y, np.full(300, y.mean()), power=power)
+    assert -search.best_score_ < mean_tweedie_deviance(y, np.full(len(y), y.mean()), power=power)
 
 
 def test_a_log_error_never_meets_a_negative_prediction():

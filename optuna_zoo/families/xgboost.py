@@ -160,9 +160,8 @@ def _may_be_exact(params: ReadOnlyParams) -> bool:
 
 
 def _is_forest(model: Estimator) -> bool:
-    from xgboost import XGBRFClassifier, XGBRFRegressor
-
-    return isinstance(model, XGBRFClassifier | XGBRFRegressor)
+    """By name, since XGBoost has deprecated these classes."""
+    return any(kind.__name__ in ("XGBRFClassifier", "XGBRFRegressor") for kind in type(model).__mro__)
 
 
 register(XGBoost())

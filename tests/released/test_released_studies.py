@@ -7,6 +7,7 @@ from pathlib import Path
 import optuna
 import pandas as pd
 import pytest
+import sklearn
 from calls import STUDIES, tune
 from optuna.storages.journal import JournalFileBackend
 
@@ -31,6 +32,8 @@ def stored():
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_the_same_call_resumes_or_says_why_not(name, before):
+    if name == "pipeline" and not sklearn.__version__.startswith("1.9."):
+        pytest.skip("A pipeline's study is named after all its parameters, which differ between releases.")
     with warnings.catch_warnings(record=True, action="always") as caught:
         searches = [tune(name, "s.log", n_trials=n) for n in (10, 11)]
     after, study_name = stored(), searches[0].study_.study_name

@@ -11,8 +11,10 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.model_selection import cross_val_score
+from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils.validation import has_fit_parameter
 from tables import messy_table, numeric_table, tune
 
 import optuna_zoo as oz
@@ -92,7 +94,9 @@ def test_auto_leaves_out_what_cannot_suit_the_data():
 
     everything = families(X, y)
     assert everything - families(*numeric_table(rows=21_000)) == {"svm", "knn"}
-    assert everything - families(X, y, sample_weight=1 + y) == {"knn"}
+    assert everything - families(X, y, sample_weight=1 + y) == {"knn"} | (
+        set() if has_fit_parameter(MLPClassifier, "sample_weight") else {"mlp"}
+    )
     assert "lightgbm" in families(sparse.csr_matrix(X), y)
 
 

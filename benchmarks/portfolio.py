@@ -1,14 +1,18 @@
-"""Learns LightGBM's first trials for small and for large tables: settings in order of gain per second.
+"""Learns the first trials of the families in "auto", for small and for large tables.
 
-    python benchmarks/portfolio.py --data path/to/data [--quick] [--write]
+    python benchmarks/portfolio.py --data path/to/data [--quick] [--families lightgbm ...] [--write]
 
-It prints their regret with each scored table left out. `--write` puts them into the package. Only the
-training rows of `race.py`'s first split are used.
+Each drawn setting is scored with every generated column, and the first setting with each other preparation.
+The two effects are added up for every pair, and pairs are chosen greedily by their gain for the time. Those
+chosen without a table are then run on it, which is the regret that is printed. `--write` puts the
+portfolios into the package. Only the training rows of `race.py`'s first split are used.
 """
 
+import copy
+import functools
 import json
 import time
-from functools import partial
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -16,105 +20,127 @@ import numpy as np
 import optuna
 import pandas as pd
 from datasets import load, supervised
-from race import split
+from optuna.trial import FixedTrial
+from portfolio_candidates import FAMILIES, PREPARATIONS, settings_of
+from race import QUICK, split
 from store import Store, options
 
 import optuna_zoo as oz
-from optuna_zoo.evaluation import Config, Deadline, Fidelity, TrialSpec
+from optuna_zoo.evaluation import Deadline, Fidelity, TrialSpec
+from optuna_zoo.families._portfolio import PATH
+from optuna_zoo.scheduling.policy import TimePolicy
 
-PORTFOLIOS = Path(oz.__file__).parent / "families" / "portfolios.json"
-SIZE = 6
+SIZE, JUDGED = 6, 3
 LARGE = 4000  # Training rows.
-FIT_SECONDS = 1.2  # About what a trial has for a fold in a search of 10 s.
-CATEGORIES = [
-    {"max_cat_to_onehot": 4, "cat_smooth": 10.0, "min_data_per_group": 10},
-    {"max_cat_to_onehot": 64, "cat_smooth": 10.0, "min_data_per_group": 10},
-    {"max_cat_to_onehot": 16, "cat_smooth": 50.0, "min_data_per_group": 50},
-]
+OTHER_SIZE = 0.3  # The weight of a table of the other size: there are too few of each to do without them.
+RAW = ["amazon_access", "diabetes130", "rain_australia"]  # For their long lists of categories.
+VALIDATION_ROWS = 600
+SECONDS = 2.0  # About what a trial has in a search of 10 s.
+WORST = 0.3  # Regrets beyond this are all alike, so that no one table decides.
+Pair = tuple[int, int]  # The numbers of a setting and a preparation.
 
 
-def candidates(n: int, large: bool) -> list[dict[str, Any]]:
-    space = oz.Space(
-        num_leaves=oz.Int(8, 400, log=True) if large else oz.Int(4, 100, log=True),
-        min_child_samples=oz.Int(2, 60 if large else 30, log=True),
-        colsample_bytree=oz.Float(0.3, 1.0, step=0.1) if large else oz.Float(0.2, 1.0, step=0.1),
-        subsample=[0.7, 0.85, 1.0],
-        reg_lambda=[0.01, 0.3, 3.0, 15.0],
-        extra_trees=[False, True],
-        categories=[0, 1, 2],
-    )
-    study = optuna.create_study(sampler=oz.samplers.StratifiedSampler(seed=0))
-    study.optimize(lambda trial: len(space.suggest(trial)), n_trials=n)
-    drawn = [
-        {k: round(v, 2) if isinstance(v, float) else v for k, v in t.params.items()} for t in study.trials
-    ]
-    return [CATEGORIES[setting.pop("categories")] | setting for setting in drawn]
-
-
-def losses(data: Path, n: int, name: str, large: bool, rows: int) -> list[tuple[float, float]]:
-    """The loss and seconds of each setting, on enough of five folds to validate on 3,000 rows."""
+@functools.lru_cache(1)
+def objective_for(data: Path, family: str, name: str) -> oz.Objective:
+    """One whose first trials are all the pairs."""
     (X, _, y, _), task = split(data, name, 0, clean=False)
-    objective = oz.Objective("lightgbm", X[:rows], y[:rows], task=task, cv=5, preprocess="plain", n_jobs=1)
-    folds = min(5, -(-3000 // len(objective.splits[0][1])))
-    shared = {"learning_rate": 0.15 if large else 0.1, "subsample_freq": 1}
-    found = []
-    for setting in candidates(n, large):
-        spec = TrialSpec(
-            Config("lightgbm", shared | setting), Fidelity(folds=folds), Deadline(shortens=True, usable=0.5)
-        )
-        result = objective.evaluator.evaluate(spec, time.monotonic() + 2 * FIT_SECONDS * min(folds, 2))
-        found.append((-result.values[0], result.seconds.fit + result.seconds.score))
-    return found
+    every = copy.copy(oz.families.family_named(family))
+    every.portfolio = {0: [setting | own for setting in settings_of(family) for own in PREPARATIONS]}
+    rows = FAMILIES[family].rows
+    return oz.Objective(
+        every, X[:rows], y[:rows], task=task, cv=5, preprocess="search", n_jobs=1, random_state=0
+    )
 
 
-def greedy(regrets: np.ndarray, costs: np.ndarray) -> list[int]:
-    """Each setting most lowers the mean, over tables, of the least regret so far, for the time it takes."""
-    chosen: list[int] = []
-    least = np.median(regrets, axis=1)  # What a setting drawn at random gets.
-    for _ in range(SIZE):
+def score(data: Path, family: str, name: str, setting: int, preparation: int) -> tuple[float, float]:
+    """A pair's loss, and its seconds for one fold."""
+    warnings.simplefilter("ignore")
+    objective = objective_for(data, family, name)
+    space, (train, validation) = objective.problem.lead.model_space, objective.splits[0]
+    point = space.first_points[setting * len(PREPARATIONS) + preparation]
+    config = objective.trials.config(space.space.suggest(FixedTrial(point)))
+    folds = min(5, -(-VALIDATION_ROWS // len(validation)))
+    if objective.problem.lead.trainer.chooses and len(validation) < 3000:
+        folds = max(folds, 2)  # On one, the rounds would need a second fit.
+    spec = TrialSpec(config, Fidelity(folds=folds), Deadline(shortens=True, usable=0.5))
+    for number in range(folds):
+        objective.evaluator.training(spec, np.inf).folds.get(number)
+    keeps_time = objective.problem.lead.trainer.chooses or objective.problem.lead.trainer.adapts
+    result = objective.evaluator.evaluate(spec, time.monotonic() + (2 * SECONDS if keeps_time else np.inf))
+    preparing = TimePolicy.prepare_share * result.seconds.prepare_a_row * len(train)
+    return -result.values[0], result.seconds.fit + result.seconds.score + preparing
+
+
+def greedy(regrets: np.ndarray, costs: np.ndarray, weights: np.ndarray) -> list[Pair]:
+    """Each pair most lowers the mean, over tables, of the least regret so far, for the time that it takes."""
+    chosen: list[Pair] = []
+    least = np.median(regrets, axis=(1, 2), keepdims=True)  # What a pair drawn at random gets.
+    price = 1 + np.exp(np.average(costs, 0, weights))
+    for _ in range(min(SIZE, regrets.shape[1])):
         # The first is often the only one, so its losses count too.
-        gains = (least[:, None] - (np.minimum(regrets, least[:, None]) if chosen else regrets)).mean(axis=0)
-        gains[chosen] = -np.inf
-        chosen.append(int((gains / (1 + np.median(costs, axis=0))).argmax()))
-        least = regrets[:, chosen].min(axis=1)
+        gains = np.average(least - (np.minimum(regrets, least) if chosen else regrets), 0, weights)
+        gains[[setting for setting, _ in chosen]] = -np.inf
+        setting, preparation = map(int, np.unravel_index((gains / price).argmax(), gains.shape))
+        new = regrets[:, setting, preparation, None, None]
+        least = np.minimum(least, new) if chosen else new
+        chosen.append((setting, preparation))
     return chosen
 
 
+def learn(store: Store, data: Path, family: str, sizes: pd.Series) -> tuple[dict[int, Any], dict[str, Any]]:
+    """The family's portfolios, and their regret in percent by trial."""
+    settings, names, large = settings_of(family), list(sizes.index), sizes.to_numpy() >= LARGE
+
+    def logs(pairs: dict[str, list[Pair]]) -> np.ndarray:
+        keys = [(family, name, *pair) for name in names for pair in pairs[name]]
+        found = store.map(functools.partial(score, data), list(dict.fromkeys(keys)))
+        return np.log([found[key] for key in keys]).reshape(len(names), -1, 2)
+
+    by_setting = logs(dict.fromkeys(names, tuple((i, 0) for i in range(len(settings)))))
+    by_preparation = logs(dict.fromkeys(names, tuple((0, j) for j in range(len(PREPARATIONS)))))
+    summed = by_setting[:, :, None] + (by_preparation - by_preparation[:, :1])[:, None]
+    regrets = np.minimum(summed[..., 0] - summed[..., 0].min(axis=(1, 2), keepdims=True), WORST)
+    costs = summed[..., 1] - np.median(summed[..., 1], axis=(1, 2), keepdims=True)
+
+    def chosen(for_large: bool, without: int | None = None) -> list[Pair]:
+        weights = np.where(large == for_large, 1.0, OTHER_SIZE) * (np.arange(len(names)) != without)
+        return greedy(regrets, costs, weights)
+
+    left_out = logs({name: chosen(large[i], i)[:JUDGED] for i, name in enumerate(names)})[..., 0]
+    drawn = np.hstack([by_setting[:, 1:, 0], by_preparation[:, 1:, 0]])
+    best = np.hstack([by_setting[:, :1, 0], drawn, left_out]).min(axis=1, keepdims=True)
+    rng = np.random.default_rng(0)
+    at_random = np.vstack([(drawn - best)[:, rng.permutation(drawn.shape[1])[:JUDGED]] for _ in range(500)])
+    curves = {
+        (kind, trial + 1): 100 * regret
+        for kind, curve in {"learned": left_out - best, "at random": at_random}.items()
+        for trial, regret in enumerate(np.minimum.accumulate(curve, axis=1).mean(axis=0))
+    }
+    portfolios = {rows: [settings[i] | PREPARATIONS[j] for i, j in chosen(rows > 0)] for rows in (0, LARGE)}
+    return portfolios, curves
+
+
 def main() -> None:
-    parser = options(__doc__, quick="fewer settings, on 2,000 rows of each table")
+    parser = options(__doc__, quick="LightGBM, on three small tables")
+    parser.add_argument("--families", nargs="+", choices=list(FAMILIES), default=list(FAMILIES))
     parser.add_argument("--write", action="store_true", help="store the portfolios in the package")
     args = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    n, rows = (12, 2000) if args.quick else (40, 25_000)
-    store = Store("portfolio-quick" if args.quick else "portfolio", args.minutes)
-    sizes = {name: len(load(args.data, name)[0]) * 2 / 3 * 0.8 for name in supervised(args.data).index}
-    portfolios = []
-    for large in (True, False):
-        keys = [(name, large, rows) for name, size in sizes.items() if (size >= LARGE) == large]
-        loss, seconds = np.array(list(store.map(partial(losses, args.data, n), keys).values())).transpose(
-            2, 0, 1
+    store, regrets = Store("portfolio", args.minutes), {}
+    tables = {
+        name: load(args.data, name)
+        for name in (QUICK if args.quick else [*supervised(args.data).index, *RAW])
+    }
+    for family in ["lightgbm"] if args.quick else args.families:
+        tasks = FAMILIES[family].tasks
+        sizes = pd.Series(
+            {name: len(X) * 2 / 3 * 0.8 for name, (X, _, task) in tables.items() if task in tasks}
         )
-        regrets = np.log(loss / loss.min(axis=1, keepdims=True))
-        costs = seconds / np.median(seconds, axis=1, keepdims=True)
-        left_out = [
-            row[greedy(np.delete(regrets, i, 0), np.delete(costs, i, 0))] for i, row in enumerate(regrets)
-        ]
-        rng = np.random.default_rng(0)
-        at_random = np.vstack([regrets[:, rng.permutation(n)[:SIZE]] for _ in range(500)])
-        curves = {"learned, table left out": left_out, "at random": at_random}
-        means = {
-            name: 100 * np.minimum.accumulate(curve, axis=1).mean(axis=0) for name, curve in curves.items()
-        }
-        print(
-            f"\n{len(keys)} {'large' if large else 'small'} tables: percent above the best loss, by trial\n"
-        )
-        print(pd.DataFrame(means, index=range(1, SIZE + 1)).T.round(1).to_string())
-        settings = candidates(n, large)
-        portfolios.append(
-            {"from_rows": LARGE if large else 0, "settings": [settings[i] for i in greedy(regrets, costs)]}
-        )
-    if args.write:
-        PORTFOLIOS.write_text(json.dumps({"lightgbm": portfolios}, indent=1) + "\n")
+        portfolios, regrets[family] = learn(store, args.data, family, sizes)
+        if args.write:
+            PATH.write_text(json.dumps(json.loads(PATH.read_text()) | {family: portfolios}, indent=1) + "\n")
+    print("Percent above the best loss found, with the scored table left out, by trial\n")
+    print(pd.DataFrame(regrets).T.round(1).to_string())
 
 
 if __name__ == "__main__":

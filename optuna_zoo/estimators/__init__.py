@@ -80,13 +80,18 @@ _MODULES = {
     "landmark_svm": "LandmarkSVC LandmarkSVR",
     "string_svm": "StringSVC StringSVR",
 }
-_NEURAL = (
-    "NeuralNetClassifier NeuralNetRegressor RNNClassifier RNNRegressor LSTMClassifier LSTMRegressor "
-    "PiModel TemporalEnsembling MeanTeacher DualStudent FastSWA VAT MixMatch"
-)
-_HOMES = {
-    name: module for module, names in (_MODULES | {"neural": _NEURAL}).items() for name in names.split()
+_NEURAL = {
+    "neural.neural_net": "NeuralNetClassifier NeuralNetRegressor",
+    "neural.recurrent": "RNNClassifier RNNRegressor LSTMClassifier LSTMRegressor",
+    "neural.pi_model": "PiModel",
+    "neural.temporal_ensembling": "TemporalEnsembling",
+    "neural.mean_teacher": "MeanTeacher",
+    "neural.dual_student": "DualStudent",
+    "neural.fast_swa": "FastSWA",
+    "neural.vat": "VAT",
+    "neural.mixmatch": "MixMatch",
 }
+_HOMES = {name: module for module, names in (_MODULES | _NEURAL).items() for name in names.split()}
 
 if not TYPE_CHECKING:
     # `import *` needs no PyTorch.

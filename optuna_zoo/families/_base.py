@@ -10,6 +10,7 @@ import numpy as np
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams, Table
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._losses import QUANTILES, LossNames
+from optuna_zoo.families._portfolio import Portfolio
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Space
@@ -43,6 +44,7 @@ class Family:
         seed: The parameter that seeds the model.
         needs: For a parameter that does nothing or fails by itself, the values that make it work.
         loss_names: How the regressor spells the losses that it has.
+        portfolio: The first trials, by the fewest training rows that they are for.
 
     Examples:
         >>> import optuna_zoo as oz
@@ -74,6 +76,7 @@ class Family:
     seed = "random_state"
     needs: Mapping[str, ReadOnlyParams] = {}
     loss_names: LossNames | None = None
+    portfolio: Portfolio = {}
 
     def space(self, data: DataProfile) -> Space:
         """The search space, in the estimator's own parameter names."""
@@ -88,7 +91,12 @@ class Family:
 
     def first_trials(self, data: DataProfile) -> list[Params]:
         """Promising settings to try after the untuned model. Each moves to the nearest point of the space."""
-        return []
+        rows = max((rows for rows in self.portfolio if rows <= data.n_rows), default=0)
+        return [self.in_units(setting, data) for setting in self.portfolio.get(rows, ())]
+
+    def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
+        """A setting of the portfolio, for data of this size and scale."""
+        return dict(setting)
 
     def suited_to(self, given: ReadOnlyParams) -> "Family":
         """The family, or a variant of it if what the user set calls for another preparation."""

@@ -44,15 +44,8 @@ class ForestFamily(TreeFamily):
         # On very wide data, trying every column at each split costs hours and seldom helps a classifier.
         return min(1.0, 30 * data.n_columns**-0.5) if data.classification else 1.0
 
-    def first_trials(self, data: DataProfile) -> list[Params]:
-        shared = {"criterion": "entropy", "bootstrap": data.model.bootstrap, "max_samples": 1.0}
-        return [
-            {**shared, "max_features": 0.33, "min_samples_leaf": 3},
-            {**shared, "max_features": 0.33, "min_samples_leaf": 1, "bootstrap": False},
-            {**shared, "max_features": 0.5, "min_samples_leaf": 10},
-            {**shared, "max_features": 0.6, "min_samples_leaf": 1},
-            {**shared, "max_features": 0.0, "min_samples_leaf": 2},
-        ]
+    def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
+        return {"criterion": "entropy", "max_samples": 1.0, **setting}
 
     def trainer(self, data: DataProfile) -> Trainer:
         return ForestTrainer(self.owns)

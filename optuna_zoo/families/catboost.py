@@ -8,6 +8,7 @@ from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import declared_defaults, for_each, spellings
 from optuna_zoo.families._boosting import BoostingFamily
 from optuna_zoo.families._losses import QUANTILES, power_of, tweedie
+from optuna_zoo.families._portfolio import learned
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.scoring.metric import Loss
@@ -38,6 +39,7 @@ _POISSON_STEPS, _LARGE_COUNT = 10, 50
 
 class CatBoost(BoostingFamily):
     name = "catboost"
+    portfolio = learned("catboost")
     estimators = {"classification": "catboost.CatBoostClassifier", "regression": "catboost.CatBoostRegressor"}
     preparation = Preparation(encoding="native_filled", scale=False, max_levels=100_000, encode_labels=True)
     booster = CatBoostTrainer
@@ -71,7 +73,7 @@ class CatBoost(BoostingFamily):
         share = Space(subsample=Float(0.5, 1.0))
         nodes: dict[str, Node] = {
             "learning_rate": Float(0.03, 0.3, log=True),
-            "l2_leaf_reg": Float(0.3, 30.0, log=True),
+            "l2_leaf_reg": Float(0.01, 30.0, log=True),
             "random_strength": Float(0.1, 10.0, log=True),
             "bootstrap_type": Choice(
                 {"MVS": share, "Bernoulli": share, "Bayesian": Space(bagging_temperature=Float(0.0, 2.0))}
@@ -103,18 +105,16 @@ class CatBoost(BoostingFamily):
             nodes["auto_class_weights"] = Choice(["None", "SqrtBalanced", "Balanced"])
         return Space(nodes)
 
-    def first_trials(self, data: DataProfile) -> list[Params]:
-        shared = {"l2_leaf_reg": 3.0, "subsample": 0.8, "max_ctr_complexity": 1, "ctr_target_border_count": 1}
-        shared |= {"learning_rate": self.first_rate(data), "one_hot_max_size": 64}
+    def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
+        shared = {
+            "learning_rate": self.first_rate(data),
+            "max_ctr_complexity": 1,
+            "ctr_target_border_count": 1,
+        }
+        shared |= {"subsample": 0.8, "leaf_estimation_iterations": _leaf_steps(data)}
         # A round's time goes with the columns times the borders, and a third of each fits about as well.
-        shared |= {"rsm": max(0.3, 3 / data.n_columns), "border_count": 64 if data.n_rows < 4000 else 128}
-        return [
-            {**shared, "depth": 6},
-            {**shared, "depth": 4},
-            {**shared, "depth": 6, "grow_policy": "Depthwise", "min_data_in_leaf": 5},
-            {**shared, "depth": 5, "one_hot_max_size": 2},
-            {**shared, "depth": 8, "l2_leaf_reg": 1.0},
-        ]
+        shared |= {"border_count": 64 if data.n_rows < 4000 else 128}
+        return shared | dict(setting) | {"rsm": max(setting["rsm"], 3 / data.n_columns)}
 
     def allows(self, params: ReadOnlyParams) -> bool:
         if (

@@ -3,9 +3,10 @@
 import sklearn
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from optuna_zoo._types import Params
+from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family
+from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Int, Space
@@ -13,6 +14,7 @@ from optuna_zoo.space import Choice, Int, Space
 
 class KNN(Family):
     name = "knn"
+    portfolio = learned("knn")
     estimators = {"classification": KNeighborsClassifier, "regression": KNeighborsRegressor}
     # Older releases fail on text labels under the Manhattan distance.
     preparation = Preparation(encode_labels=sklearn.__version__.startswith(("1.6.", "1.7.", "1.8.")))
@@ -26,8 +28,8 @@ class KNN(Family):
             **({} if "metric" in data.given else {"p": Choice([2, 1])}),
         )
 
-    def first_trials(self, data: DataProfile) -> list[Params]:
-        return [{"n_neighbors": round(data.n_rows**0.5), "weights": "distance"}]
+    def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
+        return times(setting, n_neighbors=data.n_rows**0.5)
 
 
 register(KNN())

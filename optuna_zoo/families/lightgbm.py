@@ -10,6 +10,7 @@ from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import declared_defaults, for_each, spellings
 from optuna_zoo.families._boosting import BoostingFamily
 from optuna_zoo.families._losses import QUANTILES, LossNames
+from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.scoring.metric import Loss
@@ -17,20 +18,10 @@ from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 from optuna_zoo.space.tree import Node
 from optuna_zoo.training.lightgbm import LightGBMTrainer
 
-# From benchmarks/portfolio.py, with the cheapest ahead.
-_COLUMNS = "num_leaves min_child_samples colsample_bytree subsample reg_lambda extra_trees min_data_per_group"
-_LEARNED: list[list[float]] = [
-    [34, 22, 0.5, 0.8, 0.3, False, 10],
-    [8, 11, 0.9, 0.8, 0.01, False, 10],
-    [6, 2, 1.0, 1.0, 0.01, True, 10],
-    [69, 3, 0.5, 1.0, 0.01, True, 50],
-    [3, 5, 0.6, 0.7, 0.01, True, 10],
-    [23, 19, 0.8, 0.6, 3.0, False, 10],
-]
-
 
 class LightGBM(BoostingFamily):
     name = "lightgbm"
+    portfolio = learned("lightgbm")
     estimators = {"classification": "lightgbm.LGBMClassifier", "regression": "lightgbm.LGBMRegressor"}
     preparation = Preparation(encoding="native", scale=False, encode_labels=True)
     booster = LightGBMTrainer
@@ -92,7 +83,7 @@ class LightGBM(BoostingFamily):
         nodes: dict[str, Node] = {
             "learning_rate": Float(0.03, 0.3, log=True),
             "num_leaves": Int(3, data.rows_over(10, 31, 512), log=True),
-            "min_child_samples": Int(2, data.rows_over(10, 20, 200), log=True),
+            "min_child_samples": Int(1, data.rows_over(10, 20, 200), log=True),
             "colsample_bytree": Float(0.2, 1.0),
             "reg_lambda": Float(1e-3 * hessian, 1e2 * hessian, log=True),
             "reg_alpha": Float(1e-3 * gradient, 10 * gradient, log=True),
@@ -106,7 +97,9 @@ class LightGBM(BoostingFamily):
             ),
         }
         if data.categorical:
-            nodes["cat_smooth"] = Float(1.0, 100.0, log=True)
+            nodes["cat_smooth"] = Float(1e-3, 100.0, log=True)
+            nodes["cat_l2"] = Float(0.01 * hessian, 30 * hessian, log=True)
+            nodes["max_cat_to_onehot"] = Int(4, 100, log=True)
             nodes["min_data_per_group"] = Int(5, 200, log=True)
         if not self.stops_early(data):
             nodes["n_estimators"] = Int(30, 500, log=True)
@@ -114,10 +107,9 @@ class LightGBM(BoostingFamily):
             nodes |= data.class_weight()
         return Space(nodes)
 
-    def first_trials(self, data: DataProfile) -> list[Params]:
-        shared = {"learning_rate": self.first_rate(data), "reg_alpha": 0, "cat_smooth": 10.0}
-        settings = [dict(zip(_COLUMNS.split(), row, strict=True)) | shared for row in _LEARNED]
-        return [setting | {"reg_lambda": setting["reg_lambda"] * data.row_weight} for setting in settings]
+    def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
+        shared, (_, hessian) = {"learning_rate": self.first_rate(data), "reg_alpha": 0}, self.leaf_units(data)
+        return shared | times(setting, reg_lambda=hessian, cat_l2=hessian)
 
     def allows(self, params: ReadOnlyParams) -> bool:
         strategy, boosting = params.get("data_sample_strategy"), params.get("boosting_type")
@@ -138,6 +130,8 @@ class LightGBM(BoostingFamily):
             "top_rate": 0.2,
             "other_rate": 0.1,
             "cat_smooth": 10.0,
+            "cat_l2": 10.0,
+            "max_cat_to_onehot": 4,
             "min_data_per_group": 100,
             "max_bin": 255,
         }

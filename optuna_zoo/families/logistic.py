@@ -5,6 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.estimators.logistic import penalty_of
 from optuna_zoo.families._base import Family
+from optuna_zoo.families._portfolio import learned
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Space
@@ -21,6 +22,7 @@ def strength(data: DataProfile, c: float) -> dict[str, float]:
 
 class Logistic(Family):
     name = "logistic"
+    portfolio = learned("logistic")
     estimators = {"classification": LogisticRegression}
     cheap_work = 3e5
     needs = {"l1_ratio": {"solver": "saga", **_MIXES}}
@@ -37,8 +39,8 @@ class Logistic(Family):
             **data.class_weight(),
         )
 
-    def first_trials(self, data: DataProfile) -> list[Params]:
-        return [strength(data, 0.05), strength(data, 20.0)]
+    def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
+        return {name: value for name, value in setting.items() if name != "C"} | strength(data, setting["C"])
 
     def assign(self, model: Estimator, params: ReadOnlyParams) -> Estimator:
         model.set_params(**params)

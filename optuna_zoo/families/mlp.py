@@ -2,10 +2,11 @@
 
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from optuna_zoo._types import Params
+from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family, for_each
 from optuna_zoo.families._losses import LossNames
+from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Space
@@ -14,6 +15,7 @@ from optuna_zoo.space.tree import Node
 
 class MLP(Family):
     name = "mlp"
+    portfolio = learned("mlp")
     estimators = {"classification": MLPClassifier, "regression": MLPRegressor}
     preparation = Preparation(scale_target=True, min_class_rows=2)
     target_units = ("loss",)
@@ -36,12 +38,9 @@ class MLP(Family):
                 nodes["early_stopping"] = Choice([False, True])
         return Space(nodes)
 
-    def first_trials(self, data: DataProfile) -> list[Params]:
-        shared = {"learning_rate_init": 3e-3, "early_stopping": data.n_rows > 2000}
-        return [
-            {**shared, "hidden_layer_sizes": (64, 64), "alpha": 1e-2 * data.row_weight},
-            {**shared, "hidden_layer_sizes": (100,), "alpha": data.row_weight},
-        ]
+    def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
+        shared = {"learning_rate_init": 3e-3, "hidden_layer_sizes": tuple(setting["hidden_layer_sizes"])}
+        return times(setting, alpha=data.row_weight) | shared
 
 
 register(MLP())

@@ -1,7 +1,8 @@
 """Multi-layer perceptrons in PyTorch."""
 
-from optuna_zoo._types import Params
+from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.families._network import NetworkFamily, supervised, training
+from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
@@ -9,7 +10,9 @@ from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 
 class NeuralNet(NetworkFamily):
     name = "neural_net"
+    portfolio = learned("neural_net")
     estimators = supervised("neural_net.NeuralNet")
+    cheap_work = 3e7  # A fit keeps to its time, so only one step has to be brief.
 
     def space(self, data: DataProfile) -> Space:
         width = Int(16, data.rows_over(4, 256, 512), log=True)
@@ -18,6 +21,7 @@ class NeuralNet(NetworkFamily):
         return Space(
             n_layers=Choice(depths),
             activation=Choice(["relu", "leaky_relu", "sigmoid", "tanh"]),
+            bins=Int(1, 32, log=True),
             dropout=Float(0.0, 0.5),
             batch_norm=Choice([False, True]),
             l2_penalty=Float(1e-7, min(0.1, 30 / data.n_rows), log=True),
@@ -37,16 +41,10 @@ class NeuralNet(NetworkFamily):
             **training(data, (32, 512)),
         )
 
-    def first_trials(self, data: DataProfile) -> list[Params]:
-        shared = {"beta_1": 0.9, "beta_2": 0.99, "batch_size": 128, "init_scale": 1.0, "learning_rate": 7e-3}
-        deep = shared | {"n_layers": 3, "width_1": 256, "width_2": 128, "width_3": 128, "epochs": 60}
-        whole = shared | {"n_layers": 2, "width_1": 128, "width_2": 128, "early_stopping": False}
-        return [
-            whole | {"dropout": 0.05, "l2_penalty": 0.1 / data.n_rows, "epochs": 100},
-            whole | {"activation": "tanh", "dropout": 0.0, "l2_penalty": 2 / data.n_rows, "epochs": 40},
-            whole | {"dropout": 0.2, "l2_penalty": 10 / data.n_rows, "epochs": 25},
-            deep | {"batch_norm": True, "dropout": 0.15, "l2_penalty": 1e-5},
-        ]
+    def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
+        shared = {"beta_1": 0.9, "beta_2": 0.99, "init_scale": 1.0, "activation": "relu"}
+        widths = {f"width_{i}": setting["width_1"] for i in range(2, 5)}
+        return shared | widths | times(setting, l2_penalty=1 / data.n_rows)
 
 
 register(NeuralNet())

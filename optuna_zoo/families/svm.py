@@ -5,9 +5,10 @@ from sklearn.base import clone
 from sklearn.metrics.pairwise import euclidean_distances, pairwise_kernels
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
-from optuna_zoo._types import Estimator, Params
+from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.folds import Fold
 from optuna_zoo.families._base import Family, for_each
+from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
@@ -20,6 +21,7 @@ _KERNEL_ROWS = 4000  # 128 MB for one kernel matrix.
 
 class SVM(Family):
     name = "svm"
+    portfolio = learned("svm")
     estimators = {"classification": (SVC, NuSVC), "regression": (SVR, NuSVR)}
     max_rows, fit_growth = 4000, 2.0
     target_units = ("C", "epsilon", "tol")
@@ -54,11 +56,8 @@ class SVM(Family):
             ),
         )
 
-    def first_trials(self, data: DataProfile) -> list[Params]:
-        gamma, c = 1 / data.spread, data.y_scale / data.row_weight
-        shared = {"kernel": "rbf", "epsilon": 0.1 * data.y_scale}
-        pairs = [(3, 1), (10, 0.1), (3, 4), (100, 0.3), (0.5, 0.3)]
-        return [{**shared, "C": times * c, "gamma": width * gamma} for times, width in pairs]
+    def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
+        return times(setting, C=data.y_scale / data.row_weight, gamma=1 / data.spread, epsilon=data.y_scale)
 
     def trainer(self, data: DataProfile) -> Trainer:
         return SharedWorkTrainer(self.owns, self.shortcut)

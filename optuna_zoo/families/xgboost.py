@@ -7,6 +7,7 @@ from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import declared_defaults, for_each, spellings
 from optuna_zoo.families._boosting import BoostingFamily
 from optuna_zoo.families._losses import QUANTILES, LossNames
+from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
 from optuna_zoo.scoring.metric import Loss
@@ -25,6 +26,7 @@ _KEYWORDS = (
 
 class XGBoost(BoostingFamily):
     name = "xgboost"
+    portfolio = learned("xgboost")
     estimators = {"classification": "xgboost.XGBClassifier", "regression": "xgboost.XGBRegressor"}
     preparation = Preparation(encoding="native", scale=False, encode_labels=True)
     booster = XGBoostTrainer
@@ -72,9 +74,10 @@ class XGBoost(BoostingFamily):
                     ),
                 }
             ),
-            "min_child_weight": Float(0.05 * weight, data.rows_over(40, 2, 100) * weight, log=True),
+            "min_child_weight": Float(1e-3 * weight, data.rows_over(40, 2, 100) * weight, log=True),
             "subsample": Float(0.4, 1.0),
             "colsample_bytree": Float(0.2, 1.0),
+            "colsample_bynode": Float(0.2, 1.0),
             "reg_lambda": Float(1e-2 * weight, 1e2 * weight, log=True),
             "reg_alpha": Float(1e-3 * gradient, 10 * gradient, log=True),
         }
@@ -85,9 +88,8 @@ class XGBoost(BoostingFamily):
                 "reg_alpha": Float(1e-5 * gradient / data.row_weight, gradient / data.row_weight, log=True),
             }
         elif data.categorical:
-            nodes["max_cat_to_onehot"] = Choice(
-                [4, 1001]
-            )  # Split on sets of categories, or on one at a time.
+            # Split on sets of categories, or on one at a time.
+            nodes["max_cat_to_onehot"] = Choice([4, 1001])
         if _is_forest(data.model):
             del nodes["learning_rate"]
         elif not self.stops_early(data):
@@ -100,21 +102,11 @@ class XGBoost(BoostingFamily):
     def first_trials(self, data: DataProfile) -> list[Params]:
         if data.given.get("booster") == "gblinear":
             return [{"learning_rate": 0.3, "n_estimators": 100, "reg_lambda": 1e-2, "reg_alpha": 0}]
-        _, weight = self.leaf_units(data)
-        shared = {
-            "learning_rate": self.first_rate(data),
-            "subsample": 0.8,
-            "min_child_weight": weight,
-            "reg_lambda": weight,
-            "reg_alpha": 0,
-        }
-        return [
-            {**shared, "max_depth": 6, "colsample_bytree": 0.5},
-            {**shared, "max_depth": 3, "colsample_bytree": 0.5, "max_cat_to_onehot": 1001},
-            {**shared, "max_depth": 10, "colsample_bytree": 0.7, "min_child_weight": 0.3 * weight},
-            {**shared, "max_depth": 2, "colsample_bytree": 0.9, "subsample": 0.5},
-            {**shared, "grow_policy": "lossguide", "max_leaves": 12, "colsample_bytree": 0.8},
-        ]
+        return super().first_trials(data)
+
+    def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
+        shared, (_, weight) = {"learning_rate": self.first_rate(data), "reg_alpha": 0}, self.leaf_units(data)
+        return shared | times(setting, reg_lambda=weight, min_child_weight=weight)
 
     def allows(self, params: ReadOnlyParams) -> bool:
         return not (_may_be_exact(params) and params.get("grow_policy") == "lossguide")
@@ -137,6 +129,7 @@ class XGBoost(BoostingFamily):
             "min_child_weight": 1.0,
             "subsample": 1.0,
             "colsample_bytree": 1.0,
+            "colsample_bynode": 1.0,
             "reg_lambda": 1.0,
             "reg_alpha": 0.0,
             "gamma": 0.0,

@@ -52,7 +52,7 @@ class ModelSpace:
         self.fixed = spec.spelled(kept | fixed_values(spec.entries))
         self.user_nodes: dict[str, Node] = spec.spelled(spec.entry_nodes)
         self.searched = searched_names(self.space)
-        self._kept, self._plain = spec.spelled(kept), preparation.plain
+        self._kept = spec.spelled(kept)
 
         values = spec.model.get_params() | ({SCALER: "standard"} if family.scales else {}) | preparation.plain
         values |= {name: value for name, value in family.defaults(data).items() if values.get(name) is None}
@@ -62,13 +62,8 @@ class ModelSpace:
         self._defaults = spec.spelled(values) | spec.spelled(chosen)
         self._position = spec.spelled(position) | spec.spelled(chosen)
 
-        models, preparations = family.first_trials(data), preparation.first_settings
-        if preparations and not models:
-            models = [position]
-        self.first_points = [
-            self.space.nearest(self._plain | _cycled(preparations, i) | spec.spelled(_cycled(models, i)))
-            for i in range(max(len(models), len(preparations)))
-        ]
+        first = family.first_trials(data) or ([position] if preparation.plain else [])
+        self.first_points = [self.space.nearest(spec.spelled(each)) for each in preparation.joined(first)]
 
     def setting(self, given: ReadOnlyParams) -> Setting:
         """The model as the user gave it, with `given` laid over it and what those values need to work."""
@@ -99,10 +94,6 @@ class ModelSpace:
         return self.allows(params) and all(
             name in active and active[name].contains(value) for name, value in params.items()
         )
-
-
-def _cycled(settings: list[Params], number: int) -> Params:
-    return settings[number % len(settings)] if settings else {}
 
 
 def _family_space(spec: ModelSpec, data: DataProfile, preparation: Space, kept: ReadOnlyParams) -> Space:

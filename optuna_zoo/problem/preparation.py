@@ -19,27 +19,22 @@ from optuna_zoo.space import Choice, Space
 
 _MOST_NEIGHBOUR_ROWS = 60_000  # On more, finding neighbours takes as long as a booster's fit.
 _CURVED_LOSSES = ("squared", "absolute", "pinball")  # The others have a link of their own.
-# The first trials take each option's first value that applies, and else the plain one. Generated columns
-# seldom lose and often gain, so most of these trials have them all.
-_FULL: dict[str, tuple[object, ...]] = {
-    "categories": ("pairs", "means"),
-    "arithmetic": (True,),
-    "linear": (True,),
-    "neighbours": (True,),
-}
-_FIRST: list[dict[str, tuple[object, ...]]] = [
+# For a family's first trials that say nothing of the preparation. Generated columns seldom lose and often
+# gain, so most of these have them all.
+_FULL: Params = {"categories": "pairs", "arithmetic": True, "linear": True, "neighbours": True}
+_FIRST: list[Params] = [
     _FULL,
-    _FULL | {"text": ("topics",), "numbers": ("ranks",), "target": ("sqrt",)},
-    {"categories": ("means",), "target": ("log",)},
-    _FULL | {"linear": (), "text": ("topics",)},
-    _FULL | {"arithmetic": (), "neighbours": (), "numbers": ("ranks",)},
+    _FULL | {"text": "topics", "numbers": "ranks", "target": "sqrt"},
+    {"categories": "means", "target": "log"},
+    _FULL | {"linear": False, "text": "topics"},
+    _FULL | {"arithmetic": False, "neighbours": False, "numbers": "ranks"},
 ]
 # Most generated columns come once for each class, which with many makes a fit slower and no better.
 _FEW_CLASSES = 10
-_FIRST_FOR_MANY_CLASSES: list[dict[str, tuple[object, ...]]] = [
-    {"categories": ("counts",), "text": ("topics",)},
-    {"categories": ("means",), "numbers": ("ranks",)},
-    {"categories": ("counts",), "neighbours": (True,)},
+_FIRST_FOR_MANY_CLASSES: list[Params] = [
+    {"categories": "counts", "text": "topics"},
+    {"categories": "means", "numbers": "ranks"},
+    {"categories": "counts", "neighbours": True},
 ]
 
 
@@ -53,7 +48,6 @@ class PreparationSpace:
         schema: How the table is read. None when the model gets `X` as given.
         space: The preparation's part of the search space. Its names start with `PREPARATION`.
         plain: The point of `space` that means the same as the empty setting.
-        first_settings: They go with the family's first trials, one each.
     """
 
     def __init__(self, task: Task, spec: ModelSpec, schemas: dict[object, Schema]) -> None:
@@ -65,11 +59,31 @@ class PreparationSpace:
         if self.schema is not None and self._is_searched(self.schema):
             self._untouched = spec.constrained_places(self.schema)
             options = {name: values for name, values in self._options(self.schema).items() if len(values) > 1}
+        self._offers = options
         self.space = Space({PREPARATION + name: Choice(values) for name, values in options.items()})
         self.plain: Params = {PREPARATION + name: values[0] for name, values in options.items()}
-        has_many_classes = task.classes is not None and len(task.classes) > _FEW_CLASSES
-        first = _FIRST_FOR_MANY_CLASSES if has_many_classes else _FIRST
-        self.first_settings = [_first_setting(wishes, options) for wishes in first] if options else []
+
+    def joined(self, first_trials: list[Params]) -> list[Params]:
+        """A family's first trials, each with the preparation that it names, or else with one of ours."""
+        if not self.plain:
+            return first_trials
+        many_classes = self._task.classes is not None and len(self._task.classes) > _FEW_CLASSES
+        ours = _FIRST_FOR_MANY_CLASSES if many_classes else _FIRST
+        is_learned = any(name.startswith(PREPARATION) for name in first_trials[0])
+        joined = []
+        for number in range(max(len(first_trials), 0 if is_learned else len(ours))):
+            trial = first_trials[number % len(first_trials)]
+            own = {PREPARATION + name: value for name, value in ours[number % len(ours)].items()}
+            wishes = own if many_classes else own | trial
+            joined.append(trial | {name: self._offered(name, wishes.get(name)) for name in self.plain})
+        return joined
+
+    def _offered(self, name: str, wish: object) -> object:
+        """What comes closest to `wish` for this table."""
+        offered = self._offers[name.removeprefix(PREPARATION)]
+        if wish == "pairs" and wish not in offered:
+            wish = "means"
+        return wish if wish in offered else offered[0]
 
     def features(self, setting: ReadOnlyParams) -> Preparer:
         """The unfitted preparation of `X`."""
@@ -176,10 +190,3 @@ def _schema(task: Task, spec: ModelSpec, schemas: dict[object, Schema]) -> Schem
                     column.sentence_model
                 )  # A wrong name fails now, and loading is no fold's time.
     return schemas[declared]
-
-
-def _first_setting(wishes: dict[str, tuple[object, ...]], options: dict[str, list[object]]) -> Params:
-    return {
-        PREPARATION + name: next((wish for wish in wishes.get(name, ()) if wish in values), values[0])
-        for name, values in options.items()
-    }

@@ -1,5 +1,6 @@
 """Networks, whose `fit` takes `seconds` and `report`, and which can `resume`."""
 
+import importlib
 import time
 from dataclasses import replace
 from functools import partial
@@ -32,6 +33,7 @@ class NetworkTrainer(Trainer):
         """A network gets its share of the time, and on the first fold shows a pruner how it is doing."""
         if not _keeps_time(model):
             return super().fit_fold(model, fold, number, training)
+        importlib.import_module("torch")  # A network would load it within the time that it is given.
         estimator, folds, pruning = training.wrap(model), training.folds, training.pruning
         seconds = training.timer.share(len(folds) - number, folds.seconds_to_prepare(number + 1))
         until = time.monotonic() + (_TIMED_SECONDS if training.rounds else seconds)

@@ -68,11 +68,12 @@ def test_a_model_calibrated_forward_has_seen_every_row():
 @pytest.mark.parametrize("tie", ["groups", "time"])
 def test_a_network_stops_early_on_whole_groups_or_the_latest_rows(tie, monkeypatch):
     pytest.importorskip("torch")
-    from optuna_zoo.estimators.neural import NeuralNetClassifier, _network
+    from optuna_zoo.estimators import NeuralNetClassifier
+    from optuna_zoo.estimators.neural import _fit
 
-    held, stopping = [], _network.EarlyStopping
+    held, stopping = [], _fit.EarlyStopping
     monkeypatch.setattr(
-        _network, "EarlyStopping", lambda *given: held.extend(given[1].tolist()) or stopping(*given)
+        _fit, "EarlyStopping", lambda *given: held.extend(given[1].tolist()) or stopping(*given)
     )
     prepared(NeuralNetClassifier(epochs=1, random_state=0)).fit(X, y, **{tie: KEY})
     assert len(held) == 20

@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from tables import messy_table, numeric_table, tune
 
 import optuna_zoo as oz
-from optuna_zoo.estimators.neural import (
+from optuna_zoo.estimators import (
     LSTMClassifier,
     LSTMRegressor,
     NeuralNetClassifier,

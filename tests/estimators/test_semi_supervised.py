@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from torch import nn
 
 import optuna_zoo as oz
-from optuna_zoo.estimators.neural import (
+from optuna_zoo.estimators import (
     VAT,
     DualStudent,
     FastSWA,

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from optuna_zoo.estimators.neural._inputs import Ragged
 
 ACTIVATIONS = {"relu": nn.ReLU, "leaky_relu": nn.LeakyReLU, "sigmoid": nn.Sigmoid, "tanh": nn.Tanh}
+_QUANTILE_ROWS = 5000
+_NARROWEST = 1e-4  # In standard deviations. A narrower range is rounding noise.
 
 
 def perceptron(
@@ -28,6 +30,33 @@ def perceptron(
             network.append(Dropout(dropout))
         n_inputs = width
     return network.append(nn.Linear(n_inputs, n_outputs))
+
+
+class PiecewiseLinear(nn.Module):
+    """Adds to each column that varies a code for each of up to `bins` ranges between its quantiles.
+
+    A code is constant below and above its range, and rises along it (Gorishniy et al., 2022).
+    """
+
+    columns: Tensor
+    slopes: Tensor
+    offsets: Tensor
+
+    def __init__(self, X: Tensor, bins: int) -> None:
+        super().__init__()
+        sample = X[torch.randperm(len(X))[:_QUANTILE_ROWS]].cpu()
+        edges = sample.quantile(torch.linspace(0, 1, bins + 1), dim=0, interpolation="nearest").T
+        widths = edges.diff(dim=1)
+        used = widths > _NARROWEST
+        used &= used.sum(dim=1, keepdim=True) > 1  # One code would only repeat its column.
+        self.register_buffer("columns", used.nonzero()[:, 0])
+        self.register_buffer("slopes", 1 / widths[used])
+        self.register_buffer("offsets", -edges[:, :-1][used] / widths[used] - 0.5)
+        self.n_outputs = X.shape[1] + len(self.columns)
+
+    def forward(self, x: Tensor) -> Tensor:
+        codes = torch.addcmul(self.offsets, x.index_select(1, self.columns), self.slopes)
+        return torch.cat([x, codes.clamp(-0.5, 0.5)], dim=1)
 
 
 class Pixels(nn.Module):

@@ -4,17 +4,13 @@ import copy
 import math
 from collections.abc import Callable
 
-import torch
 from torch import Tensor, nn
 
-from optuna_zoo._types import Estimator, Params
 from optuna_zoo.estimators.neural._method import Method, Rows
+from optuna_zoo.estimators.neural._optimizer import Optimizer
 from optuna_zoo.estimators.neural._pace import Pace
 
 _REPORTS = 4
-
-# The first optimiser loads more of PyTorch, for about a second. That should be no part of a fit's time.
-torch.optim.SGD([torch.zeros(1)])
 
 
 class EarlyStopping:
@@ -55,11 +51,12 @@ def train(
     """Run until the plan or the time is used up, or until `stopping` or `report` says so."""
     model, reported = method.model, 0
     weights = [w for student in method.students for w in student.parameters() if w.requires_grad]
-    optimizer = _optimizer(model, weights)
+    optimizers = [  # The L2 penalty spares biases and the scales of batch normalisation.
+        Optimizer(model, [w for w in weights if w.ndim > 1], model.l2_penalty),
+        Optimizer(model, [w for w in weights if w.ndim <= 1], 0.0),
+    ]
     while pace.progress < 1:
         progress = pace.advance()
-        for group in optimizer.param_groups:
-            group["lr"] = peak_rate * method.rate(progress)
         loss = method.loss(progress)
         if not math.isfinite(loss.item()):
             raise ValueError(
@@ -69,9 +66,8 @@ def train(
         loss.backward()
         if model.max_grad_norm is not None:
             nn.utils.clip_grad_norm_(weights, model.max_grad_norm)
-        optimizer.step()
-        for values in weights:
-            values.grad = None
+        for optimizer in optimizers:
+            optimizer.step(peak_rate * method.rate(progress))
         method.after_step(pace.steps, progress)
         if stopping:
             stopping.watch(method.predictor, pace)
@@ -83,17 +79,3 @@ def train(
                 break
     if stopping:
         stopping.restore(method.predictor)
-
-
-def _optimizer(model: Estimator, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
-    """The L2 penalty spares biases and the scales of batch normalisation."""
-    groups: list[Params] = [
-        {"params": [w for w in weights if w.ndim > 1], "weight_decay": model.l2_penalty},
-        {"params": [w for w in weights if w.ndim <= 1]},
-    ]
-    if model.optimizer == "adam":
-        return torch.optim.Adam(groups, betas=(float(model.beta_1), float(model.beta_2)), fused=True)
-    if model.optimizer == "sgd":
-        nesterov = bool(model.nesterov and model.momentum)
-        return torch.optim.SGD(groups, momentum=model.momentum, nesterov=nesterov, fused=True)
-    return torch.optim.RMSprop(groups, alpha=model.smoothing, foreach=True)

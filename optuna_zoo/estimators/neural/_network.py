@@ -1,32 +1,23 @@
-"""What all networks have in common as estimators."""
+"""What all networks have in common as estimators.
 
-import copy
+PyTorch takes a second or more to load, so that waits for the first fit: "auto" may have no time for one.
+"""
+
 import math
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from typing import ClassVar, Self
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
-import pandas as pd
-import torch
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
-from torch import Tensor, nn
+from sklearn.utils import Tags
 
-from optuna_zoo._text import count, some
+from optuna_zoo._text import some
 from optuna_zoo._types import RandomState, Table, Vector
-from optuna_zoo.data.dataset import as_vector, as_weights, inner_splitter
-from optuna_zoo.data.inner import InnerSplitter
+from optuna_zoo.data.dataset import as_vector, inner_splitter
 from optuna_zoo.data.table import indexable
 from optuna_zoo.data.target import TargetScaler, check_classes, distinct_labels, label_codes
-from optuna_zoo.estimators.neural._inputs import Tables
-from optuna_zoo.estimators.neural._loop import EarlyStopping, train
-from optuna_zoo.estimators.neural._method import Method, Rows, Supervised, outputs
-from optuna_zoo.estimators.neural._pace import Pace
 from optuna_zoo.estimators.neural._parameters import (
-    check_parameters,
     not_negative,
     one_of,
     optional,
@@ -37,9 +28,12 @@ from optuna_zoo.estimators.neural._parameters import (
     whole,
 )
 
-_EPOCH_STEPS = 20
-_HELD_ROWS = 20, 5000
-_RESUMED_RATE = 0.3
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor, nn
+
+    from optuna_zoo.estimators.neural._inputs import Tables
+    from optuna_zoo.estimators.neural._method import Method
 
 
 @parameters
@@ -82,7 +76,7 @@ class Network(BaseEstimator):
     max_grad_norm: float | None = optional(positive(None))
     early_stopping: bool = one_of(True, False)
     patience: int = whole(10)
-    device: str | torch.device = "cpu"
+    device: "str | torch.device" = "cpu"
     n_threads: int | None = optional(whole(None))
     random_state: RandomState = None
 
@@ -103,27 +97,9 @@ class Network(BaseEstimator):
         estimator for predictions, and stops the fit by returning True. The rows held out for early stopping
         are whole `groups`, or the latest in `time`.
         """
-        pace = Pace(seconds)
-        self.__dict__.pop("network_", None)
-        with self._training() as device:
-            rows = self._rows(X, y, sample_weight, device, reset=True)
-            rows, held = self._hold_out(rows, inner_splitter(indexable(X), groups, time))
-            epoch_steps = max(len(rows.every) // self.batch_size, _EPOCH_STEPS)
-            pace.planned = int(self.epochs * epoch_steps)
-            stopping = EarlyStopping(rows, held, epoch_steps, self.patience) if len(held) else None
-            method = self._method()(self, self._build().to(device, torch.float32), rows, resumed=False)
+        from optuna_zoo.estimators.neural._fit import fit
 
-            def checkpoint(number: int) -> bool:
-                self.network_ = method.predictor
-                return bool(report and report(number))
-
-            train(method, pace, self.learning_rate, stopping, checkpoint if report else None)
-        self.network_ = method.predictor.cpu().eval()
-        stopped_early = bool(stopping and stopping.stopped)
-        self.n_steps_, self.cut_short_ = pace.steps, pace.hurried and not stopped_early
-        undone = 0 if stopped_early else pace.planned - pace.steps
-        self.planned_seconds_ = pace.elapsed + undone * pace.step_seconds
-        self._useful_steps = stopping.position if stopping else pace.planned
+        fit(self, X, y, sample_weight, inner_splitter(indexable(X), groups, time), seconds, report)
         return self
 
     def resume(
@@ -134,34 +110,27 @@ class Network(BaseEstimator):
         It takes a third of the steps that led to the network, at a lower rate. If the labelled rows then
         have a higher loss than before, the network stays as it was.
         """
-        pace = Pace(seconds)
-        check_is_fitted(self, "network_")
-        with self._training() as device:
-            rows = self._rows(X, y, sample_weight, device, reset=False)
-            pace.planned = math.ceil(self._useful_steps / 3)
-            network = copy.deepcopy(self.network_).to(device)
-            sample = rows.labelled[torch.randperm(len(rows.labelled))[: _HELD_ROWS[1]]]
-            before = rows.loss_of(network, sample)
-            pace.seconds -= pace.elapsed  # For the same check afterwards.
-            method = self._method()(self, network, rows, resumed=True)
-            train(method, pace, _RESUMED_RATE * self.learning_rate)
-            if rows.loss_of(method.predictor, sample) <= before:
-                self.network_ = method.predictor.cpu().eval()
-                self.n_steps_ += pace.steps
+        from optuna_zoo.estimators.neural._fit import resume
+
+        resume(self, X, y, sample_weight, seconds)
         return self
 
-    def _inputs(self, X: Table) -> Tables:
+    def _inputs(self, X: Table) -> "Tables":
+        from optuna_zoo.estimators.neural._inputs import Tables
+
         return Tables()
 
-    def _build(self) -> nn.Module:
+    def _build(self, X: "Tensor") -> "nn.Module":
         raise NotImplementedError
 
-    def _method(self) -> type[Method]:
+    def _method(self) -> type["Method"]:
+        from optuna_zoo.estimators.neural._method import Supervised
+
         return Supervised
 
     def _targets(
         self, X: Table, y: Vector, weights: np.ndarray, reset: bool
-    ) -> tuple[Tensor, np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The targets as the loss takes them, which rows have one, and the weights of the rows."""
         raise NotImplementedError
 
@@ -169,87 +138,10 @@ class Network(BaseEstimator):
     def _exact(self) -> bool:
         return self.inputs_.exact
 
-    def _rows(
-        self, X: Table, y: Vector, sample_weight: Vector | None, device: torch.device, reset: bool
-    ) -> Rows:
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        X = indexable(X)
-        if reset:
-            self.inputs_: Tables = self._inputs(X)
-        values = self.inputs_.read(self, X, reset)
-        weights = np.ones(len(values)) if sample_weight is None else as_weights(sample_weight, X)
-        assert weights is not None
-        if len(values) < 2:
-            raise ValueError(f"X has {count(len(values), 'sample')}, too few to train a network on.")
-        targets, known, weights = self._targets(X, y, weights, reset)
-        kept = weights > 0
-        if not (known & kept).any():
-            raise ValueError("Every labelled row has a weight of zero. Check sample_weight and class_weight.")
-        if reset:
-            self.inputs_.fit(values if kept.all() else values[kept])
-        return Rows(
-            self.inputs_.tensors(values, torch.float32).to(device),
-            targets.to(device),
-            torch.tensor(weights / weights[known & kept].mean(), dtype=torch.float32, device=device),
-            torch.tensor(np.flatnonzero(known & kept), device=device),
-            torch.tensor(np.flatnonzero(kept), device=device),
-        )
+    def _outputs(self, X: Table) -> np.ndarray:
+        from optuna_zoo.estimators.neural._fit import answers
 
-    def _hold_out(self, rows: Rows, inner: InnerSplitter) -> tuple[Rows, Tensor]:
-        """The rows to train on, and the places of those for early stopping. Each class gives its share."""
-        n, (least, most) = len(rows.labelled), _HELD_ROWS
-        if not self.early_stopping or n < 4 * least:
-            return rows, rows.labelled[:0]
-        fraction, order = min(max(n / 10, least), most) / n, rows.labelled[torch.randperm(n)]
-        if inner.independent:
-            classes = np.zeros(n) if rows.y.is_floating_point() else rows.y[order].cpu().numpy()
-            rank = pd.Series(classes).groupby(classes).cumcount().to_numpy()
-            marks = np.floor((rank + 1) * fraction) > np.floor(rank * fraction)
-        else:
-            marks = np.isin(np.arange(n), inner.part(order.cpu().numpy()).hold_out(n, fraction))
-            if marks.mean() > 0.5:  # One large group is better learned from.
-                marks[:] = False
-        chosen = torch.tensor(marks, device=order.device)
-        held = order[chosen]
-        return replace(rows, labelled=order[~chosen], every=rows.every[~torch.isin(rows.every, held)]), held
-
-    def _outputs(self, X: Table) -> Tensor:
-        check_is_fitted(self, "network_")
-        dtype = torch.float64 if self._exact else torch.float32
-        with self._threads():
-            inputs = self.inputs_.tensors(self.inputs_.read(self, indexable(X), reset=False), dtype)
-            return outputs(copy.deepcopy(self.network_).to("cpu", dtype), inputs).double()
-
-    @contextmanager
-    def _threads(self) -> Iterator[None]:
-        before = torch.get_num_threads()
-        torch.set_num_threads(int(self.n_threads or before))
-        try:
-            yield
-        finally:
-            torch.set_num_threads(before)
-
-    @contextmanager
-    def _training(self) -> Iterator[torch.device]:
-        """Set PyTorch's threads and seed, and put both back afterwards."""
-        check_parameters(self)
-        try:
-            device = torch.empty(0, device=self.device).device
-        except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-            raise ValueError(
-                f"PyTorch cannot use device={self.device!r} ({error}). Use device='cpu'."
-            ) from None
-        source = (
-            np.random.RandomState() if self.random_state is None else check_random_state(self.random_state)
-        )
-        seed, others = int(source.randint(2**31)), [] if device.type == "cpu" else [device]
-        with self._threads(), torch.enable_grad(), torch.random.fork_rng(others, device_type=device.type):
-            torch.default_generator.manual_seed(seed)
-            if others:
-                state = torch.Generator(device).manual_seed(seed).get_state()
-                torch.get_device_module(device).set_rng_state(state, device)
-            yield device
+        return answers(self, X)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "network_")
@@ -279,7 +171,7 @@ class Classifier(ClassifierMixin, Network):
 
     def _targets(
         self, X: Table, y: Vector, weights: np.ndarray, reset: bool
-    ) -> tuple[Tensor, np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         labels, known = self._labels(X, y)
         if reset:
             check_classes(labels)
@@ -292,7 +184,7 @@ class Classifier(ClassifierMixin, Network):
                 "was not fitted on. Use fit to train one with the new classes."
             )
         by_class = self._class_weights(np.bincount(codes[known], weights[known], len(self.classes_)))
-        return torch.tensor(codes), known, weights * np.where(known, by_class[codes], 1.0)
+        return codes, known, weights * np.where(known, by_class[codes], 1.0)
 
     def _class_weights(self, totals: np.ndarray) -> np.ndarray:
         if self.class_weight == "balanced":
@@ -306,10 +198,10 @@ class Classifier(ClassifierMixin, Network):
         return weights
 
     def predict_proba(self, X: Table) -> np.ndarray:
-        return self._outputs(X).softmax(dim=1).numpy()
+        return softmax(self._outputs(X), axis=1)
 
     def predict(self, X: Table) -> np.ndarray:
-        best = self._outputs(X).argmax(dim=1).numpy()
+        best = self._outputs(X).argmax(axis=1)
         return self.classes_[best]
 
 
@@ -320,7 +212,7 @@ class Regressor(RegressorMixin, Network):
 
     def _targets(
         self, X: Table, y: Vector, weights: np.ndarray, reset: bool
-    ) -> tuple[Tensor, np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         amounts = as_vector(y, "y", X)
         if amounts.dtype.kind not in "biuf":
             raise ValueError(
@@ -330,9 +222,9 @@ class Regressor(RegressorMixin, Network):
         if reset:
             self.target_ = TargetScaler("always")
             self.target_.fit_transform(amounts[weights > 0])
-        scaled = torch.tensor(self.target_.transform(amounts.astype(np.float64)), dtype=torch.float32)
+        scaled = self.target_.transform(amounts.astype(np.float64)).astype(np.float32)
         return scaled, np.ones(len(amounts), dtype=bool), weights
 
     def predict(self, X: Table) -> np.ndarray:
-        scaled = self._outputs(X)[:, 0].numpy()
+        scaled = self._outputs(X)[:, 0]
         return self.target_.inverse_transform(scaled)

@@ -140,7 +140,7 @@ class SemiSupervised(Classifier):
     def _exact(self) -> bool:
         return self.module is None and self.inputs_.exact
 
-    def _build(self) -> nn.Module:
+    def _build(self, X: Tensor) -> nn.Module:
         shape, n_classes = self.inputs_.shape, self._n_outputs
         if self.module is not None:
             return _own_module(self.module, shape, n_classes)

@@ -1,11 +1,12 @@
 """Feed-forward networks for tables."""
 
-import torch
-from torch import nn
+from typing import TYPE_CHECKING
 
-from optuna_zoo.estimators.neural._layers import ACTIVATIONS, perceptron
 from optuna_zoo.estimators.neural._network import Classifier, Network, Regressor
 from optuna_zoo.estimators.neural._parameters import one_of, parameters, positive, share, whole
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 
 @parameters
@@ -18,6 +19,8 @@ class NeuralNet(Network):
         dropout: The share of hidden units that each step leaves out.
         batch_norm: Normalise each hidden layer by the batch.
         init_scale: A factor on PyTorch's initial weights.
+        bins: Above 1, each numeric column is also coded as this many ramps between its quantiles, so that
+            the network can follow steps and bends in it as a tree does.
     """
 
     n_layers: int = whole(2, most=4)
@@ -25,21 +28,25 @@ class NeuralNet(Network):
     width_2: int = whole(128)
     width_3: int = whole(128)
     width_4: int = whole(128)
-    activation: str = one_of(*ACTIVATIONS)
+    activation: str = one_of("relu", "leaky_relu", "sigmoid", "tanh")
     dropout: float = share(0.05)
     batch_norm: bool = one_of(False, True)
     init_scale: float = positive(1.0)
+    bins: int = whole(1)
 
-    def _build(self) -> nn.Module:
+    def _build(self, X: "Tensor") -> "nn.Module":
+        from optuna_zoo.estimators.neural._layers import PiecewiseLinear, perceptron
+
         widths = (self.width_1, self.width_2, self.width_3, self.width_4)[: self.n_layers]
+        codes = PiecewiseLinear(X, int(self.bins)) if self.bins > 1 else None
+        n_inputs = codes.n_outputs if codes else X.shape[1]
         network = perceptron(
-            self.inputs_.shape[0], widths, self._n_outputs, self.dropout, self.activation, self.batch_norm
+            n_inputs, widths, self._n_outputs, self.dropout, self.activation, self.batch_norm
         )
-        with torch.no_grad():
-            for layer in network:
-                if isinstance(layer, nn.Linear):
-                    layer.weight.mul_(self.init_scale)
-        return network
+        for weights in network.parameters():
+            if weights.ndim > 1:
+                weights.detach().mul_(self.init_scale)
+        return network.insert(0, codes) if codes else network
 
 
 @parameters

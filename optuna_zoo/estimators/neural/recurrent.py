@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from sklearn.utils import Tags
-from torch import nn
+from torch import Tensor, nn
 
 from optuna_zoo._types import Table
 from optuna_zoo.estimators.neural._inputs import Sequences
@@ -38,7 +38,7 @@ class RecurrentNet(Network):
     def _inputs(self, X: Table) -> Sequences:
         return Sequences()
 
-    def _build(self) -> nn.Module:
+    def _build(self, X: Tensor) -> nn.Module:
         size, directions = int(self.hidden_size), 2 if self.bidirectional else 1
         return Recurrent(
             self._cell, self.inputs_.shape[0], size, self.n_layers, directions, self.dropout, self._n_outputs

@@ -50,7 +50,6 @@ class Evaluator:
         splits = self.cache.splits(spec.fidelity)
         card = Scorecard(task, self._score, splits, report, candidate.trainer.checkpoints)
         training.pruning = card if card.prunes else None
-        keeps_models = Keep.MODELS in spec.keep and task.deploys_fold_models
         times: list[tuple[float, float]] = []
         models: list[PreparedModel] = []
         values: tuple[float, ...] = ()
@@ -63,7 +62,7 @@ class Evaluator:
                     break
                 card.add(fit, Keep.PREDICTIONS in spec.keep)
                 capped |= candidate.builder.capped(fit.estimator.model_)
-                if keeps_models and fit.deployable:
+                if training.keeps_models and fit.deployable:
                     fit.estimator.features_ = fit.fold.train.features
                     candidate.builder.restore_threads(fit.estimator.model_)
                     models.append(fit.estimator)
@@ -108,6 +107,7 @@ class Evaluator:
             self.cache.folds(candidate, config.preparation, spec.fidelity),
             Timer(end, spec.deadline.shortens, spec.deadline.usable),
             fast=only_asks and stock and self.steps.build is None,
+            keeps_models=Keep.MODELS in spec.keep and task.deploys_fold_models,
             rounds=spec.fidelity.rounds,
         )
         return training

@@ -4,22 +4,27 @@ from typing import NamedTuple
 
 
 class Entrant(NamedTuple):
-    """Attributes:
-    prior: Its claim on the time beside the leader's, at an equal score. It is low for a family that
-        seldom wins, or wins where an earlier one does nearly as well.
-    speed: The values that a usual fit gets through in a second, on rows of 20.
+    """What "auto" knows of a family before it has tried it.
+
+    Attributes:
+        prior: Its claim on the time beside the leader's, at an equal score. It is low for a family that
+            seldom wins, or wins where an earlier one does nearly as well.
+        speed: The values that a usual fit gets through in a second, on rows of 20.
+        loading: The seconds that its library takes to load, in its first trial.
     """
 
     name: str
     prior: float = 1.0
     speed: float = float("inf")
+    loading: float = 0.0
 
 
 _LATER = [
+    Entrant("neural_net", 0.8, 2.5e5, loading=1.0),
     Entrant("extra_trees", 0.8, 1.4e5),
     Entrant("svm", 0.8, 1.2e5),
     Entrant("catboost", 0.5, 2.5e5),
-    Entrant("mlp", 0.5, 4e4),
+    Entrant("mlp", 0.3, 4e4),
     Entrant("random_forest", 0.2, 8e4),
     Entrant("xgboost", 0.15, 4e5),
     Entrant("knn", 0.1, 5e5),

@@ -138,7 +138,9 @@ class LightGBM(BoostingFamily):
 
     def settings(self, data: DataProfile) -> Params:
         # Left alone, LightGBM picks a layout by timing both, and results vary from run to run.
-        return {"verbosity": -1} | ({} if "force_row_wise" in data.given else {"force_col_wise": True})
+        layout = {} if "force_row_wise" in data.given else {"force_col_wise": True}
+        # That filter ties the bins to one leaf size, so trials could not share them.
+        return {"verbosity": -1, "feature_pre_filter": False} | layout
 
     def parameter_names(self, model: Estimator) -> set[str]:
         return {*declared_defaults(type(model)), *self.aliases, *self.aliases.values(), *_native_names()}

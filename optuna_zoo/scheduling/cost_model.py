@@ -109,7 +109,7 @@ class CostModel:
         # Most models cost far less than twice as much on twice the columns.
         work = self._rows(label)[0] * math.sqrt(_SPEED_WIDTH * workload.width)
         fit = self._policy.fit_overhead_seconds + (work / workload.entrant.speed) ** workload.growth
-        return float(self.folds(label) * fit)
+        return float(self.folds(label) * fit + workload.entrant.loading)
 
     def preparing(self, label: str) -> float:
         """What a process takes to prepare a model's folds."""

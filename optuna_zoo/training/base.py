@@ -45,6 +45,7 @@ class Training:
         build: Gives the unfitted model, with some parameters added to the trial's.
         wrap: Puts the preparation around a model.
         fast: Anything that predicts alike may stand in for the fitted model.
+        keeps_models: The fitted models may be deployed, so a stand-in would have to be fitted again.
         rounds: If it is set, the trial is only timed, on about this many rounds.
         chosen: The parameters that training settled.
         unfinished: The time or a cap ended the training while the model was still improving.
@@ -56,6 +57,7 @@ class Training:
     folds: Folds
     timer: Timer
     fast: bool = False
+    keeps_models: bool = False
     rounds: int | None = None
     pruning: Pruning | None = None
     chosen: Params = field(default_factory=dict)
@@ -64,11 +66,13 @@ class Training:
 
 @dataclass(frozen=True)
 class FoldFit:
-    """Attributes:
-    seconds: What the fit took; if it was only timed, what the whole of it would take.
-    plain_seconds: What the model's own `fit` would take on the same rows.
-    deployable: The model can also answer about other rows than the fold's.
-    scorable: The fit was not only timed.
+    """One fold's fitted model.
+
+    Attributes:
+        seconds: What the fit took; if it was only timed, what the whole of it would take.
+        plain_seconds: What the model's own `fit` would take on the same rows.
+        deployable: The model can also answer about other rows than the fold's.
+        scorable: The fit was not only timed.
     """
 
     estimator: PreparedModel

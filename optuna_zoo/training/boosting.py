@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.dataset import Rowset
@@ -14,6 +15,7 @@ from optuna_zoo.data.folds import Fold, Prepared
 from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.estimators.protocol import last_step
 from optuna_zoo.training.base import FoldFit, Trainer, Training, timed_fit
+from optuna_zoo.training.binned import Trees
 from optuna_zoo.training.mean_curve import MeanCurve
 from optuna_zoo.training.pipelines import fit_earlier_steps, with_last_step
 from optuna_zoo.training.timer import Timer
@@ -84,6 +86,14 @@ class BoostingTrainer(Trainer):
         """Make a fitted model's `get_params` show the rounds that it predicts with."""
         fitted.set_params(**{name: rounds})
 
+    def shares_bins(self, model: Estimator) -> bool:
+        """Whether `boost_binned` would give the same trees as `boost`."""
+        return False
+
+    def boost_binned(self, model: Estimator, fold: Fold, watch: Watch) -> Trees:
+        """As `boost`, on bins that the fold keeps for every trial. `model` stays unfitted."""
+        raise NotImplementedError
+
     @property
     def chooses(self) -> str | None:
         return self.rounds if self.max_rounds else None
@@ -151,8 +161,7 @@ class BoostingTrainer(Trainer):
             until = time.monotonic() + timer.share(fits, overhead) if timer.shortens else timer.end
             laps = Laps(lambda loss: curve.watch(loss) or time.monotonic() > until)
             curve.start_fold()
-            fit = partial(self._boost, watch=laps, valid=fold.validation)
-            runs.append((timed_fit(training.wrap(longest), fold, fit), laps))
+            runs.append((self._watched_fit(longest, fold, laps, training), laps))
             timer.check()
 
         # One small fold's curve is its own, so the count then has to come from inside its training rows.
@@ -172,13 +181,32 @@ class BoostingTrainer(Trainer):
         training.unfinished = bool(runs) and curve.still_improving
         if again or len(runs) < len(folds):
             return None
-        for fit, _ in runs:
-            self._set_rounds(self._cut(fit.estimator, rounds), rounds)
-        return [replace(fit, plain_seconds=laps.seconds(rounds)) for fit, laps in runs]
+        return [self._ended(fit, rounds, laps.seconds(rounds)) for fit, laps in runs]
+
+    def _watched_fit(self, model: Estimator, fold: Fold, watch: Watch, training: Training) -> FoldFit:
+        estimator = training.wrap(model)
+        only_scored = training.fast and not training.keeps_models
+        rows = fold.train
+        usual = isinstance(rows.X, np.ndarray | pd.DataFrame) and rows.y.ndim == 1 and not rows.fit_params
+        if not (only_scored and usual and self.is_own(model) and self.shares_bins(model)):
+            return timed_fit(estimator, fold, partial(self._boost, watch=watch, valid=fold.validation))
+
+        def fit(own: Estimator, train: Prepared) -> None:
+            estimator.model_ = estimator.predictor_ = self.boost_binned(own, fold, watch)
+
+        return replace(timed_fit(estimator, fold, fit), deployable=False)
+
+    def _ended(self, fit: FoldFit, rounds: int, seconds: float) -> FoldFit:
+        if isinstance(trees := self._cut(fit.estimator, rounds).model_, Trees):
+            return replace(fit, plain_seconds=seconds + trees.saved)
+        self._set_rounds(fit.estimator, rounds)
+        return replace(fit, plain_seconds=seconds)
 
     def _cut(self, estimator: PreparedModel, rounds: int) -> PreparedModel:
-        model = estimator.model_
-        estimator.predictor_ = with_last_step(model, self.truncated(last_step(model), rounds))
+        if isinstance(model := estimator.model_, Trees):
+            model.rounds = rounds
+        else:
+            estimator.predictor_ = with_last_step(model, self.truncated(last_step(model), rounds))
         return estimator
 
     def _set_rounds(self, estimator: PreparedModel, rounds: int) -> None:

@@ -1,10 +1,25 @@
 """XGBoost, a round at a time."""
 
 import math
+from typing import TYPE_CHECKING
 
-from optuna_zoo._types import Estimator, Params
-from optuna_zoo.data.folds import Prepared
+import numpy as np
+from sklearn.base import is_classifier
+
+from optuna_zoo._types import Estimator, Params, Table
+from optuna_zoo.data.folds import Fold, Prepared
+from optuna_zoo.training.binned import Trees, binned_once, n_classes
 from optuna_zoo.training.boosting import BoostingTrainer, Watch
+
+if TYPE_CHECKING:
+    from xgboost import DMatrix
+
+_KNOWN = (
+    "objective quantile_alpha tweedie_variance_power n_estimators learning_rate grow_policy max_depth "
+    "max_leaves min_child_weight subsample colsample_bytree colsample_bylevel colsample_bynode reg_lambda "
+    "reg_alpha gamma max_cat_to_onehot scale_pos_weight enable_categorical missing random_state n_jobs "
+    "verbosity"
+)
 
 
 class XGBoostTrainer(BoostingTrainer):
@@ -30,6 +45,39 @@ class XGBoostTrainer(BoostingTrainer):
             arguments["verbose"] = False
         model.fit(train.X, train.y, **arguments)
         vars(model).update(given)
+
+    def shares_bins(self, model: Estimator) -> bool:
+        params = {name: value for name, value in model.get_params().items() if value is not None}
+        own_loss = is_classifier(model) and model.objective != "binary:logistic"
+        seeded = isinstance(model.random_state, int)
+        return params.keys() <= set(_KNOWN.split()) and math.isnan(model.missing) and seeded and not own_loss
+
+    def boost_binned(self, model: Estimator, fold: Fold, watch: Watch) -> Trees:
+        from xgboost import Booster, QuantileDMatrix, config_context
+
+        params = model.get_xgb_params()
+        if (classes := n_classes(fold)) > 2:
+            params |= {"objective": "multi:softprob", "num_class": classes}
+
+        def matrix(rows: Prepared, like: "DMatrix | None" = None) -> "DMatrix":
+            options = {"enable_categorical": model.enable_categorical, "nthread": model.n_jobs}
+            made = QuantileDMatrix(rows.X, rows.y, weight=rows.weights, ref=like, **options)
+            made.feature_names = None  # They would be compared again in each round.
+            return made
+
+        def answers(X: Table, rounds: int) -> np.ndarray:
+            return booster.inplace_predict(X, (0, rounds), validate_features=False)
+
+        with config_context(verbosity=model.verbosity):
+            (train, valid), saved = binned_once(
+                fold, "xgboost", lambda: (own := matrix(fold.train), matrix(fold.validation, own))
+            )
+            booster = Booster(params, [train, valid])
+            for number in range(model.n_estimators):
+                booster.update(train, number)
+                if watch(float(booster.eval(valid, iteration=number).rpartition(":")[2])):
+                    break
+        return Trees(answers, classes > 0, saved)
 
     def truncated(self, model: Estimator, rounds: int) -> Estimator:
         model.get_booster().best_iteration = rounds - 1

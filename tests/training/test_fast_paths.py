@@ -18,11 +18,11 @@ class Plain(oz.Objective):
         return get_scorer(self.problem.task.scoring.name)(estimator, X, y, sample_weight=sample_weight)
 
 
-def fold_scores(kind, *args, **options):
+def fold_scores(kind, *args, n_trials=8, **options):
     study = optuna.create_study(
         direction="maximize", sampler=oz.samplers.StratifiedSampler(seed=0), pruner=optuna.pruners.NopPruner()
     )
-    study.optimize(kind(*args, cv=2, n_jobs=1, **options), n_trials=8)
+    study.optimize(kind(*args, cv=2, n_jobs=1, **options), n_trials=n_trials)
     return np.array([trial.user_attrs["fold_scores"] for trial in study.trials])
 
 
@@ -61,3 +61,16 @@ def test_log_loss_by_formula_with_certain_and_wrong_answers(classes):
     y, options = np.array(list("abcd"))[np.arange(200) % classes], {"sample_weight": np.arange(200.0)}
     expected = fold_scores(Plain, "decision_tree", X, y, **options)
     assert fold_scores(oz.Objective, "decision_tree", X, y, **options) == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize(("task", "weighted"), [("binary", True), ("multiclass", False), ("regression", True)])
+@pytest.mark.parametrize("family", ["lightgbm", "xgboost"])
+def test_boosters_on_folds_that_are_binned_once(family, task, weighted, monkeypatch):
+    X, y = messy_table("regression")
+    y = {"binary": y > np.median(y), "multiclass": np.argsort(np.argsort(y)) * 3 // len(y)}.get(task, y)
+    options = {"sample_weight": 1 + np.arange(len(y)) % 4 if weighted else None, "preprocess": "plain"}
+    options |= {"space": {"learning_rate": 0.3}, "n_trials": 3}
+    expected = fold_scores(Plain, family, X, y, **options)
+    kind = type(oz.Objective(family, X, y).problem.lead.builder.model)
+    monkeypatch.setattr(kind, "fit", lambda self, X, y, sample_weight=None, **_: pytest.fail("a plain fit"))
+    assert fold_scores(oz.Objective, family, X, y, **options) == pytest.approx(expected, rel=1e-6)

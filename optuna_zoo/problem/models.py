@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any, TypeGuard
 
 from scipy import sparse
@@ -14,6 +15,7 @@ from optuna_zoo.data.table import n_rows
 from optuna_zoo.data.target import TaskName
 from optuna_zoo.estimators.protocol import weight_argument
 from optuna_zoo.families import AUTO, Entrant, detectors_for, family_named
+from optuna_zoo.problem.openmp import torch_has_its_own_runtime
 from optuna_zoo.problem.options import Options
 from optuna_zoo.problem.spec import ModelSpec, family_and_estimator, settle_task
 from optuna_zoo.space import Space
@@ -123,6 +125,10 @@ def _known_anomalies(data: Dataset, options: Options) -> int:
 
 def _unsuited(name: str, task: TaskName, data: Dataset) -> str | None:
     family = family_named(name)
+    if name == "neural_net" and find_spec("torch") is None:
+        return "PyTorch is not installed"
+    if name == "neural_net" and torch_has_its_own_runtime():
+        return "PyTorch and LightGBM can crash each other on macOS"
     if sparse.issparse(data.X) and not family.takes_sparse:
         return "the data is sparse"
     if task != "anomaly" and family.max_rows and n_rows(data.X) > 2 * family.max_rows:

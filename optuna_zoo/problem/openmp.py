@@ -13,7 +13,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from optuna_zoo.data.kinds import SENTENCE_MODEL
-from optuna_zoo.problem.models import Models
+from optuna_zoo.problem.spec import ModelSpec
 
 _RUNTIME = "libomp.dylib"
 _TORCH, _BOOSTERS = {"torch"}, {"lightgbm", "xgboost"}
@@ -25,9 +25,9 @@ _ONE_RUNTIME = (
 )
 
 
-def must_run_apart(models: Models, columns: object) -> bool:
+def must_run_apart(models: Collection[ModelSpec], columns: object) -> bool:
     """Whether this process holds a library that the models clash with. Models that clash are refused."""
-    if not _torch_has_its_own_runtime():
+    if not torch_has_its_own_runtime():
         return False
     needed = _libraries(models, columns)
     if clash := _clash(needed):
@@ -41,7 +41,7 @@ def must_run_apart(models: Models, columns: object) -> bool:
     return False
 
 
-def _torch_has_its_own_runtime() -> bool:
+def torch_has_its_own_runtime() -> bool:
     """Found out without importing it, which is what does the harm."""
     spec = importlib.util.find_spec("torch")
     if (
@@ -54,8 +54,8 @@ def _torch_has_its_own_runtime() -> bool:
     return not any(Path(folder, _RUNTIME).exists() for folder in searched_first if folder)
 
 
-def _libraries(models: Models, columns: object) -> set[str]:
-    modules = [module for spec in models.specs.values() for module in spec.family.libraries]
+def _libraries(models: Collection[ModelSpec], columns: object) -> set[str]:
+    modules = [module for spec in models for module in spec.family.libraries]
     readings = columns.values() if isinstance(columns, Mapping) else ()
     names = {"torch" if module.startswith(_NETWORKS) else module.partition(".")[0] for module in modules}
     if any(SENTENCE_MODEL in str(reading) for reading in readings):

@@ -31,7 +31,7 @@ class Problem:
         if options.task is None and is_choice(model) and AnomalyTask.is_implied_by(options):
             options = replace(options, task="anomaly")
         self.models = models = Models.read(model, data, options)
-        self.runs_apart = must_run_apart(models, options.columns)
+        self.runs_apart = must_run_apart(models.specs.values(), options.columns)
         self.task = _kind_of_task(models, data)(models, data, options, seed)
         self._schemas: dict[object, Schema] = {}
         self._add_candidates()

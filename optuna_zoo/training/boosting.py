@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -192,7 +193,7 @@ class BoostingTrainer(Trainer):
             return timed_fit(estimator, fold, partial(self._boost, watch=watch, valid=fold.validation))
 
         def fit(own: Estimator, train: Prepared) -> None:
-            estimator.model_ = estimator.predictor_ = self.boost_binned(own, fold, watch)
+            estimator.model_ = estimator.predictor_ = cast(Estimator, self.boost_binned(own, fold, watch))
 
         return replace(timed_fit(estimator, fold, fit), deployable=False)
 

@@ -9,10 +9,12 @@ from optuna_zoo.workers.jobs import OutOfTime
 
 @dataclass(frozen=True)
 class Timer:
-    """Attributes:
-    end: The deadline, on the clock of `time.monotonic`.
-    shortens: Give up as soon as `end` is out of reach, and cut rounds to meet it.
-    usable: The share of the time that fits may plan with. The rest is for scoring and sending back.
+    """The time that a trial's fits have.
+
+    Attributes:
+        end: The deadline, on the clock of `time.monotonic`.
+        shortens: Give up as soon as `end` is out of reach, and cut rounds to meet it.
+        usable: The share of the time that fits may plan with. The rest is for scoring and sending back.
     """
 
     end: float = math.inf

@@ -24,10 +24,11 @@ from optuna_zoo.estimators import (
     NeuralNetRegressor,
     RNNClassifier,
     RNNRegressor,
-    _pace,
 )
+from optuna_zoo.estimators.neural import _pace
 from optuna_zoo.estimators.neural._inputs import Ragged
-from optuna_zoo.estimators.neural._layers import Recurrent
+from optuna_zoo.estimators.neural._layers import PiecewiseLinear, Recurrent
+from optuna_zoo.estimators.neural._optimizer import Optimizer
 from optuna_zoo.evaluation import Config, Keep, TrialSpec
 from optuna_zoo.families import family_named, family_of
 from optuna_zoo.families._network import NetworkFamily
@@ -149,6 +150,52 @@ def test_the_l2_penalty_and_weights_give_the_ridge_solution():
     for optimizer in ("adam", "sgd", "rmsprop"):
         model = net(Linear, optimizer=optimizer, l2_penalty=0.5, early_stopping=False, epochs=12)
         assert model.fit(X, y, weights).predict(X) == pytest.approx(exact, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "options"),
+    [
+        ("adam", torch.optim.Adam, {"betas": (0.9, 0.99)}),
+        ("sgd", torch.optim.SGD, {"momentum": 0.9, "nesterov": True}),
+        ("rmsprop", torch.optim.RMSprop, {"alpha": 0.99}),
+    ],
+)
+def test_steps_are_those_of_pytorchs_optimiser(name, kind, options):
+    ours, theirs, unused = (torch.nn.Parameter(torch.arange(6.0).reshape(2, 3)) for _ in range(3))
+    own = Optimizer(net(optimizer=name), [ours, unused], penalty=0.1)
+    reference = kind([theirs], lr=0.05, weight_decay=0.1, **options)
+    for _ in range(5):
+        (ours.sin().sum() + theirs.sin().sum()).backward()
+        own.step(0.05)
+        reference.step()
+        reference.zero_grad()
+    torch.testing.assert_close(ours, theirs)
+
+
+def test_codes_rise_between_quantiles_and_spare_columns_of_two_values():
+    X = torch.stack([torch.arange(101.0) ** 2, torch.arange(101.0) % 2, torch.ones(101)], dim=1)
+    edges, rows = np.arange(0, 101, 25) ** 2, torch.tensor([[-5.0, 0, 1], [1000, 1, 1], [1e5, 1, 1]])
+    ramps = [np.interp(rows[:, 0], pair, [-0.5, 0.5]) for pair in itertools.pairwise(edges)]
+    assert PiecewiseLinear(X, 4)(rows).numpy() == pytest.approx(np.column_stack([rows, *ramps]), abs=1e-6)
+
+
+def test_codes_let_a_small_network_follow_many_steps():
+    X = np.random.default_rng(0).uniform(size=(600, 2))
+    y = np.floor(X[:, 0] * 8) % 2
+    plain, coded = (net(NeuralNetRegressor, bins=bins).fit(X, y).score(X, y) for bins in (1, 32))
+    assert plain < 0.4 and coded > 0.8
+
+
+def test_auto_has_a_network_but_loads_pytorch_only_to_fit_it():
+    code = """
+import sys, numpy as np, optuna_zoo as oz
+X = np.random.default_rng(0).normal(size=(80, 3))
+objective = oz.Objective("auto", X, X[:, 0] > 0)
+assert "neural_net" in objective.problem.candidates and "torch" not in sys.modules
+oz.estimators.NeuralNetClassifier(epochs=1).fit(X, X[:, 0] > 0)
+assert "torch" in sys.modules and "torch._dynamo" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_balanced_classes_have_even_odds_on_useless_columns():
@@ -312,12 +359,14 @@ def test_a_depth_has_its_own_widths():
 def test_without_pytorch_the_error_says_what_to_install():
     code = """
 import sys
-class NoTorch:
-    def find_spec(self, name, path, target=None):
-        if name == "torch":
-            raise ModuleNotFoundError(name)
-sys.meta_path.insert(0, NoTorch())
+from importlib.machinery import PathFinder
+class NoTorch(PathFinder):
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        return None if name == "torch" else super().find_spec(name, path, target)
+sys.meta_path[sys.meta_path.index(PathFinder)] = NoTorch
 import optuna_zoo as oz
+assert "PyTorch is not installed" in str(oz.tune("auto", [[n] for n in range(18)], [0, 1] * 9, n_trials=1))
 oz.tune("vat", [[0], [1]] * 9, [0, 1] * 9)
 """
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr

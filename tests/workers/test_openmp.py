@@ -37,6 +37,11 @@ def test_a_search_that_needs_both_is_refused(model, options, torch_with_a_runtim
         oz.Objective(model, X, y, **options)
 
 
+@pytest.mark.filterwarnings("ignore:.*OpenMP")
+def test_auto_leaves_the_network_out(torch_with_a_runtime):
+    assert "macOS" in oz.Objective("auto", X, y).problem.models.left_out["neural_net"]
+
+
 @pytest.mark.filterwarnings("error:.*OpenMP")
 def test_one_runtime_for_all_lifts_the_refusal(torch_with_a_runtime, monkeypatch):
     monkeypatch.setenv("DYLD_LIBRARY_PATH", str(torch_with_a_runtime.parent))

@@ -1,15 +1,12 @@
 """PyTorch's optimisers, as functions. Their classes first load the compiler, which takes a second."""
 
-from typing import TYPE_CHECKING
-
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 from torch.optim.rmsprop import rmsprop
 from torch.optim.sgd import sgd
 
-if TYPE_CHECKING:
-    from optuna_zoo.estimators.neural._network import Network
+from optuna_zoo._types import Estimator, Params
 
 _EPSILON = 1e-8
 
@@ -17,7 +14,7 @@ _EPSILON = 1e-8
 class Optimizer:
     """The optimiser that `model` names, for weights that share one L2 penalty."""
 
-    def __init__(self, model: "Network", weights: list[Tensor], penalty: float) -> None:
+    def __init__(self, model: Estimator, weights: list[Tensor], penalty: float) -> None:
         self._model, self._penalty = model, float(penalty)
         # Each weight, with its gradient's running mean and mean square, and its count of steps.
         self._states = [(w, torch.zeros_like(w), torch.zeros_like(w), w.new_zeros(())) for w in weights]
@@ -30,7 +27,7 @@ class Optimizer:
             return
         gradients, weights, means, squares, steps = map(list, zip(*moved, strict=True))
         model = self._model
-        shared: dict = {"lr": rate, "weight_decay": self._penalty, "maximize": False}
+        shared: Params = {"lr": rate, "weight_decay": self._penalty, "maximize": False}
         if model.optimizer == "adam":
             shared |= {"beta1": float(model.beta_1), "beta2": float(model.beta_2), "eps": _EPSILON}
             adam(weights, gradients, means, squares, [], steps, fused=True, amsgrad=False, **shared)

@@ -141,7 +141,7 @@ def test_the_l2_penalty_and_weights_give_the_ridge_solution():
     """With its hidden layers taken out, the network is a linear model."""
 
     class Linear(NeuralNetRegressor):
-        def _build(self):
+        def _build(self, X):
             return torch.nn.Linear(5, 1)
 
     X, y = numeric_table("regression", rows=100)

@@ -63,11 +63,11 @@ def test_log_loss_by_formula_with_certain_and_wrong_answers(classes):
     assert fold_scores(oz.Objective, "decision_tree", X, y, **options) == pytest.approx(expected, rel=1e-12)
 
 
-@pytest.mark.parametrize(("task", "weighted"), [("binary", True), ("multiclass", False), ("regression", True)])
+@pytest.mark.parametrize(("task", "weighted"), [("binary", True), ("classes", False), ("regression", True)])
 @pytest.mark.parametrize("family", ["lightgbm", "xgboost"])
 def test_boosters_on_folds_that_are_binned_once(family, task, weighted, monkeypatch):
     X, y = messy_table("regression")
-    y = {"binary": y > np.median(y), "multiclass": np.argsort(np.argsort(y)) * 3 // len(y)}.get(task, y)
+    y = {"binary": y > np.median(y), "classes": np.argsort(np.argsort(y)) * 3 // len(y)}.get(task, y)
     options = {"sample_weight": 1 + np.arange(len(y)) % 4 if weighted else None, "preprocess": "plain"}
     options |= {"space": {"learning_rate": 0.3}, "n_trials": 3}
     expected = fold_scores(Plain, family, X, y, **options)

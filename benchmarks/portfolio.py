@@ -36,7 +36,7 @@ OTHER_SIZE = 0.3  # The weight of a table of the other size: there are too few o
 RAW = ["amazon_access", "diabetes130", "rain_australia"]  # For their long lists of categories.
 VALIDATION_ROWS = 600
 SECONDS = 2.0  # About what a trial has in a search of 10 s.
-WORST = 0.3  # Regrets beyond this are all alike, so that no one table decides.
+WORST = 0.12  # Regrets beyond this are all alike, so that no one table decides.
 Pair = tuple[int, int]  # The numbers of a setting and a preparation.
 
 
@@ -136,7 +136,7 @@ def main() -> None:
         sizes = pd.Series(
             {name: len(X) * 2 / 3 * 0.8 for name, (X, _, task) in tables.items() if task in tasks}
         )
-        portfolios, regrets[family] = learn(store, args.data, family, sizes)
+        portfolios, regrets[family] = learn(store, args.data, family, sizes.iloc[:: FAMILIES[family].every])
         if args.write:
             PATH.write_text(json.dumps(json.loads(PATH.read_text()) | {family: portfolios}, indent=1) + "\n")
     print("Percent above the best loss found, with the scored table left out, by trial\n")

@@ -21,13 +21,17 @@ PREPARATIONS = [{f"prep__{name}": value for name, value in (_FULL | each).items(
 
 
 class Candidates(NamedTuple):
-    """A usual setting, and `n` more that are drawn from `space`. They are scored on up to `rows` rows."""
+    """A usual setting, and `n` more that are drawn from `space`.
+
+    They are scored on up to `rows` rows of every table, or with `every=2` of every second one.
+    """
 
     usual: dict[str, Any]
     n: int
     space: dict[str, Any]
     rows: int = 7500
     tasks: tuple[str, ...] = ("classification", "regression")
+    every: int = 2
 
 
 def _forest(bootstrap: bool, most_features: float) -> Candidates:
@@ -58,6 +62,7 @@ FAMILIES = {
             "max_cat_to_onehot": [4, 16, 64],
         },
         rows=15_000,
+        every=1,
     ),
     "neural_net": Candidates(
         {"bins": 12, "n_layers": 2, "width_1": 128, "dropout": 0.1, "l2_penalty": 1.0, "learning_rate": 0.005}
@@ -102,6 +107,7 @@ FAMILIES = {
             "colsample_bynode": [0.3, 1.0],
             "max_cat_to_onehot": [4, 1001],
         },
+        every=1,
     ),
     "svm": Candidates(
         {"kernel": "rbf", "C": 2.0, "gamma": 0.5, "epsilon": 0.1},
@@ -116,8 +122,12 @@ FAMILIES = {
     ),
     "extra_trees": _forest(False, 0.7),
     "random_forest": _forest(True, 0.4),
-    "logistic": Candidates({"C": 0.05}, 4, {"C": oz.Float(0.002, 30, log=True)}, tasks=("classification",)),
-    "ridge": Candidates({"alpha": 0.01}, 4, {"alpha": oz.Float(1e-5, 1, log=True)}, tasks=("regression",)),
+    "logistic": Candidates(
+        {"C": 0.05}, 4, {"C": oz.Float(0.002, 30, log=True)}, tasks=("classification",), every=1
+    ),
+    "ridge": Candidates(
+        {"alpha": 0.01}, 4, {"alpha": oz.Float(1e-5, 1, log=True)}, tasks=("regression",), every=1
+    ),
     "knn": Candidates(
         {"n_neighbors": 1.0, "weights": "distance", "p": 2},
         3,

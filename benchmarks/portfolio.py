@@ -36,7 +36,8 @@ OTHER_SIZE = 0.3  # The weight of a table of the other size: there are too few o
 RAW = ["amazon_access", "diabetes130", "rain_australia"]  # For their long lists of categories.
 VALIDATION_ROWS = 600
 SECONDS = 2.0  # About what a trial has in a search of 10 s.
-WORST = 0.12  # Regrets beyond this are all alike, so that no one table decides.
+TIME_PRICE = 0.01  # The regret that a first trial may have for each factor of e that it saves in time.
+WORST = 0.2  # Regrets beyond this are all alike, so that no one table decides.
 Pair = tuple[int, int]  # The numbers of a setting and a preparation.
 
 
@@ -47,9 +48,8 @@ def objective_for(data: Path, family: str, name: str) -> oz.Objective:
     every = copy.copy(oz.families.family_named(family))
     every.portfolio = {0: [setting | own for setting in settings_of(family) for own in PREPARATIONS]}
     rows = FAMILIES[family].rows
-    return oz.Objective(
-        every, X[:rows], y[:rows], task=task, cv=5, preprocess="search", n_jobs=1, random_state=0
-    )
+    settings = {"task": task, "scoring": "neg_log_loss" if task == "classification" else None, "cv": 5}
+    return oz.Objective(every, X[:rows], y[:rows], preprocess="search", n_jobs=1, random_state=0, **settings)
 
 
 def score(data: Path, family: str, name: str, setting: int, preparation: int) -> tuple[float, float]:
@@ -72,18 +72,19 @@ def score(data: Path, family: str, name: str, setting: int, preparation: int) ->
 
 
 def greedy(regrets: np.ndarray, costs: np.ndarray, weights: np.ndarray) -> list[Pair]:
-    """Each pair most lowers the mean, over tables, of the least regret so far, for the time that it takes."""
+    """The first pair is best on the mean, as it may be the only one. Each later one most lowers the mean of
+    the least regret so far, for the time that it takes.
+    """
+    cost = np.average(costs, 0, weights)
+    merits = -np.average(regrets, 0, weights) - TIME_PRICE * cost
     chosen: list[Pair] = []
-    least = np.median(regrets, axis=(1, 2), keepdims=True)  # What a pair drawn at random gets.
-    price = 1 + np.exp(np.average(costs, 0, weights))
+    least = np.full((len(regrets), 1, 1), np.inf)
     for _ in range(min(SIZE, regrets.shape[1])):
-        # The first is often the only one, so its losses count too.
-        gains = np.average(least - (np.minimum(regrets, least) if chosen else regrets), 0, weights)
-        gains[[setting for setting, _ in chosen]] = -np.inf
-        setting, preparation = map(int, np.unravel_index((gains / price).argmax(), gains.shape))
-        new = regrets[:, setting, preparation, None, None]
-        least = np.minimum(least, new) if chosen else new
+        merits[[setting for setting, _ in chosen]] = -np.inf
+        setting, preparation = map(int, np.unravel_index(merits.argmax(), merits.shape))
         chosen.append((setting, preparation))
+        least = np.minimum(least, regrets[:, setting, preparation, None, None])
+        merits = np.average(least - np.minimum(regrets, least), 0, weights) / (1 + np.exp(cost))
     return chosen
 
 
@@ -114,7 +115,7 @@ def learn(store: Store, data: Path, family: str, sizes: pd.Series) -> tuple[dict
     curves = {
         (kind, trial + 1): 100 * regret
         for kind, curve in {"learned": left_out - best, "at random": at_random}.items()
-        for trial, regret in enumerate(np.minimum.accumulate(curve, axis=1).mean(axis=0))
+        for trial, regret in enumerate(np.minimum.accumulate(np.minimum(curve, WORST), axis=1).mean(axis=0))
     }
     portfolios = {rows: [settings[i] | PREPARATIONS[j] for i, j in chosen(rows > 0)] for rows in (0, LARGE)}
     return portfolios, curves

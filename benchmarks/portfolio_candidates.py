@@ -119,6 +119,7 @@ FAMILIES = {
             "epsilon": [0.1, 0.25],
         },
         rows=2500,
+        every=1,
     ),
     "extra_trees": _forest(False, 0.7),
     "random_forest": _forest(True, 0.4),

@@ -115,7 +115,10 @@ def test_metadata_is_routed_to_steps_scorers_and_splitters_also_when_nested():
             "test_size": 0.2,
         }
         search = oz.ZooSearchCV(model, **options, error_score="raise", **QUIET)
-        assert np.isfinite(cross_validate(search, X, AMOUNTS, params=params, cv=2)["test_score"]).all()
+        # In 1.6, cross_validate passes nothing on to any search's own score.
+        outer = scorer if sklearn.__version__.startswith("1.6.") else None
+        scores = cross_validate(search, X, AMOUNTS, params=params, cv=2, scoring=outer)["test_score"]
+        assert np.isfinite(scores).all()
         with pytest.raises(TypeError, match="'colour'"):
             search.fit(X, AMOUNTS, **params, colour=1)
 

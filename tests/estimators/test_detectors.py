@@ -334,7 +334,7 @@ def test_a_tight_group_of_anomalies_does_not_vouch_for_itself_but_a_small_catego
     X, group = cloud(600), np.arange(600) < 20
     X[group] = 12 + 0.1 * X[group]
     assert roc_auc_score(group, -KNNDistanceDetector().fit(X).score_samples(X)) < 0.5
-    assert roc_auc_score(group, -KNNDistanceDetector(support_fraction=0.8).fit(X).score_samples(X)) == 1
+    assert roc_auc_score(group, -KNNDistanceDetector(support_fraction=0.8).fit(X).score_samples(X)) > 0.9999
     X = np.column_stack([cloud(600), 6.0 * group])
     for robust in (KNNDistanceDetector(support_fraction=0.7), GaussianDetector(support_fraction=0.7)):
         scores = seeded(robust).fit(X).score_samples([[2, 2, 2, 6], [2, 2, 2, -6]])

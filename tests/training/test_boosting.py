@@ -34,12 +34,13 @@ def test_cut_models_score_like_plain_fits_with_that_many_rounds(model, task):
         assert trial.user_attrs["fold_scores"] == pytest.approx(scores, rel=1e-7), trial.params
 
 
+@pytest.mark.filterwarnings("ignore:.*eval_set")
 def test_rounds_minimise_the_mean_curve():
     X, y = numeric_table("regression")
     search = tune("lightgbm", X, y, cv=3, n_trials=2, preprocess=False, space={"learning_rate": 0.3})
     longer = clone(search.best_model_).set_params(n_estimators=search.best_params_["n_estimators"] + 20)
     curves = [
-        clone(longer).fit(X[a], y[a], eval_X=(X[b],), eval_y=(y[b],)).evals_result_["valid_0"]["l2"]
+        clone(longer).fit(X[a], y[a], eval_set=[(X[b], y[b])]).evals_result_["valid_0"]["l2"]
         for a, b in search.splits_
     ]
     assert search.best_params_["n_estimators"] == np.mean(curves, axis=0).argmin() + 1

@@ -88,12 +88,14 @@ def test_every_link_names_a_file():
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 
+def lasting_parts(page):
+    """Last digits, and the names of LogisticRegression's parameters, differ between releases."""
+    parts = re.sub(r"(\.\d{9})\d+", r"\1", page).split("\n## ")
+    return [part for part in parts if not part.startswith("logistic\n")]
+
+
 def test_the_families_page_matches_the_spaces():
     pytest.importorskip("torch")
     page = runpy.run_path(str(ROOT / "docs/make_families.py"))["page"]()
     stored = (ROOT / "docs/families.md").read_text(encoding="utf-8")
-    # The names of LogisticRegression's parameters differ between scikit-learn's releases.
-    now, before = (
-        [part for part in text.split("\n## ") if not part.startswith("logistic\n")] for text in (page, stored)
-    )
-    assert now == before, "Run python docs/make_families.py"
+    assert lasting_parts(page) == lasting_parts(stored), "Run python docs/make_families.py"

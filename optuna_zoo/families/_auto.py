@@ -20,14 +20,14 @@ class Entrant(NamedTuple):
 
 
 _LATER = [
-    Entrant("neural_net", 0.8, 2.5e5, loading=1.0),
-    Entrant("extra_trees", 0.8, 1.4e5),
-    Entrant("svm", 0.8, 1.2e5),
-    Entrant("catboost", 0.5, 2.5e5),
-    Entrant("mlp", 0.3, 4e4),
+    Entrant("neural_net", 0.8, 2e5, loading=1.0),
+    Entrant("extra_trees", 0.8, 1.9e5),
+    Entrant("svm", 0.8, 1.8e5),
+    Entrant("catboost", 0.8, 4e5),
+    Entrant("mlp", 0.2, 1e5),
     Entrant("random_forest", 0.2, 8e4),
-    Entrant("xgboost", 0.15, 4e5),
-    Entrant("knn", 0.1, 5e5),
+    Entrant("xgboost", 0.3, 5.5e5),
+    Entrant("knn", 0.1, 1e6),
 ]
 _SUPERVISED = Entrant("supervised", 1.0, 2.5e5)
 _POSITIVE_UNLABELLED = Entrant("positive_unlabelled", 1.0, 3e5)

@@ -1,6 +1,6 @@
 """What the scores and the trials say about the winner."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -68,8 +68,8 @@ def verdict(training: float, validation: float, constant: float) -> str:
     return "that is near its validation score, so it neither underfits nor overfits much"
 
 
-def edges(best: FrozenTrial) -> Iterator[str]:
-    """The best trial's values that lie at an end of their range."""
+def edges(best: FrozenTrial, off: Collection[str]) -> Iterator[str]:
+    """The best trial's values that lie at an end of their range. For those in `off`, the low end means none."""
     for name, distribution in best.distributions.items() if not records.is_exact(best) else ():
         if not isinstance(distribution, FloatDistribution | IntDistribution) or name.endswith(".quantile"):
             continue
@@ -77,7 +77,7 @@ def edges(best: FrozenTrial) -> Iterator[str]:
         place = float(axis.to_unit(np.array(value, dtype=float)))
         low, high = value == axis.low or place < _EDGE, value == axis.high or place > 1 - _EDGE
         # A count of 1, a value of 0 and a share of 1 cannot go further.
-        final = axis.low in (0, 1) if low else axis.high == 1
+        final = axis.low in (0, 1) or own_name(name) in off if low else axis.high == 1
         if (low or high) and axis.size > 3 and not final:
             span = " to ".join(number(end, 3) for end in (axis.low, axis.high))
             yield f"{own_name(name)} is at the {'low' if low else 'high'} end of {span}"

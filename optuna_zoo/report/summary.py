@@ -17,7 +17,7 @@ from optuna_zoo.problem.spec import PREPARATION
 from optuna_zoo.report import diagnosis, tables
 from optuna_zoo.report.outcome import Blended, Outcome
 from optuna_zoo.report.page import Page
-from optuna_zoo.space.labels import describe
+from optuna_zoo.space.labels import describe, same
 
 MATTERED = "Mattered"  # This row is filled in when the page is shown, since it takes a moment.
 
@@ -53,7 +53,8 @@ def summary(
     task, trials = objective.problem.task, [trial for trial in trials if records.counts(trial)]
     reason = f" (inferred: {candidate.spec.task_reason})" if candidate.spec.task_reason else ""
     prepared = "; they assume the preparation in best_estimator_" if candidate.preparation.schema else ""
-    edges = "; ".join(diagnosis.edges(best))
+    off = {name for name, value in candidate.untuned.params.items() if same(value, 0.0)}
+    edges = "; ".join(diagnosis.edges(best, off - candidate.model_space.user_nodes.keys()))
     rows = [
         *_scores(outcome, trials),
         ("Families", _families(board) if len(objective.problem.candidates) > 1 else ""),
@@ -95,8 +96,12 @@ def _scores(outcome: Outcome, trials: list[FrozenTrial]) -> Iterator[tuple[str, 
         scores = (outcome.test_scores or {}).items()
         others = "".join(f"; {key} {number(value, 5)}" for key, value in scores if key != task.scoring.name)
         yield "Test", f"{number(outcome.test_score, 5)} on {rows} that {saw}{whose}{others}"
-    own = (trial for trial in reversed(trials) if records.is_of(trial, outcome.candidate.label))
-    yield "Untuned", _untuned(objective, next(filter(records.is_untuned, own), None), best)
+    untuned = {trial.user_attrs.get(records.FAMILY): trial for trial in trials if records.is_untuned(trial)}
+    lead = objective.problem.lead.label
+    if (own := untuned.get(best.user_attrs.get(records.FAMILY))) or lead not in untuned:
+        yield "Untuned", _untuned(objective, own, best)
+    else:
+        yield "Untuned", f"{lead}: {_untuned(objective, untuned[lead], best)}"
     if constants := diagnosis.constant_scores(objective):
         constant = float(np.mean(constants))
         yield "Constant", f"{_spread(constant, constants)}, for a predictor that ignores X"

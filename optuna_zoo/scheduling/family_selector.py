@@ -5,6 +5,9 @@ It reads only the history, so a resumed or shared search goes on in the same way
 
 import math
 
+from optuna.trial import FrozenTrial
+
+from optuna_zoo.objectives import records
 from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.scheduling.cost_model import CostModel
 from optuna_zoo.scheduling.history import History
@@ -28,16 +31,36 @@ class FamilySelector:
             return untried[0].label
         return max(workloads, key=lambda each: self._claim(each, seconds_left)).label
 
+    def affords_untuned(self, label: str) -> bool:
+        """Whether a model's untuned trial is due. In "auto", a costly one waits until its family leads."""
+        workload, history = self._costs.workloads[label], self._history
+        if not self._is_challenger(workload):
+            return True
+        leads = history.best is not None and history.label(history.best) == label
+        if leads and self._count(workload) >= self._policy.untuned_after_trials:
+            return True
+        return self._costs.next_trial(label) < self._budget.share(self._policy.cheap_untuned_share)
+
+    def _is_challenger(self, workload: Workload) -> bool:
+        """A later family of "auto", against the clock. Untuned, it says little about what it can do."""
+        is_lead = workload.label == next(iter(self._costs.workloads))
+        return bool(workload.entrant) and self._budget.is_timed and not (is_lead or workload.opening_trials)
+
+    def _telling(self, workload: Workload, trials: list[FrozenTrial]) -> list[FrozenTrial]:
+        skips_untuned = self._is_challenger(workload)
+        own = (trial for trial in trials if self._history.label(trial) == workload.label)
+        return [trial for trial in own if not (skips_untuned and records.is_untuned(trial))]
+
     def _count(self, workload: Workload) -> int:
         history = self._history
-        running = sum(history.label(trial) == workload.label for trial in history.running)
-        return len(history.by_model[workload.label]) + running
+        return len(self._telling(workload, history.by_model[workload.label] + history.running))
 
     def _claim(self, workload: Workload, seconds_left: float) -> tuple[bool, bool, bool, float]:
         policy, count = self._policy, self._count(workload)
         spent, next_cost = self._charges(workload)
         has_more = self._history.has_untried(workload.label)
-        fits = next_cost < seconds_left * (1 if count else policy.new_family_share)
+        needed = next_cost * (policy.shortened_part if workload.stops_early or workload.adapts else 1)
+        fits = needed < seconds_left * (1 if count else policy.new_family_share)
         opens = count < workload.opening_trials and _prior(workload) >= _LIKELY
         variety = policy.variety if self._blends and count < policy.early_trials else 1
         return has_more, fits, opens, variety * self._promise(workload) / (spent + next_cost)
@@ -50,11 +73,11 @@ class FamilySelector:
         least = max(policy.least_trial_seconds, policy.least_trial_part * budget.seconds / budget.n_trials)
         spent = [max(seconds, least) for seconds in self._costs.spent(workload.label)]
         next_cost = max(self._costs.next_trial(workload.label), least)
-        return sum(spent) + next_cost * (count - len(spent)), next_cost
+        return sum(spent) + next_cost * max(count - len(spent), 0), next_cost
 
     def _promise(self, workload: Workload) -> float:
         policy, history, count = self._policy, self._history, self._count(workload)
-        trials = history.by_model[workload.label]
+        trials = self._telling(workload, history.by_model[workload.label])
         merits = [history.merit(t)[0] if t.number in history.complete else -math.inf for t in trials]
         best = max(merits, default=-math.inf)
         if history.best is None or best == -math.inf:

@@ -85,6 +85,7 @@ class TimePolicy:
     selection_share: float = 0.04  # For choosing the members.
     blend_refits: float = 2.5  # Members that have no fold models need this many times one final fit,
     blend_refit_share: float = 0.45  # up to this share.
+    ample_refits: float = 8.0  # With time for fewer final fits, no two members of one family are fitted anew.
 
     # Choosing among models.
     reach: float = 0.2  # The share of its loss that tuning may yet remove after a model's first trial.
@@ -97,7 +98,10 @@ class TimePolicy:
     )
     stall_trials: int = 4  # Its promise halves after these, and one for each parameter, without a gain.
     lead_trials: int = 2  # In "auto", before any other family: a sound model comes first.
+    cheap_untuned_share: float = 0.01  # A later family's untuned trial comes first if it takes less,
+    untuned_after_trials: int = 6  # and else once the family leads and has had these.
     new_family_share: float = 0.4  # Of the time left. A family whose first trial would take more is skipped.
+    shortened_part: float = 0.6  # A fit that can be cut short is worth beginning with this part of its time.
     variety: float = 4.0  # A blend gains this much more from a family's `early_trials`.
     least_trial_seconds: float = 0.1  # Trials are scarce too, so a near-free model is charged this,
     least_trial_part: float = 0.5  # or this part of an even share of the time.

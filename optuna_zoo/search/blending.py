@@ -94,6 +94,12 @@ class Blender:
         )
         until = until if budget.covers_refit else np.inf
         room = budget.left / policy.refit_margin**2
+        is_short = budget.left < policy.ample_refits * seconds.get(first, 0.0)
+        history = self._context.history
+
+        def label(number: int) -> str:
+            return history.label(history.complete[number])
+
         counts = best = Counter([first])
         best_score = self._score(self._mean(counts))
         for size in range(1, policy.blend_steps):
@@ -102,6 +108,9 @@ class Blender:
             )
             # Doubling the first would only repeat its score, and hide a blend that pays a step later.
             options = [n for n in seconds if (size > 1 if n in counts else seconds[n] <= spare)]
+            # A second fit of one family gains less than the first would from that time.
+            refitted = {label(n) for n in counts if seconds[n] and is_short}
+            options = [n for n in options if n in counts or label(n) not in refitted]
             mean = self._mean(counts)
             scores = {
                 n: self._score(

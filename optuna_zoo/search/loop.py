@@ -108,7 +108,7 @@ class SearchLoop:
         with no_warnings():
             if self.selector and not context.history.waiting:
                 label = self.selector.choose(self.scheduler.deadline - time.monotonic())
-                enqueue_next(objective, self.study, label)
+                enqueue_next(objective, self.study, label, self.selector.affords_untuned(label))
             trial = self.study.ask()
             self._running[trial] = TrialSpec(Config("", {})), Future()  # So that Ctrl-C finds it.
             self.listeners.tell(lambda listener: listener.on_begin(trial))

@@ -30,10 +30,10 @@ def enqueue_opening(
                 study.enqueue_trial(point)
 
 
-def enqueue_next(objective: Objective, study: optuna.Study, label: str) -> None:
-    """A model's untuned trial, else its next first trial, else its name for the sampler to complete."""
+def enqueue_next(objective: Objective, study: optuna.Study, label: str, untuned: bool) -> None:
+    """A model's `untuned` trial, else its next first trial, else its name for the sampler to complete."""
     trials = _trials_of(study, label)
-    if not _has_untuned(objective, trials):
+    if untuned and not _has_untuned(objective, trials):
         objective.trials.enqueue_untuned(study, label)
         return
     drawn = sum(not records.is_exact(trial) for trial in trials)

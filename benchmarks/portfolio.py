@@ -8,11 +8,8 @@ chosen without a table are then run on it, which is the regret that is printed. 
 portfolios into the package. Only the training rows of `race.py`'s first split are used.
 """
 
-import copy
 import functools
 import json
-import time
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -20,55 +17,20 @@ import numpy as np
 import optuna
 import pandas as pd
 from datasets import load, supervised
-from optuna.trial import FixedTrial
 from portfolio_candidates import FAMILIES, PREPARATIONS, settings_of
-from race import QUICK, split
+from portfolio_scores import score
+from race import QUICK
 from store import Store, options
 
-import optuna_zoo as oz
-from optuna_zoo.evaluation import Deadline, Fidelity, TrialSpec
 from optuna_zoo.families._portfolio import PATH
-from optuna_zoo.scheduling.policy import TimePolicy
 
 SIZE, JUDGED = 6, 3
 LARGE = 4000  # Training rows.
-OTHER_SIZE = 0.3  # The weight of a table of the other size: there are too few of each to do without them.
+OTHER_SIZE = 0.1  # The weight of a table of the other size: there are too few of each to do without them.
 RAW = ["amazon_access", "diabetes130", "rain_australia"]  # For their long lists of categories.
-VALIDATION_ROWS = 600
-SECONDS = 2.0  # About what a trial has in a search of 10 s.
 TIME_PRICE = 0.01  # The regret that a first trial may have for each factor of e that it saves in time.
 WORST = 0.2  # Regrets beyond this are all alike, so that no one table decides.
 Pair = tuple[int, int]  # The numbers of a setting and a preparation.
-
-
-@functools.lru_cache(1)
-def objective_for(data: Path, family: str, name: str) -> oz.Objective:
-    """One whose first trials are all the pairs."""
-    (X, _, y, _), task = split(data, name, 0, clean=False)
-    every = copy.copy(oz.families.family_named(family))
-    every.portfolio = {0: [setting | own for setting in settings_of(family) for own in PREPARATIONS]}
-    rows = FAMILIES[family].rows
-    settings = {"task": task, "scoring": "neg_log_loss" if task == "classification" else None, "cv": 5}
-    return oz.Objective(every, X[:rows], y[:rows], preprocess="search", n_jobs=1, random_state=0, **settings)
-
-
-def score(data: Path, family: str, name: str, setting: int, preparation: int) -> tuple[float, float]:
-    """A pair's loss, and its seconds for one fold."""
-    warnings.simplefilter("ignore")
-    objective = objective_for(data, family, name)
-    space, (train, validation) = objective.problem.lead.model_space, objective.splits[0]
-    point = space.first_points[setting * len(PREPARATIONS) + preparation]
-    config = objective.trials.config(space.space.suggest(FixedTrial(point)))
-    folds = min(5, -(-VALIDATION_ROWS // len(validation)))
-    if objective.problem.lead.trainer.chooses and len(validation) < 3000:
-        folds = max(folds, 2)  # On one, the rounds would need a second fit.
-    spec = TrialSpec(config, Fidelity(folds=folds), Deadline(shortens=True, usable=0.5))
-    for number in range(folds):
-        objective.evaluator.training(spec, np.inf).folds.get(number)
-    keeps_time = objective.problem.lead.trainer.chooses or objective.problem.lead.trainer.adapts
-    result = objective.evaluator.evaluate(spec, time.monotonic() + (2 * SECONDS if keeps_time else np.inf))
-    preparing = TimePolicy.prepare_share * result.seconds.prepare_a_row * len(train)
-    return -result.values[0], result.seconds.fit + result.seconds.score + preparing
 
 
 def greedy(regrets: np.ndarray, costs: np.ndarray, weights: np.ndarray) -> list[Pair]:
@@ -102,6 +64,9 @@ def learn(store: Store, data: Path, family: str, sizes: pd.Series) -> tuple[dict
     summed = by_setting[:, :, None] + (by_preparation - by_preparation[:, :1])[:, None]
     regrets = np.minimum(summed[..., 0] - summed[..., 0].min(axis=(1, 2), keepdims=True), WORST)
     costs = summed[..., 1] - np.median(summed[..., 1], axis=(1, 2), keepdims=True)
+
+    # Without generated columns other settings are best, so the plain preparation goes with the usual one.
+    regrets[:, 1:, -1] = WORST
 
     def chosen(for_large: bool, without: int | None = None) -> list[Pair]:
         weights = np.where(large == for_large, 1.0, OTHER_SIZE) * (np.arange(len(names)) != without)

@@ -32,6 +32,7 @@ class Candidates(NamedTuple):
     rows: int = 7500
     tasks: tuple[str, ...] = ("classification", "regression")
     every: int = 2
+    more: tuple[dict[str, Any], ...] = ()  # Changes to the usual setting, where the draws are sparse.
 
 
 def _forest(bootstrap: bool, most_features: float) -> Candidates:
@@ -62,6 +63,17 @@ FAMILIES = {
             "max_cat_to_onehot": [4, 16, 64],
         },
         rows=15_000,
+        more=tuple(
+            {"num_leaves": leaves, "min_child_samples": rows, "colsample_bytree": share, "extra_trees": extra}
+            for leaves, rows, share, extra in [
+                (8, 30, 0.4, False),
+                (16, 40, 0.3, False),
+                (48, 30, 0.35, False),
+                (96, 20, 0.5, False),
+                (16, 30, 0.8, True),
+                (64, 20, 0.9, True),
+            ]
+        ),
         every=1,
     ),
     "neural_net": Candidates(
@@ -156,4 +168,4 @@ def settings_of(family: str) -> list[dict[str, Any]]:
     rounded = [
         {k: float(f"{v:.2g}") if isinstance(v, float) else v for k, v in each.items()} for each in drawn
     ]
-    return [usual, *rounded]
+    return [usual, *rounded, *(usual | changes for changes in FAMILIES[family].more)]

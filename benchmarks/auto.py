@@ -3,10 +3,11 @@
     python benchmarks/auto.py --data path/to/data [--autogluon path/to/its/python] [--quick]
 
 The race's method: a third of the rows held out, one thread each, and the final fit within the time.
-AutoGluon needs older libraries, so it runs in an environment of its own.
+AutoGluon needs older libraries, so it runs in an environment of its own, with PyTorch and fastai.
 """
 
 import json
+import pickle
 import subprocess
 import tempfile
 import time
@@ -34,7 +35,7 @@ train, test = (pd.read_parquet(f"{folder}/{name}.parquet") for name in ("train",
 metric = "root_mean_squared_error" if kind == "regression" else "log_loss"
 start = time.monotonic()
 model = TabularPredictor("target", kind, metric, path=f"{folder}/models", verbosity=0).fit(
-    train, time_limit=int(seconds), num_bag_folds=5, num_cpus=1, excluded_model_types=["NN_TORCH", "FASTAI"],
+    train, time_limit=int(seconds), num_bag_folds=5, num_cpus=1,
     ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
 )
 spent = time.monotonic() - start
@@ -43,7 +44,18 @@ if kind == "regression":
 else:
     shares = model.predict_proba(test).astype(float).sort_index(axis=1)
     loss = log_loss(test.target, shares.div(shares.sum(axis=1), axis=0), labels=shares.columns)
-print(json.dumps({"seconds": spent, "loss": float(loss)}))
+result = {"seconds": spent, "loss": float(loss)}
+model.delete_models(models_to_keep="best", dry_run=False)
+model.save_space()
+model.persist()
+result["MB"] = model.disk_usage() / 1e6
+rows = test.drop(columns="target")
+for name, asked in (("1 row, s", rows[:1]), ("100,000 rows, s", rows.sample(100_000, replace=True))):
+    model.predict(rows[:1])
+    start = time.monotonic()
+    model.predict(asked.reset_index(drop=True))
+    result[name] = time.monotonic() - start
+print(json.dumps(result))
 """
 
 
@@ -72,7 +84,17 @@ def contest(
     else:
         settings = {"task": task, "n_jobs": 1, "verbose": 0, "ensemble": who == "ensemble"}
         model = oz.tune(who.replace("ensemble", "auto"), X, y, timeout=seconds, random_state=seed, **settings)
-    return {"seconds": time.monotonic() - start, "loss": peers.loss(model, test_X, test_y, classes)}
+    result = {"seconds": time.monotonic() - start, "loss": peers.loss(model, test_X, test_y, classes)}
+    return result | (shipping(model.best_estimator_, test_X) if who == "ensemble" else {})
+
+
+def shipping(model: Any, X: pd.DataFrame) -> dict[str, float]:
+    result = {"MB": len(pickle.dumps(model)) / 1e6}
+    for name, rows in (("1 row, s", X[:1]), ("100,000 rows, s", X.sample(100_000, replace=True))):
+        start = time.monotonic()
+        model.predict(rows)
+        result[name] = time.monotonic() - start
+    return result
 
 
 def boosters(data: Path, seconds: int) -> list[dict[str, Any]]:
@@ -86,15 +108,27 @@ def main() -> None:
     parser = options(__doc__, quick="three small tables, and half the time")
     parser.add_argument("--autogluon", type=Path, help="the Python of an environment with autogluon.tabular")
     parser.add_argument("--half", action="store_true", help="every second table, by size")
-    parser.add_argument("--parts", nargs="+", choices=["race", "boosters"], default=["race", "boosters"])
+    parser.add_argument("--sets", nargs="+", help="only these tables")
+    parts = ["race", "long", "boosters"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     args = parser.parse_args()
     store, unit = Store("auto-quick" if args.quick else "auto", args.minutes), 10 if args.quick else 20
     sets = QUICK if args.quick else list(supervised(args.data).index)[args.half :: 1 + args.half]
-    if "race" in args.parts:
-        field = [("default", 0), ("lightgbm", unit), ("auto", unit), ("ensemble", unit), ("FLAML", 3 * unit)]
-        field += [("AutoGluon", 3 * unit)] * bool(args.autogluon)
-        keys = [(name, "any", *entry, 0) for name in sets for entry in field]
-        report("auto", table_of(store.map(partial(contest, args.data, args.autogluon), keys)))
+    fields = {
+        "race": [("lightgbm", unit), ("auto", unit), ("ensemble", unit // 2)],
+        "long": [("ensemble", unit // 2), ("ensemble", 3 * unit), ("FLAML", 3 * unit)],
+    }
+    fields["long"] += [("AutoGluon", (6 if args.quick else 15) * unit)] * bool(args.autogluon)
+    for part in (part for part in args.parts if part in fields):
+        keys = [
+            (name, "any", *entry, 0)
+            for entry in [("default", 0), *fields[part][::-1]]
+            for name in args.sets or sets
+        ]
+        results = store.map(partial(contest, args.data, args.autogluon), keys)
+        report(part, table_of(results))
+        shipped = pd.DataFrame(results).T.drop(columns=["seconds", "loss"]).dropna()
+        print("\nMedians\n\n" + shipped.groupby(level=[2, 3]).median().round(3).to_string())
     if "boosters" in args.parts:
         board = store.get(["boosters"], partial(boosters, args.data, 15 * unit))
         print(pd.DataFrame(board).round(4).to_string(index=False))

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 import optuna_zoo as oz
 
 
-def compare(model: type, X: np.ndarray, y: np.ndarray, preprocess: bool) -> str:
+def compare(model: type, X: np.ndarray, y: np.ndarray, preprocess: bool | str) -> str:
     start = time.perf_counter()
     search = oz.tune(
         model, X, y, n_trials=50, cv=5, preprocess=preprocess, n_jobs=1, random_state=0, verbose=0
@@ -41,7 +41,7 @@ def main() -> None:
     X, y = make_regression(20_000, 100, n_informative=20, noise=20, random_state=0)
     with threadpool_limits(1):
         for model in (Ridge, Lasso):
-            for preprocess in (True, False):
+            for preprocess in ("plain", False):
                 print(f"{model.__name__}, preprocess={preprocess}: {compare(model, X, y, preprocess)}")
 
 

@@ -26,6 +26,7 @@ OTHERS = ["xgboost", "catboost", "random_forest", "svm"]
 # Every task, with and without categories, and small enough for a hand-written SVM study to finish a trial.
 TEN = "pima titanic vehicle credit_g concrete yeast ames abalone spambase phoneme".split()  # noqa: SIM905
 QUICK = ["titanic", "concrete", "phoneme"]
+LARGE = [("ours", 1), ("FLAML", 2)]  # On the large table, FLAML has twice our time.
 ABLATIONS = ["no first trials", "plain final fit"]
 Key = tuple[str, str, str, int, int]  # The table, the family, the contender, its seconds, and the split.
 
@@ -76,6 +77,9 @@ def entries(part: str, sets: list[str], quick: bool, others: list[str]) -> list[
         field = [("default", 0), ("ours", 10), ("by hand", 10), ("FLAML", 10)]
         field += [(who, 20 if quick else 100) for who in ("by hand", "FLAML")]
         return [(name, "lightgbm", *entry, 0) for name in sets for entry in field]
+    if part == "large":
+        field = [("default", 0), *((who, times * t) for t in (10, 60)[: 2 - quick] for who, times in LARGE)]
+        return [("flights_large", "lightgbm", *entry, 0) for entry in field[::-1]]
     if part == "families":
         field = [("default", 0), ("ours", 10), ("by hand", 10 if quick else 30)]
         return [(name, f, *entry, 0) for f in others for name in TEN if name in sets for entry in field]
@@ -127,12 +131,13 @@ def chart(means: pd.DataFrame, path: Path) -> None:
 
 
 def main() -> None:
-    parts = ["lightgbm", "long", "families", "repeats", "ablation"]
+    parts = ["lightgbm", "long", "large", "families", "repeats", "ablation"]
     parser = options(__doc__, quick="three small tables, and less time for the peers")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--half", action="store_true", help="every second table, by size")
     parser.add_argument("--families", nargs="+", choices=OTHERS, default=OTHERS)
     parser.add_argument("--again", action="store_true", help="run our entries again, and keep the peers'")
+    parser.add_argument("--ours", action="store_true", help="leave out the tuned peers")
     args = parser.parse_args()
     name = "race-quick" if args.quick else "race"
     if args.again and (path := RUNS / f"{name}.jsonl").exists():
@@ -143,10 +148,9 @@ def main() -> None:
     store, sets = Store(name, args.minutes), QUICK if args.quick else list(supervised(args.data).index)
     sets = sets[1::2] if args.half else sets
     for part in args.parts:
-        means = report(
-            part,
-            table_of(store.map(partial(contest, args.data), entries(part, sets, args.quick, args.families))),
-        )
+        keys = entries(part, sets, args.quick, args.families)
+        keys = [key for key in keys if not (args.ours and key[2] in ("by hand", "FLAML"))]
+        means = report(part, table_of(store.map(partial(contest, args.data), keys)))
         if part == "long":
             chart(means, RUNS / f"{name}.png")
 

@@ -10,8 +10,8 @@ from threadpoolctl import ThreadpoolController
 
 from optuna_zoo._quiet import Shared
 
-# Below this many values in a fold, threads cost more than they save.
-_SMALL = 20_000
+# Below this many values in a fold, threads save nothing, and on a busy machine cost many times the fit.
+_SMALL = 150_000
 
 
 def thread_count(n_jobs: int | None, cells: int) -> int:

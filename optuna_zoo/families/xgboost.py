@@ -90,6 +90,8 @@ class XGBoost(BoostingFamily):
         elif data.categorical:
             # Split on sets of categories, or on one at a time.
             nodes["max_cat_to_onehot"] = Choice([4, 1001])
+        if _may_be_exact(data.given):
+            nodes.pop("colsample_bynode", None)
         if _is_forest(data.model):
             del nodes["learning_rate"]
         elif not self.stops_early(data):

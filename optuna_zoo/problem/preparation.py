@@ -29,6 +29,8 @@ _FIRST: list[Params] = [
     _FULL | {"linear": False, "text": "topics"},
     _FULL | {"arithmetic": False, "neighbours": False, "numbers": "ranks"},
 ]
+# These are offered only for a long tail, and can then decide all. So each value gets an early trial.
+_BY_SHAPE = {PREPARATION + "numbers", PREPARATION + "target"}
 # Most generated columns come once for each class, which with many makes a fit slower and no better.
 _FEW_CLASSES = 10
 _FIRST_FOR_MANY_CLASSES: list[Params] = [
@@ -59,7 +61,7 @@ class PreparationSpace:
         if self.schema is not None and self._is_searched(self.schema):
             self._untouched = spec.constrained_places(self.schema)
             options = {name: values for name, values in self._options(self.schema).items() if len(values) > 1}
-        self._offers = options
+        self._offers = {PREPARATION + name: values for name, values in options.items()}
         self.space = Space({PREPARATION + name: Choice(values) for name, values in options.items()})
         self.plain: Params = {PREPARATION + name: values[0] for name, values in options.items()}
 
@@ -70,17 +72,22 @@ class PreparationSpace:
         many_classes = self._task.classes is not None and len(self._task.classes) > _FEW_CLASSES
         ours = _FIRST_FOR_MANY_CLASSES if many_classes else _FIRST
         is_learned = any(name.startswith(PREPARATION) for name in first_trials[0])
-        joined = []
+        joined: list[Params] = []
         for number in range(max(len(first_trials), 0 if is_learned else len(ours))):
             trial = first_trials[number % len(first_trials)]
             own = {PREPARATION + name: value for name, value in ours[number % len(ours)].items()}
             wishes = own if many_classes else own | trial
-            joined.append(trial | {name: self._offered(name, wishes.get(name)) for name in self.plain})
+            setting = {name: self._offered(name, wishes.get(name)) for name in self.plain}
+            for name in _BY_SHAPE & setting.keys() if joined else ():
+                tried = {self.plain[name], *(earlier[name] for earlier in joined)}
+                untried = (value for value in self._offers[name] if value not in tried)
+                setting[name] = next(untried, setting[name])
+            joined.append(trial | setting)
         return joined
 
     def _offered(self, name: str, wish: object) -> object:
         """What comes closest to `wish` for this table."""
-        offered = self._offers[name.removeprefix(PREPARATION)]
+        offered = self._offers[name]
         if wish == "pairs" and wish not in offered:
             wish = "means"
         return wish if wish in offered else offered[0]

@@ -69,7 +69,7 @@ def verdict(training: float, validation: float, constant: float) -> str:
 
 
 def edges(best: FrozenTrial, off: Collection[str]) -> Iterator[str]:
-    """The best trial's values that lie at an end of their range. For those in `off`, the low end means none."""
+    """The best trial's values that lie at an end of their range. Those in `off` are nil at the low end."""
     for name, distribution in best.distributions.items() if not records.is_exact(best) else ():
         if not isinstance(distribution, FloatDistribution | IntDistribution) or name.endswith(".quantile"):
             continue

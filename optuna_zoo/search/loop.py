@@ -20,7 +20,7 @@ from optuna_zoo.scheduling.scheduler import Scheduler
 from optuna_zoo.search.context import Context
 from optuna_zoo.search.heartbeat import Heartbeat, is_foreign
 from optuna_zoo.search.listeners import Listeners
-from optuna_zoo.search.opening import enqueue_next
+from optuna_zoo.search.opening import enqueue_first_trial, enqueue_next
 from optuna_zoo.workers.jobs import TooSlow, Unsendable
 
 CTRL_C = "Ctrl-C"
@@ -43,6 +43,7 @@ class SearchLoop:
     Attributes:
         selector: Chooses among several models, unless the sampler does.
         heartbeat: None when no other process can see the study.
+        opens: The family's first trials come before the sampler's, and some may be left.
     """
 
     context: Context
@@ -51,6 +52,7 @@ class SearchLoop:
     listeners: Listeners
     selector: FamilySelector | None
     heartbeat: Heartbeat | None
+    opens: bool
     _running: dict[optuna.Trial, tuple[TrialSpec, Future[TrialResult]]] = field(default_factory=dict)
     _batch: int = 0
 
@@ -109,6 +111,8 @@ class SearchLoop:
             if self.selector and not context.history.waiting:
                 label = self.selector.choose(self.scheduler.deadline - time.monotonic())
                 enqueue_next(objective, self.study, label, self.selector.affords_untuned(label))
+            elif self.opens and not context.history.waiting:
+                self.opens = enqueue_first_trial(objective, self.study, objective.problem.lead.label)
             trial = self.study.ask()
             self._running[trial] = TrialSpec(Config("", {})), Future()  # So that Ctrl-C finds it.
             self.listeners.tell(lambda listener: listener.on_begin(trial))

@@ -11,34 +11,32 @@ from optuna_zoo.objectives import Objective, records
 
 
 def enqueue_opening(
-    objective: Objective, study: optuna.Study, given: Sequence[Config], labels: Sequence[str], most: float
+    objective: Objective, study: optuna.Study, given: Sequence[Config], labels: Sequence[str]
 ) -> None:
-    """What the study has not had: the untuned models of `labels`, the `given` settings, and a family's first
-    trials while the study holds fewer than `most`.
-    """
-    is_new = not any(map(records.is_untuned, study.get_trials(deepcopy=False)))
+    """What the study has not had: the untuned models of `labels`, and the `given` settings."""
     for label in labels:
         if not _has_untuned(objective, _trials_of(study, label)):
             objective.trials.enqueue_untuned(study, label)
     for config in given:
         if not objective.trials.has_had(config, _trials_of(study, config.family)):
             objective.trials.enqueue(study, config)
-    if is_new and len(labels) == 1:
-        room = most - len(study.get_trials(deepcopy=False))
-        for number, point in enumerate(_first_points(objective, labels[0])):
-            if number < room:
-                study.enqueue_trial(point)
+
+
+def enqueue_first_trial(objective: Objective, study: optuna.Study, label: str) -> bool:
+    """A family's next first trial, if one is left."""
+    drawn = sum(not records.is_exact(trial) for trial in _trials_of(study, label))
+    points = _first_points(objective, label)[drawn:]
+    if points:
+        study.enqueue_trial(points[0], objective.problem.naming(label))
+    return bool(points)
 
 
 def enqueue_next(objective: Objective, study: optuna.Study, label: str, untuned: bool) -> None:
     """A model's `untuned` trial, else its next first trial, else its name for the sampler to complete."""
-    trials = _trials_of(study, label)
-    if untuned and not _has_untuned(objective, trials):
+    if untuned and not _has_untuned(objective, _trials_of(study, label)):
         objective.trials.enqueue_untuned(study, label)
-        return
-    drawn = sum(not records.is_exact(trial) for trial in trials)
-    points = _first_points(objective, label)[drawn:] or [objective.trials.stored_point(label, {})]
-    study.enqueue_trial(points[0], objective.problem.naming(label))
+    elif not enqueue_first_trial(objective, study, label):
+        study.enqueue_trial(objective.trials.stored_point(label, {}), objective.problem.naming(label))
 
 
 def _trials_of(study: optuna.Study, label: str) -> list[FrozenTrial]:

@@ -141,8 +141,7 @@ class Search:
             study.sampler = self.sampler
         given = [config for params in self.first_trials for config in objective.trials.read(params)]
         labels = [] if self._selects(objective) else list(objective.problem.candidates)
-        ours = self.sampler is None and not objective.overrides("suggest")
-        enqueue_opening(objective, study, given, labels, self.budget.n_trials if ours else 0)
+        enqueue_opening(objective, study, given, labels)
 
     def _study(self, objective: Objective, store: StudyStore) -> StoppableStudy:
         objective.trials.join(store.load().get_trials(deepcopy=False))
@@ -188,7 +187,8 @@ class Search:
         if store.is_shared:
             title = f"Tuning {context.objective.problem.models.name}"
             listeners.append(LiveNote(study, budget, title, lambda: scheduler.deadline))
-        return SearchLoop(context, study, scheduler, Listeners(listeners), selector, heartbeat)
+        opens = self.sampler is None and not context.objective.overrides("suggest")
+        return SearchLoop(context, study, scheduler, Listeners(listeners), selector, heartbeat, opens)
 
     def _fall_back(self, context: Context, study: optuna.Study) -> Outcome | None:
         """A search of the fallback alone, unless the best trial here is not far behind it."""

@@ -210,6 +210,8 @@ class Space(Mapping[str, Node]):
             found = node.find(value) if key in params else None
             if found is None and type(value) in (int, float):
                 found = next((o for o in node.options if not isinstance(o.leaf, Fixed)), None)
+                numbers = [o for o in node.options if type(o.value) in (int, float)]
+                found = found or min(numbers, key=lambda o: abs(o.value - value), default=None)
             option, under, selector = next(
                 w for w in node._ways(prefix + key) if found is None or found is w[0]
             )

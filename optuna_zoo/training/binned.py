@@ -18,21 +18,27 @@ class Trees:
     """Stands in for the fitted model while a trial is scored.
 
     Attributes:
-        answers: Gives the library's predictions for some rows from its first so many rounds.
+        answers: Gives the library's predictions for some rows from its first so many rounds, or if
+            told so its margins.
         saved: The seconds that binning would have added to this fit.
     """
 
-    answers: Callable[[Table, int], np.ndarray]
+    answers: Callable[[Table, int, bool], np.ndarray]
     classifies: bool
     saved: float
     rounds: int = 0
 
     def predict_proba(self, X: Table) -> np.ndarray:
-        shares = self.answers(X, self.rounds)
+        shares = self.answers(X, self.rounds, False)
         return shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
 
     def predict(self, X: Table) -> np.ndarray:
-        return self.predict_proba(X).argmax(axis=1) if self.classifies else self.answers(X, self.rounds)
+        if self.classifies:
+            return self.predict_proba(X).argmax(axis=1)
+        return self.answers(X, self.rounds, False)
+
+    def decision_function(self, X: Table) -> np.ndarray:
+        return self.answers(X, self.rounds, True)
 
 
 def binned_once(fold: Fold, key: Hashable, make: Callable[[], Bins]) -> tuple[Bins, float]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 from sklearn.base import is_classifier
 
-from optuna_zoo._types import Estimator
+from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.folds import Fold, Prepared
 from optuna_zoo.training.binned import Trees, binned_once, n_classes
 from optuna_zoo.training.boosting import BoostingTrainer, Watch
@@ -86,10 +86,11 @@ class LightGBMTrainer(BoostingTrainer):
             trees.append(booster.current_iteration())
             if watch(booster.eval_valid()[0][2]):
                 break
-        options = {"num_threads": model.n_jobs}
-        return Trees(
-            lambda X, n: np.asarray(booster.predict(X, 0, trees[n - 1], **options)), classes > 0, saved
-        )
+
+        def answers(X: Table, rounds: int, margins: bool) -> np.ndarray:
+            return np.asarray(booster.predict(X, 0, trees[rounds - 1], margins, num_threads=model.n_jobs))
+
+        return Trees(answers, classes > 0, saved)
 
     def truncated(self, model: Estimator, rounds: int) -> Estimator:
         model.booster_.best_iteration = model.trees_by_round_[rounds - 1]

@@ -65,8 +65,10 @@ class XGBoostTrainer(BoostingTrainer):
             made.feature_names = None  # They would be compared again in each round.
             return made
 
-        def answers(X: Table, rounds: int) -> np.ndarray:
-            return booster.inplace_predict(X, (0, rounds), validate_features=False)
+        def answers(X: Table, rounds: int, margins: bool) -> np.ndarray:
+            return booster.inplace_predict(
+                X, (0, rounds), "margin" if margins else "value", validate_features=False
+            )
 
         with config_context(verbosity=model.verbosity):
             (train, valid), saved = binned_once(

@@ -102,7 +102,7 @@ def test_columns_is_refused_where_it_would_do_nothing():
 def test_the_log_of_a_skewed_target_wins_where_effects_multiply():
     X = np.random.default_rng(0).normal(size=(400, 4))
     y = np.exp(X.sum(axis=1) / 2)
-    search = searched("ridge", X, y, n_trials=5)
+    search = searched("ridge", X, y, n_trials=4, space={"alpha": 1.0})
     assert search.study_.best_trial.params["prep__target"] == "log"
     assert search.predict(X) == pytest.approx(y, rel=0.1)
 

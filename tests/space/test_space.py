@@ -178,3 +178,8 @@ def test_overlay_moves_a_parameter_into_the_branches_when_one_of_them_sets_it():
 def test_bad_nodes_fail_at_once(make):
     with pytest.raises((TypeError, ValueError)):
         make()
+
+
+def test_the_nearest_of_a_list_of_numbers():
+    space = oz.Space(C=[None, 0.1, 2, 50.0])
+    assert [space.nearest({"C": value})["C"] for value in (-3.0, 4.7, 40)] == [0.1, 2, 50.0]

@@ -70,6 +70,7 @@ def test_boosters_on_folds_that_are_binned_once(family, task, weighted, monkeypa
     y = {"binary": y > np.median(y), "classes": np.argsort(np.argsort(y)) * 3 // len(y)}.get(task, y)
     options = {"sample_weight": 1 + np.arange(len(y)) % 4 if weighted else None, "preprocess": "plain"}
     options |= {"space": {"learning_rate": 0.3}, "n_trials": 3}
+    options["scoring"] = "roc_auc" if task == "binary" else None
     expected = fold_scores(Plain, family, X, y, **options)
     kind = type(oz.Objective(family, X, y).problem.lead.builder.model)
     monkeypatch.setattr(kind, "fit", lambda self, X, y, sample_weight=None, **_: pytest.fail("a plain fit"))

@@ -30,7 +30,7 @@ _AUTOGLUON = """
 import json, sys, time, pandas as pd
 from autogluon.tabular import TabularPredictor
 from sklearn.metrics import log_loss, mean_squared_error
-folder, kind, seconds = sys.argv[1:]
+folder, kind, seconds, ships = sys.argv[1:]
 train, test = (pd.read_parquet(f"{folder}/{name}.parquet") for name in ("train", "test"))
 metric = "root_mean_squared_error" if kind == "regression" else "log_loss"
 start = time.monotonic()
@@ -45,6 +45,9 @@ else:
     shares = model.predict_proba(test).astype(float).sort_index(axis=1)
     loss = log_loss(test.target, shares.div(shares.sum(axis=1), axis=0), labels=shares.columns)
 result = {"seconds": spent, "loss": float(loss)}
+if ships != "True":
+    print(json.dumps(result))
+    sys.exit()
 model.delete_models(models_to_keep="best", dry_run=False)
 model.save_space()
 model.persist()
@@ -59,13 +62,17 @@ print(json.dumps(result))
 """
 
 
-def autogluon(python: Path, tables: list[Any], classes: bool, seconds: int) -> dict[str, float]:
+def autogluon(
+    python: Path, tables: list[Any], classes: bool, seconds: int, ships: bool = False
+) -> dict[str, float]:
     X, test_X, y, test_y = tables
     kind = "regression" if not classes else "binary" if len(set(y)) == 2 else "multiclass"
     with tempfile.TemporaryDirectory() as folder:
         X.assign(target=y).to_parquet(f"{folder}/train.parquet")
         test_X.assign(target=test_y).to_parquet(f"{folder}/test.parquet")
-        printed = subprocess.check_output([python, "-c", _AUTOGLUON, folder, kind, str(seconds)], text=True)
+        printed = subprocess.check_output(
+            [python, "-c", _AUTOGLUON, folder, kind, str(seconds), str(ships)], text=True
+        )
     return json.loads(printed.splitlines()[-1])
 
 
@@ -76,7 +83,7 @@ def contest(
     tables, task = split(data, name, seed, clean=who in ("default", "FLAML", "AutoGluon"))
     (X, test_X, y, test_y), classes, start = tables, task == "classification", time.monotonic()
     if who == "AutoGluon":
-        return autogluon(python, tables, classes, seconds)
+        return autogluon(python, tables, classes, seconds, ships=True)
     if who == "default":
         model = peers.build("lightgbm", classes, X, seed).fit(X, y)
     elif who == "FLAML":

@@ -40,7 +40,7 @@ def compare(model: type, X: np.ndarray, y: np.ndarray, preprocess: bool | str) -
 def main() -> None:
     X, y = make_regression(20_000, 100, n_informative=20, noise=20, random_state=0)
     with threadpool_limits(1):
-        compare(Ridge, X[:200], y[:200], "plain")  # Both sides load their modules.
+        compare(Ridge, X, y, "plain")  # Both sides load their modules, and claim their memory.
         for model in (Ridge, Lasso):
             for preprocess in ("plain", False):
                 print(f"{model.__name__}, preprocess={preprocess}: {compare(model, X, y, preprocess)}")

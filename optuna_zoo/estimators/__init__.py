@@ -34,19 +34,19 @@ if TYPE_CHECKING:  # For editors, type checkers and the API reference.
     from optuna_zoo.estimators.learners import PositiveUnlabelledDetector as PositiveUnlabelledDetector
     from optuna_zoo.estimators.learners import SupervisedDetector as SupervisedDetector
     from optuna_zoo.estimators.mds import MDS as MDS
-    from optuna_zoo.estimators.neural import VAT as VAT
-    from optuna_zoo.estimators.neural import DualStudent as DualStudent
-    from optuna_zoo.estimators.neural import FastSWA as FastSWA
-    from optuna_zoo.estimators.neural import LSTMClassifier as LSTMClassifier
-    from optuna_zoo.estimators.neural import LSTMRegressor as LSTMRegressor
-    from optuna_zoo.estimators.neural import MeanTeacher as MeanTeacher
-    from optuna_zoo.estimators.neural import MixMatch as MixMatch
-    from optuna_zoo.estimators.neural import NeuralNetClassifier as NeuralNetClassifier
-    from optuna_zoo.estimators.neural import NeuralNetRegressor as NeuralNetRegressor
-    from optuna_zoo.estimators.neural import PiModel as PiModel
-    from optuna_zoo.estimators.neural import RNNClassifier as RNNClassifier
-    from optuna_zoo.estimators.neural import RNNRegressor as RNNRegressor
-    from optuna_zoo.estimators.neural import TemporalEnsembling as TemporalEnsembling
+    from optuna_zoo.estimators.neural.dual_student import DualStudent as DualStudent
+    from optuna_zoo.estimators.neural.fast_swa import FastSWA as FastSWA
+    from optuna_zoo.estimators.neural.mean_teacher import MeanTeacher as MeanTeacher
+    from optuna_zoo.estimators.neural.mixmatch import MixMatch as MixMatch
+    from optuna_zoo.estimators.neural.neural_net import NeuralNetClassifier as NeuralNetClassifier
+    from optuna_zoo.estimators.neural.neural_net import NeuralNetRegressor as NeuralNetRegressor
+    from optuna_zoo.estimators.neural.pi_model import PiModel as PiModel
+    from optuna_zoo.estimators.neural.recurrent import LSTMClassifier as LSTMClassifier
+    from optuna_zoo.estimators.neural.recurrent import LSTMRegressor as LSTMRegressor
+    from optuna_zoo.estimators.neural.recurrent import RNNClassifier as RNNClassifier
+    from optuna_zoo.estimators.neural.recurrent import RNNRegressor as RNNRegressor
+    from optuna_zoo.estimators.neural.temporal_ensembling import TemporalEnsembling as TemporalEnsembling
+    from optuna_zoo.estimators.neural.vat import VAT as VAT
     from optuna_zoo.estimators.polynomial import PolynomialClassifier as PolynomialClassifier
     from optuna_zoo.estimators.polynomial import PolynomialRegressor as PolynomialRegressor
     from optuna_zoo.estimators.prepared import PreparedModel as PreparedModel

@@ -108,7 +108,9 @@ class XGBoost(BoostingFamily):
 
     def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
         shared, (_, weight) = {"learning_rate": self.first_rate(data), "reg_alpha": 0}, self.leaf_units(data)
-        return shared | times(setting, reg_lambda=weight, min_child_weight=weight)
+        # A tree that gets one column of a narrow table mostly fits noise.
+        columns = {"colsample_bytree": max(setting["colsample_bytree"], 3 / data.n_columns)}
+        return shared | times(setting, reg_lambda=weight, min_child_weight=weight) | columns
 
     def allows(self, params: ReadOnlyParams) -> bool:
         return not (_may_be_exact(params) and params.get("grow_policy") == "lossguide")

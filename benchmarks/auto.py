@@ -26,16 +26,17 @@ from store import Store, options
 import optuna_zoo as oz
 
 BOOSTERS = ["adaboost", "gradient_boosting", "xgboost", "lightgbm", "catboost"]
+SHIPPED = ["credit_g", "wine_white", "adult"]  # Predicting 100,000 rows can take AutoGluon minutes.
 _AUTOGLUON = """
 import json, sys, time, pandas as pd
 from autogluon.tabular import TabularPredictor
 from sklearn.metrics import log_loss, mean_squared_error
-folder, kind, seconds, ships = sys.argv[1:]
+folder, kind, seconds, preset, ships = sys.argv[1:]
 train, test = (pd.read_parquet(f"{folder}/{name}.parquet") for name in ("train", "test"))
 metric = "root_mean_squared_error" if kind == "regression" else "log_loss"
 start = time.monotonic()
 model = TabularPredictor("target", kind, metric, path=f"{folder}/models", verbosity=0).fit(
-    train, time_limit=int(seconds), num_bag_folds=5, num_cpus=1,
+    train, presets=preset, time_limit=int(seconds), num_bag_folds=5, dynamic_stacking=False, num_cpus=1,
     ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
 )
 spent = time.monotonic() - start
@@ -65,13 +66,15 @@ print(json.dumps(result))
 def autogluon(
     python: Path, tables: list[Any], classes: bool, seconds: int, ships: bool = False
 ) -> dict[str, float]:
+    # The default models fill a minute, and the long portfolio of the best preset any more time.
+    preset = "best_quality" if seconds > 60 else "medium_quality"
     X, test_X, y, test_y = tables
     kind = "regression" if not classes else "binary" if len(set(y)) == 2 else "multiclass"
     with tempfile.TemporaryDirectory() as folder:
         X.assign(target=y).to_parquet(f"{folder}/train.parquet")
         test_X.assign(target=test_y).to_parquet(f"{folder}/test.parquet")
         printed = subprocess.check_output(
-            [python, "-c", _AUTOGLUON, folder, kind, str(seconds), str(ships)], text=True
+            [python, "-c", _AUTOGLUON, folder, kind, str(seconds), preset, str(ships)], text=True
         )
     return json.loads(printed.splitlines()[-1])
 
@@ -83,7 +86,7 @@ def contest(
     tables, task = split(data, name, seed, clean=who in ("default", "FLAML", "AutoGluon"))
     (X, test_X, y, test_y), classes, start = tables, task == "classification", time.monotonic()
     if who == "AutoGluon":
-        return autogluon(python, tables, classes, seconds, ships=True)
+        return autogluon(python, tables, classes, seconds, ships=name in SHIPPED)
     if who == "default":
         model = peers.build("lightgbm", classes, X, seed).fit(X, y)
     elif who == "FLAML":
@@ -92,7 +95,7 @@ def contest(
         settings = {"task": task, "n_jobs": 1, "verbose": 0, "ensemble": who == "ensemble"}
         model = oz.tune(who.replace("ensemble", "auto"), X, y, timeout=seconds, random_state=seed, **settings)
     result = {"seconds": time.monotonic() - start, "loss": peers.loss(model, test_X, test_y, classes)}
-    return result | (shipping(model.best_estimator_, test_X) if who == "ensemble" else {})
+    return result | (shipping(model.best_estimator_, test_X) if who == "ensemble" and name in SHIPPED else {})
 
 
 def shipping(model: Any, X: pd.DataFrame) -> dict[str, float]:

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import optuna
 import pandas as pd
 from datasets import load, supervised
 from portfolio_candidates import FAMILIES, PREPARATIONS, settings_of
@@ -91,7 +90,6 @@ def main() -> None:
     parser.add_argument("--families", nargs="+", choices=list(FAMILIES), default=list(FAMILIES))
     parser.add_argument("--write", action="store_true", help="store the portfolios in the package")
     args = parser.parse_args()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
     store, regrets = Store("portfolio", args.minutes), {}
     tables = {
         name: load(args.data, name)

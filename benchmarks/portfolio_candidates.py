@@ -92,6 +92,18 @@ FAMILIES = {
             "early_stopping": [True, False],
             "batch_norm": [False],
         },
+        more=tuple(
+            {"n_layers": 3, "learning_rate": 0.01, "epochs": 30} | changes
+            for changes in [
+                {"dropout": 0.0},
+                {"dropout": 0.0, "bins": 1},
+                {"epochs": 20},
+                {"bins": 1, "epochs": 50},
+                {"bins": 4, "dropout": 0.03, "l2_penalty": 5.0},
+                {"batch_norm": True},
+            ]
+        ),
+        every=1,
     ),
     "catboost": Candidates(
         {"depth": 6, "rsm": 0.2, "l2_leaf_reg": 3.0, "random_strength": 1.0, "one_hot_max_size": 64},
@@ -163,6 +175,7 @@ FAMILIES = {
 @functools.cache
 def settings_of(family: str) -> list[dict[str, Any]]:
     usual, n, space, *_ = FAMILIES[family]
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(sampler=oz.samplers.StratifiedSampler(seed=0))
     drawn = [oz.Space(space).suggest(study.ask()) for _ in range(n)]
     rounded = [

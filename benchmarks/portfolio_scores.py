@@ -5,6 +5,7 @@ import functools
 import time
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from optuna.trial import FixedTrial
@@ -30,13 +31,15 @@ def objective_for(data: Path, family: str, name: str) -> oz.Objective:
     return oz.Objective(every, X[:rows], y[:rows], preprocess="search", n_jobs=1, random_state=0, **settings)
 
 
-def score(data: Path, family: str, name: str, setting: int, preparation: int) -> tuple[float, float]:
-    """A pair's loss, and its seconds for one fold."""
+def score(
+    data: Path, family: str, name: str, setting: int, preparation: int, **changes: Any
+) -> tuple[float, float]:
+    """A pair's loss, and its seconds for one fold. `changes` are laid over the setting."""
     warnings.simplefilter("ignore")
     objective = objective_for(data, family, name)
     space, (train, validation) = objective.problem.lead.model_space, objective.splits[0]
     point = space.first_points[setting * len(PREPARATIONS) + preparation]
-    config = objective.trials.config(space.space.suggest(FixedTrial(point)))
+    config = objective.trials.config(space.space.suggest(FixedTrial(point)) | changes)
     folds = min(5, -(-VALIDATION_ROWS // len(validation)))
     if objective.problem.lead.trainer.chooses and len(validation) < 3000:
         folds = max(folds, 2)  # On one, the rounds would need a second fit.

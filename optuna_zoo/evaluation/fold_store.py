@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from optuna_zoo.evaluation.trial import TrialResult
 
 MODEL_BYTES = 2**30
@@ -47,6 +49,9 @@ class FoldStore:
                 self.results[each] = replace(own, fold_models=[], model_bytes=0)
             else:
                 room -= own.model_bytes
+
+    def answers(self) -> dict[int, list[np.ndarray]]:
+        return {number: own.oof_predictions for number, own in self.results.items() if own.oof_predictions}
 
     def has_models(self, number: int) -> bool:
         return number in self.results and bool(self.results[number].fold_models)

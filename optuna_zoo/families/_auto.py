@@ -11,23 +11,25 @@ class Entrant(NamedTuple):
             seldom wins, or wins where an earlier one does nearly as well.
         speed: The values that a usual fit gets through in a second, on rows of 20.
         loading: The seconds that its library takes to load, in its first trial.
+        by_class: With many classes, its work grows with their number.
     """
 
     name: str
     prior: float = 1.0
     speed: float = float("inf")
     loading: float = 0.0
+    by_class: bool = False
 
 
 _LATER = [
     Entrant("neural_net", 0.8, 2e5, loading=1.0),
     Entrant("extra_trees", 0.8, 1.9e5),
     Entrant("svm", 0.8, 1.8e5),
-    Entrant("catboost", 0.8, 4e5),
-    Entrant("mlp", 0.2, 1e5),
-    Entrant("random_forest", 0.2, 8e4),
-    Entrant("xgboost", 0.3, 5.5e5),
-    Entrant("knn", 0.1, 1e6),
+    Entrant("catboost", 0.6, 4e5, by_class=True),
+    Entrant("mlp", 0.1, 1e5),
+    Entrant("random_forest", 0.1, 8e4),
+    Entrant("xgboost", 0.1, 5.5e5, by_class=True),
+    Entrant("knn", 0.02, 1e6),
 ]
 _SUPERVISED = Entrant("supervised", 1.0, 2.5e5)
 _POSITIVE_UNLABELLED = Entrant("positive_unlabelled", 1.0, 3e5)

@@ -101,10 +101,14 @@ class DataProfile:
         return int(self.table.shape[1])
 
     @property
+    def width(self) -> float:
+        """The values in a row, and at least 20 for the cost of the row itself."""
+        return max(20, cells(self.prepared.X) / len(self.prepared.y))
+
+    @property
     def work_a_row(self) -> float:
-        """The values in a row, at least 20 for the cost of the row itself, and more with many classes."""
-        X = self.prepared.X
-        return max(20, cells(X) / len(self.prepared.y)) * max(1, self.n_classes / 4)
+        """The `width`, and more with many classes."""
+        return self.width * max(1, self.n_classes / 4)
 
     @cached_property
     def categorical(self) -> list[Hashable]:

@@ -62,6 +62,7 @@ class Candidate:
         self.trainer = spec.family.trainer(profile)
         self.builder = Builder(spec, profile, len(task.plan.rows), task.seed, self.trainer.takes_over)
         self.model_space = ModelSpace(spec, profile, self.preparation, self.builder.taken_over)
+        self.width = profile.width
         self.work = len(task.plan.rows) * profile.work_a_row
         untuned = self.model_space.setting({})
         self.untuned = replace(untuned, params=untuned.params | self.trainer.untuned)

@@ -1,9 +1,11 @@
 """Which of several models gets the next trial: the one with the most promise for the time it has had.
 
-It reads only the history, so a resumed or shared search goes on in the same way.
+For one model it reads only the history, so a resumed or shared search goes on in the same way. For a
+blend, a model promises what its trials have added to those of the others.
 """
 
 import math
+from typing import NamedTuple
 
 from optuna.trial import FrozenTrial
 
@@ -11,17 +13,28 @@ from optuna_zoo.objectives import records
 from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.scheduling.cost_model import CostModel
 from optuna_zoo.scheduling.history import History
+from optuna_zoo.scheduling.running_blend import RunningBlend
 from optuna_zoo.scheduling.workload import Workload
 
 _LIKELY = 0.5  # From this prior, a family of "auto" gets its opening trials.
 
 
-class FamilySelector:
-    def __init__(self, budget: Budget, costs: CostModel, history: History, blends: bool) -> None:
-        self._budget, self._policy, self._costs = budget, budget.policy, costs
-        self._history, self._blends = history, blends
+class Claim(NamedTuple):
+    """A model's claim on the next trial. The greatest wins."""
 
-    def choose(self, seconds_left: float) -> str:
+    has_more: bool
+    fits: bool
+    opens: bool
+    promise_a_second: float
+
+
+class FamilySelector:
+    def __init__(self, budget: Budget, costs: CostModel, history: History, blend: RunningBlend | None = None) -> None:
+        self._budget, self._policy, self._costs = budget, budget.policy, costs
+        self._history, self._blend = history, blend
+
+    def choose(self, seconds_left: float) -> str | None:
+        """None if the time left suits only families of "auto" that are out of the race."""
         workloads = list(self._costs.workloads.values())
         lead = workloads[0]
         if lead.entrant and self._budget.is_timed:
@@ -29,7 +42,17 @@ class FamilySelector:
                 return lead.label
         elif untried := [each for each in workloads if not self._count(each)]:
             return untried[0].label
-        return max(workloads, key=lambda each: self._claim(each, seconds_left)).label
+        if self._blend:
+            self._blend.update()
+        claims = {each.label: self._claim(each, seconds_left) for each in workloads}
+        label = max(claims, key=claims.__getitem__)
+        return None if self._is_futile(self._costs.workloads[label], claims) else label
+
+    def _is_futile(self, workload: Workload, claims: dict[str, Claim]) -> bool:
+        if not (self._is_challenger(workload) and self._count(workload) >= self._policy.early_trials):
+            return False
+        waiting = any(claim.has_more and not claim.fits for claim in claims.values())
+        return waiting and self._promise(workload) < self._policy.futile_promise
 
     def affords_untuned(self, label: str) -> bool:
         """Whether a model's untuned trial is due. In "auto", a costly one waits until its family leads."""
@@ -55,15 +78,15 @@ class FamilySelector:
         history = self._history
         return len(self._telling(workload, history.by_model[workload.label] + history.running))
 
-    def _claim(self, workload: Workload, seconds_left: float) -> tuple[bool, bool, bool, float]:
+    def _claim(self, workload: Workload, seconds_left: float) -> Claim:
         policy, count = self._policy, self._count(workload)
         spent, next_cost = self._charges(workload)
         has_more = self._history.has_untried(workload.label)
         needed = next_cost * (policy.shortened_part if workload.stops_early or workload.adapts else 1)
         fits = needed < seconds_left * (1 if count else policy.new_family_share)
         opens = count < workload.opening_trials and _prior(workload) >= _LIKELY
-        variety = policy.variety if self._blends and count < policy.early_trials else 1
-        return has_more, fits, opens, variety * self._promise(workload) / (spent + next_cost)
+        variety = policy.variety if self._blend and count < policy.early_trials else 1
+        return Claim(has_more, fits, opens, variety * self._promise(workload) / (spent + next_cost))
 
     def _charges(self, workload: Workload) -> tuple[float, float]:
         """What its trials have cost, and what the next will. With no clock, trials are counted."""
@@ -84,12 +107,20 @@ class FamilySelector:
             return _prior(workload) * policy.untried_promise * policy.failure_discount**count
         top = history.merit(history.best)[0]
         loss = 1 - top if 0 < top <= 1 else abs(top)  # Scores are best at 0 or at 1.
-        hope = math.exp(-(top - best) / max(loss, math.ulp(1)) * math.sqrt(count) / policy.reach)
+        reach = policy.learned_reach if workload.entrant and not workload.opening_trials else policy.reach
+        hope = math.exp(-(top - best) / max(loss, math.ulp(1)) * math.sqrt(count) / reach)
         floor = policy.least_auto_promise if workload.entrant else policy.least_promise
+        if count == 1 and self._is_challenger(workload):
+            floor = policy.second_chance
         if len(history.signs) > 1:
             floor = policy.least_trade_off_promise
-        stalled = (count - 1 - merits.index(best)) / (policy.stall_trials + workload.parameters)
-        return max(hope, floor) * (1 if best == top else _prior(workload)) / (1 + stalled**2)
+        promise, gained = max(hope, floor) * (1 if best == top else _prior(workload)), merits.index(best)
+        if self._blend and self._blend.weights:
+            weights = [self._blend.weights.get(trial.number, 0.0) for trial in trials]
+            promise = sum(weights) + policy.own_score_part * promise
+            gained = max(place for place, weight in enumerate(weights) if weight or place == gained)
+        stalled = (count - 1 - gained) / (policy.stall_trials + workload.parameters)
+        return promise / (1 + stalled**2)
 
 
 def _prior(workload: Workload) -> float:

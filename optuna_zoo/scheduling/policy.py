@@ -89,10 +89,13 @@ class TimePolicy:
 
     # Choosing among models.
     reach: float = 0.2  # The share of its loss that tuning may yet remove after a model's first trial.
+    learned_reach: float = 0.1  # The same in "auto", whose first trials are learned and so near their best.
+    futile_promise: float = 0.02  # With less, it gets no time that is too short for the other families.
     untried_promise: float = 0.5  # Of a model that has no score yet,
     failure_discount: float = 0.3  # times this for each trial that gave none.
     least_promise: float = 0.1  # A model that the user listed always keeps this much,
     least_auto_promise: float = 0.01  # one of "auto" this much,
+    second_chance: float = 0.3  # or this after a single trial, since the next is chosen to differ from it,
     least_trade_off_promise: float = (
         0.5  # and with several goals, on another of which it may lead, this much.
     )
@@ -100,9 +103,10 @@ class TimePolicy:
     lead_trials: int = 2  # In "auto", before any other family: a sound model comes first.
     cheap_untuned_share: float = 0.01  # A later family's untuned trial comes first if it takes less,
     untuned_after_trials: int = 6  # and else once the family leads and has had these.
-    new_family_share: float = 0.4  # Of the time left. A family whose first trial would take more is skipped.
+    new_family_share: float = 0.6  # Of the time left. A family whose first trial would take more is skipped.
     shortened_part: float = 0.6  # A fit that can be cut short is worth beginning with this part of its time.
     variety: float = 4.0  # A blend gains this much more from a family's `early_trials`.
+    own_score_part: float = 0.1  # For a blend, a model promises its weight there, and this part of the rest.
     least_trial_seconds: float = 0.1  # Trials are scarce too, so a near-free model is charged this,
     least_trial_part: float = 0.5  # or this part of an even share of the time.
     fit_overhead_seconds: float = 0.02

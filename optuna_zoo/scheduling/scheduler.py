@@ -24,6 +24,7 @@ class Scheduler:
 
     Attributes:
         late: How many trials in a row ran into the deadline.
+        is_spent: No trial that is worth having would end in time.
     """
 
     def __init__(
@@ -38,7 +39,7 @@ class Scheduler:
         self._budget, self._policy, self._costs, self._history = budget, budget.policy, costs, history
         self._refit, self._blends, self._hanging = refit, blends, hanging
         self._planned: tuple[int, RefitPlanner | None] | None = None
-        self.late = 0
+        self.late, self.is_spent = 0, False
 
     @property
     def _searched(self) -> bool:
@@ -84,9 +85,8 @@ class Scheduler:
             return None
         recent = (seconds for label in self._costs.workloads for seconds in self._costs.recent(label))
         quickest = min(recent, default=0.0) if self._searched else 0.0
-        if self.late >= self._policy.late_trials or budget.clock() + quickest > self.deadline:
-            return self.time_limit
-        return None
+        is_late = self.late >= self._policy.late_trials or budget.clock() + quickest > self.deadline
+        return self.time_limit if is_late or self.is_spent else None
 
     def deadline_for(self, label: str, untuned: bool) -> Deadline:
         budget, usable = self._budget, self._policy.usable_share

@@ -62,6 +62,7 @@ class Workload:
     def of(cls, objective: Objective, label: str) -> "Workload":
         task, candidate = objective.problem.task, objective.problem.candidates[label]
         plan, trainer, space = task.plan, candidate.trainer, candidate.model_space
+        entrant = objective.problem.models.entrants.get(label)
         own_build = objective.overrides("build")
         # With a cost among the goals, a changed model would no longer be the trial's.
         as_tried = own_build or objective.overrides("suggest") or task.goals.has_costs
@@ -73,7 +74,7 @@ class Workload:
             len(plan.splits),
             test_rows=0 if plan.test_rows is None else len(plan.test_rows),
             learned_rows=task.learned_bound(candidate.spec),
-            width=candidate.work / len(plan.rows),
+            width=candidate.work / len(plan.rows) if entrant and entrant.by_class else candidate.width,
             growth=candidate.family.fit_growth,
             refit_fits=task.refit_fits * (2 if task.fits_test_rows else 1),
             keeps_folds=task.options.cv is not None or task.scoring.mode == "pooled",
@@ -82,7 +83,7 @@ class Workload:
             stops_early=trainer.chooses is not None,
             adapts=trainer.adapts and not own_build,
             is_known=candidate.family.owns(candidate.builder.model),
-            entrant=objective.problem.models.entrants.get(label),
+            entrant=entrant,
             settings=math.inf if objective.overrides("suggest") else space.space.size,
             parameters=len(space.searched),
             opening_trials=min(task.opening_trials, 1 + len(space.first_points)),

@@ -8,11 +8,11 @@ import numpy as np
 from optuna.trial import FrozenTrial
 
 from optuna_zoo._quiet import no_warnings
-from optuna_zoo.data.table import take
 from optuna_zoo.evaluation import Deadline
 from optuna_zoo.evaluation.fold_store import Standing, varied_first
 from optuna_zoo.evaluation.refit import Fitted
 from optuna_zoo.report.outcome import Blended, Final
+from optuna_zoo.search.answers import AnswerScorer
 from optuna_zoo.search.context import Context
 from optuna_zoo.search.final_fit import FinalFit
 
@@ -24,11 +24,7 @@ class Blender:
 
     def __init__(self, context: Context, final_fit: FinalFit) -> None:
         self._context, self._final_fit, self._policy = context, final_fit, context.budget.policy
-        task = context.objective.problem.task
-        self._folds = [
-            (take(task.data.X, split[1]), task.truth(split), task.validation_weights(split[1]))
-            for split in context.objective.splits
-        ]
+        self._score = AnswerScorer(context.objective)
         self.notes: list[str] = []
 
     def run(self, best: FrozenTrial) -> tuple[Final, Blended | None]:
@@ -61,7 +57,7 @@ class Blender:
             answers = self._mean(shares)
             blend = task.blend(members, list(shares.values()))
             score = None if self.notes and len(counts) == 1 else self._score(answers)
-        models = sum(len(self._folds) if final.of_a_fold else 1 for final in finals.values())
+        models = sum(len(answers) if final.of_a_fold else 1 for final in finals.values())
         trials = [(context.history.complete[number], share) for number, share in shares.items()]
         return finals[best.number], Blended(blend, trials, score, answers, models)
 
@@ -84,9 +80,7 @@ class Blender:
     def _select(self, first: int) -> Counter[int]:
         """Adds, again and again, the trial that helps most and can still be fitted."""
         policy, budget = self._policy, self._context.budget
-        seconds = {
-            n: self._refit_seconds(n) for n, r in self._context.store.results.items() if r.oof_predictions
-        }
+        seconds = {n: self._refit_seconds(n) for n in self._context.store.answers()}
         until = (
             time.monotonic()
             + min(budget.end - time.monotonic(), max(budget.share(policy.selection_share), budget.left / 4))
@@ -133,10 +127,6 @@ class Blender:
     def _mean(self, weights: Mapping[int, float]) -> list[np.ndarray]:
         by_fold = zip(*map(self._answers, weights), strict=True)
         return [np.average(answers, axis=0, weights=list(weights.values())) for answers in by_fold]
-
-    def _score(self, answers: list[np.ndarray]) -> float:
-        folds = [(own, *fold) for own, fold in zip(answers, self._folds, strict=True)]
-        return self._context.objective.evaluator.score_answers(folds)
 
     def _members(self, trials: list[FrozenTrial]) -> dict[int, Final]:
         """The first is always there; the others, as far as the time goes or until Ctrl-C."""

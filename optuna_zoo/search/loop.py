@@ -110,6 +110,9 @@ class SearchLoop:
         with no_warnings():
             if self.selector and not context.history.waiting:
                 label = self.selector.choose(self.scheduler.deadline - time.monotonic())
+                if label is None:
+                    self.scheduler.is_spent = True
+                    return
                 enqueue_next(objective, self.study, label, self.selector.affords_untuned(label))
             elif self.opens and not context.history.waiting:
                 self.opens = enqueue_first_trial(objective, self.study, objective.problem.lead.label)

@@ -27,8 +27,10 @@ from optuna_zoo.scheduling.family_selector import FamilySelector
 from optuna_zoo.scheduling.history import History
 from optuna_zoo.scheduling.intensifier import Intensifier
 from optuna_zoo.scheduling.refit_planner import RefitPlanner
+from optuna_zoo.scheduling.running_blend import RunningBlend
 from optuna_zoo.scheduling.scheduler import Scheduler
 from optuna_zoo.scheduling.workload import Workload
+from optuna_zoo.search.answers import AnswerScorer
 from optuna_zoo.search.context import Context
 from optuna_zoo.search.executor import Executor
 from optuna_zoo.search.fallback import fallback_for, is_far_better, is_starved
@@ -179,7 +181,7 @@ class Search:
             print(announcement(context.objective, len(history.done), self.command), flush=True)
             listeners.append(ProgressBar(budget))
         selector = (
-            FamilySelector(budget, costs, history, context.blends)
+            FamilySelector(budget, costs, history, _running_blend(context))
             if self._selects(context.objective)
             else None
         )
@@ -255,6 +257,14 @@ class Search:
         if self.refit:
             outcome = finished(context, outcome, interrupted)
         return replace(outcome, notes=[*outcome.notes, *filter(None, [context.executor.note])])
+
+
+def _running_blend(context: Context) -> RunningBlend | None:
+    """A score of the user's own may be slow, or need more than answers, so it is left to the end."""
+    objective = context.objective
+    if not (context.blends and objective.problem.task.scoring.is_trusted) or objective.overrides("score"):
+        return None
+    return RunningBlend(AnswerScorer(objective), context.store.answers)
 
 
 def _resize(context: Context, record: Record) -> None:

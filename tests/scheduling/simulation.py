@@ -76,7 +76,7 @@ class Simulation:
 
     def search(self):
         scheduler = Scheduler(self.budget, self.costs, self.history, self.planner)
-        selector = FamilySelector(self.budget, self.costs, self.history, blends=False)
+        selector = FamilySelector(self.budget, self.costs, self.history)
         while not (scheduler.reached_target() or scheduler.reason_to_start_none()):
             label = selector.choose(scheduler.deadline - self.now)
             model, untuned, folds = (

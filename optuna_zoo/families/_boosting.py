@@ -1,5 +1,7 @@
 """What the families of XGBoost, LightGBM and CatBoost share."""
 
+import math
+
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._losses import DEVIANCES, QUANTILES
 from optuna_zoo.families._profile import DataProfile
@@ -7,6 +9,9 @@ from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space.tree import Node
 from optuna_zoo.training import Trainer
 from optuna_zoo.training.boosting import BoostingTrainer
+
+_LEARNED_ROWS = 12_000
+_FEWEST_COLUMNS = 3
 
 
 class BoostingFamily(Family):
@@ -27,6 +32,14 @@ class BoostingFamily(Family):
     def first_rate(self, data: DataProfile) -> float:
         """High, to search quickly, and higher on large tables, which bear more rounds."""
         return 0.1 if data.n_rows < 4000 else 0.15
+
+    def tree_growth(self, data: DataProfile) -> float:
+        """On more rows than the first trials were learned on, this many times the leaves learn sooner."""
+        return max(1.0, math.sqrt(data.n_rows / _LEARNED_ROWS))
+
+    def column_share(self, share: float, data: DataProfile) -> float:
+        """A tree that gets one column of a narrow table mostly fits noise."""
+        return max(share, _FEWEST_COLUMNS / data.n_columns)
 
     def leaf_units(self, data: DataProfile) -> tuple[float, float]:
         """About a row's gradient and hessian: the units of the L1 and L2 penalties on a leaf."""

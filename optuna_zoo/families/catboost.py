@@ -114,7 +114,11 @@ class CatBoost(BoostingFamily):
         shared |= {"subsample": 0.8, "leaf_estimation_iterations": _leaf_steps(data)}
         # A round's time goes with the columns times the borders, and a third of each fits about as well.
         shared |= {"border_count": 64 if data.n_rows < 4000 else 128}
-        return shared | dict(setting) | {"rsm": max(setting["rsm"], 3 / data.n_columns)}
+        tree = {
+            "depth": setting["depth"] + round(math.log2(self.tree_growth(data))),
+            "rsm": self.column_share(setting["rsm"], data),
+        }
+        return shared | dict(setting) | tree
 
     def allows(self, params: ReadOnlyParams) -> bool:
         if (

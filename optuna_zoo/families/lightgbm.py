@@ -109,7 +109,11 @@ class LightGBM(BoostingFamily):
 
     def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
         shared, (_, hessian) = {"learning_rate": self.first_rate(data), "reg_alpha": 0}, self.leaf_units(data)
-        return shared | times(setting, reg_lambda=hessian, cat_l2=hessian)
+        tree = {
+            "num_leaves": round(setting["num_leaves"] * self.tree_growth(data)),
+            "colsample_bytree": self.column_share(setting["colsample_bytree"], data),
+        }
+        return shared | times(setting, reg_lambda=hessian, cat_l2=hessian) | tree
 
     def allows(self, params: ReadOnlyParams) -> bool:
         strategy, boosting = params.get("data_sample_strategy"), params.get("boosting_type")

@@ -1,6 +1,7 @@
 """XGBoost."""
 
 import copy
+import math
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
@@ -108,9 +109,11 @@ class XGBoost(BoostingFamily):
 
     def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
         shared, (_, weight) = {"learning_rate": self.first_rate(data), "reg_alpha": 0}, self.leaf_units(data)
-        # A tree that gets one column of a narrow table mostly fits noise.
-        columns = {"colsample_bytree": max(setting["colsample_bytree"], 3 / data.n_columns)}
-        return shared | times(setting, reg_lambda=weight, min_child_weight=weight) | columns
+        tree = {
+            "max_depth": setting["max_depth"] + round(math.log2(self.tree_growth(data))),
+            "colsample_bytree": self.column_share(setting["colsample_bytree"], data),
+        }
+        return shared | times(setting, reg_lambda=weight, min_child_weight=weight) | tree
 
     def allows(self, params: ReadOnlyParams) -> bool:
         return not (_may_be_exact(params) and params.get("grow_policy") == "lossguide")

@@ -40,7 +40,9 @@ class Evaluator:
 
     def __init__(self, problem: Problem, steps: Steps) -> None:
         self.problem, self.steps = problem, steps
-        self.cache = FoldCache(problem.task)
+        lead = problem.lead
+        varied = len(problem.candidates) > 1 or any(map(lead.prepares, lead.model_space.searched))
+        self.cache = FoldCache(problem.task, varied)
         self._score = steps.score or problem.task.scoring.score
 
     def evaluate(self, spec: TrialSpec, end: float = math.inf, report: Report | None = None) -> TrialResult:

@@ -24,20 +24,23 @@ INNER = -1  # The number of the split inside the first fold's training rows.
 class FoldCache:
     """Each process has its own. Models with the same preparation and rows share their folds.
 
+    Args:
+        varied: Trials may differ in their preparation, so its parts are worth keeping too.
+
     Attributes:
         seconds_a_row: What the last preparation that was asked for takes for a row, with none of it at hand.
     """
 
-    def __init__(self, task: Task) -> None:
-        self._task = task
+    def __init__(self, task: Task, varied: bool) -> None:
+        self._task, self._varied = task, varied
         self._splits: dict[tuple[float, float, int], Split] = {}
         self._folds: OrderedDict[object, Fold] = OrderedDict()
         self._blocks: dict[object, tuple[dict[object, object], dict[object, object]]] = {}
         self._lock = threading.Lock()
         self.seconds_a_row = 0.0
 
-    def __reduce__(self) -> tuple[type, tuple[Task]]:
-        return FoldCache, (self._task,)
+    def __reduce__(self) -> tuple[type, tuple[Task, bool]]:
+        return FoldCache, (self._task, self._varied)
 
     def clear(self) -> None:
         self._folds.clear()
@@ -96,7 +99,7 @@ class FoldCache:
         split = train_rows, rows = self.split(folds.fidelity, number)
         key = (id(getattr(folds.features, "schema", None)), *self._key(folds, number)[1:])
         is_new = key not in self._blocks
-        train_blocks, blocks = self._blocks.setdefault(key, ({}, {}))
+        train_blocks, blocks = self._blocks.setdefault(key, ({}, {})) if self._varied else ({}, {})
         train = Prepared.fit(folds.features, folds.target, task.data.training_part(train_rows), train_blocks)
         features = Remembering(train.features, take(task.data.X, rows), blocks)
         folds.last_seconds = time.monotonic() - start

@@ -7,24 +7,21 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import enet_path
+from sklearn.utils import gen_batches
 
-from optuna_zoo._types import Estimator, Table
+from optuna_zoo._types import Estimator
 from optuna_zoo.data.folds import Fold
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.training import Trainer
 from optuna_zoo.training.shared_work import SharedWorkTrainer, Shortcut
 
+_BATCH_ROWS = 1024  # A copy of so few stays in the processor's cache.
+
 
 class _Solved(BaseEstimator):
     def __init__(self, coef: np.ndarray, intercept: float) -> None:
         self.coef, self.intercept = coef, intercept
-
-    def __sklearn_clone__(self) -> "_Solved":
-        return self
-
-    def fit(self, X: Table, y: np.ndarray, sample_weight: np.ndarray | None = None) -> "_Solved":
-        return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return X @ self.coef + self.intercept
@@ -41,12 +38,21 @@ class Moments:
     @classmethod
     def of(cls, fold: Fold) -> "Moments":
         if cls not in fold.shared:
-            table, weights = np.column_stack([fold.train.X, fold.train.y]), fold.train.weights
-            table -= (means := np.average(table, axis=0, weights=weights))
-            if weights is not None:
-                table *= np.sqrt(weights)[:, None]
-            fold.shared[cls] = cls(means, table.T @ table, len(table) if weights is None else weights.sum())
+            fold.shared[cls] = cls._of_rows(fold.train.X, fold.train.y, fold.train.weights)
         return fold.shared[cls]
+
+    @classmethod
+    def _of_rows(cls, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> "Moments":
+        shares = np.ones(len(y)) if weights is None else weights
+        means = np.append(shares @ X, shares @ y) / shares.sum()
+        products = np.zeros((len(means), len(means)))
+        for rows in gen_batches(len(y), _BATCH_ROWS):
+            table = np.column_stack([X[rows], y[rows]])
+            table -= means
+            if weights is not None:
+                table *= np.sqrt(weights[rows])[:, None]
+            products += table.T @ table
+        return cls(means, products, shares.sum())
 
     @cached_property
     def few_rows(self) -> np.ndarray:
@@ -73,7 +79,7 @@ class LeastSquaresFamily(Family):
             return None
         coef, passes = solved
         intercept = moments.means[-1] - moments.means[:-1] @ coef
-        return Shortcut(_Solved(coef, intercept), X, valid, saved=1.5e-9 * X.size * (10 + passes))
+        return Shortcut(_Solved(coef, intercept), None, valid, saved=1.5e-9 * X.size * (10 + passes))
 
     def trainer(self, data: DataProfile) -> Trainer:
         dense = not (data.classification or sparse.issparse(data.table))

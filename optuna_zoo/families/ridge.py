@@ -1,7 +1,7 @@
 """Least squares with an L2 penalty."""
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import lapack
 from sklearn.linear_model import Ridge, RidgeClassifier
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
@@ -29,11 +29,8 @@ class RidgeFamily(LeastSquaresFamily):
         if model.solver not in ("auto", "cholesky") or model.positive:
             return None
         gram = moments.products[:-1, :-1] + model.alpha * np.eye(len(moments.means) - 1)
-        try:
-            coef = linalg.cho_solve(linalg.cho_factor(gram, check_finite=False), moments.products[:-1, -1])
-        except linalg.LinAlgError:
-            return None
-        return coef, len(coef) / 20
+        _, coef, failed = lapack.dposv(gram.T, moments.products[:-1, -1], lower=True, overwrite_a=True)
+        return None if failed else (coef, len(coef) / 20)
 
 
 def _mean_eigenvalue(data: DataProfile) -> float:

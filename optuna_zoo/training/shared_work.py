@@ -15,11 +15,12 @@ _CALIBRATED_FITS = 2.3  # A fit and its three inner ones, on two thirds of the r
 class Shortcut:
     """A cheaper fit with the same predictions: `model`, fitted on `X`, is asked about `validation`.
 
-    `saved` is about how many seconds longer the plain fit would take, for planning the final one.
+    With no `X`, it is a regressor that needs no fit. `saved` is about how many seconds longer the plain fit would take,
+    for planning the final one.
     """
 
     model: Estimator
-    X: Table
+    X: "Table | None"
     validation: Table
     saved: float
 
@@ -45,7 +46,11 @@ class SharedWorkTrainer(Trainer):
         if shortcut is None:
             return super().fit_fold(model, fold, number, training)
         estimator = training.wrap(shortcut.model)
-        timed_fit(estimator, fold, train=replace(fold.train, X=shortcut.X))
+        if shortcut.X is None:
+            estimator.model_ = estimator.predictor_ = shortcut.model
+            estimator.target_ = fold.train.target
+        else:
+            timed_fit(estimator, fold, train=replace(fold.train, X=shortcut.X))
         estimator.features_ = shortcut
         seconds = time.monotonic() - start
         saved = shortcut.saved * (_CALIBRATED_FITS if estimator.calibrate else 1)

@@ -68,7 +68,9 @@ def main() -> None:
         keys = [(family, name, text) for name in names for text in texts]
         found = store.map(functools.partial(changed, args.data), keys)
         logs = np.log([found[key] for key in keys]).reshape(len(names), len(texts), 2)
-        for text, (losses, seconds) in zip(texts[1:], (logs - logs[:, :1]).transpose(1, 2, 0)[1:], strict=True):
+        for text, (losses, seconds) in zip(
+            texts[1:], (logs - logs[:, :1]).transpose(1, 2, 0)[1:], strict=True
+        ):
             rows[family, text] = {
                 "mean %": 100 * losses.mean(),
                 "best %": 100 * losses.min(),

@@ -1,6 +1,7 @@
 """Which rows train, which validate, and which are set aside for the test."""
 
 import copy
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -53,6 +54,7 @@ class Planner:
         unscored: Rows with no label. They train in every split, and never validate.
         untrained: Rows that no model learns from. In our own splits, they validate every time.
         scarce: Rows that a sample keeps before any others.
+        default_folds: Takes the place of the number that the rows would call for.
         most_folds: A bound on the default number of folds.
         copies: The first row that each row is a copy of. Copies stay on one side, under any `cv`.
         order: Each row's rank in time.
@@ -64,7 +66,8 @@ class Planner:
     unscored: np.ndarray | None = None
     untrained: np.ndarray | None = None
     scarce: np.ndarray | None = None
-    most_folds: int = 5
+    default_folds: int | None = None
+    most_folds: float = math.inf
     copies: np.ndarray | None = None
     order: np.ndarray | None = None
 
@@ -275,7 +278,7 @@ class Planner:
         elif self.groups is not None:
             how = "group-aware"
         if cv is None:
-            wanted = 5 if len(rows) <= 10_000 else 3 if len(rows) <= 100_000 else 0.2
+            wanted = self.default_folds or (5 if len(rows) <= 10_000 else 3 if len(rows) <= 100_000 else 0.2)
             folds = min(wanted, self.most_folds, self._units(rows))
             return self._own(0.2 if self.order is not None and folds < 2 else folds, rows)
         if isinstance(cv, str) and cv == "bootstrap":

@@ -12,6 +12,7 @@ class Entrant(NamedTuple):
         speed: The values that a usual fit gets through in a second, on rows of 20.
         loading: The seconds that its library takes to load, in its first trial.
         by_class: With many classes, its work grows with their number.
+        untuned: Its untuned model takes this many times a usual trial.
     """
 
     name: str
@@ -19,13 +20,14 @@ class Entrant(NamedTuple):
     speed: float = float("inf")
     loading: float = 0.0
     by_class: bool = False
+    untuned: float = 1.0
 
 
 _LATER = [
-    Entrant("neural_net", 0.8, 2e5, loading=1.0),
+    Entrant("neural_net", 0.8, 4e5, loading=1.0),
     Entrant("extra_trees", 0.8, 1.9e5),
     Entrant("svm", 0.8, 1.8e5),
-    Entrant("catboost", 0.6, 4e5, by_class=True),
+    Entrant("catboost", 0.6, 4e5, by_class=True, untuned=8.0),
     Entrant("mlp", 0.1, 1e5),
     Entrant("random_forest", 0.1, 8e4),
     Entrant("xgboost", 0.1, 5.5e5, by_class=True),

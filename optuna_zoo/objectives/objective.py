@@ -128,12 +128,15 @@ class Objective:
         self.trials = Trials(problem, self.suggest, self.overrides("suggest"))
         self.run: Callable[[BaseTrial, TrialSpec], TrialResult] = self._run_here
 
-    def for_search(self, seed: int, n_jobs: int | None, model: object = None) -> Self:
-        """A copy for `tune` to change. A `model` takes the place of its own, on the same splits."""
+    def for_search(
+        self, seed: int, n_jobs: int | None, folds: int | None = None, model: object = None
+    ) -> Self:
+        """A copy for `tune` to change, with so many default `folds`. A `model` takes the place of its own."""
         other = copy.copy(self)
         other.n_jobs = self.n_jobs if n_jobs is None else n_jobs
-        same = seed == self.problem.task.seed
-        problem = self.problem if same else Problem(self._model, self._data, self._options, seed)
+        problem = self.problem
+        if (seed, folds) != (problem.task.seed, problem.task.options.default_folds):
+            problem = Problem(self._model, self._data, replace(self._options, default_folds=folds), seed)
         other._start(problem if model is None else problem.with_model(model))
         return other
 

@@ -11,7 +11,7 @@ from optuna_zoo.problem.spec import ModelSpec
 from optuna_zoo.scoring.goals import listed
 
 SPACE = "space"  # A study can go on when this part changes, and no other.
-_READ_ELSEWHERE = ("task", "scoring", SPACE, "final_rows", "return_train_score")
+_READ_ELSEWHERE = ("task", "scoring", SPACE, "final_rows", "return_train_score", "default_folds")
 _ALWAYS = ("cv", "test_size", "preprocess", "anomaly_label", "contamination", "unlabeled")
 
 

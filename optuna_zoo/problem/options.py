@@ -15,6 +15,7 @@ class Options:
         scoring: The score or the goals that are optimised.
         score_name: The key of that score, if it was picked from several with `refit`.
         reported: The other scores of those, by name.
+        default_folds: What a search chose for `cv=None`, if not the usual number.
     """
 
     task: str | None = None
@@ -33,6 +34,7 @@ class Options:
     return_train_score: bool = False
     score_name: str | None = None
     reported: Mapping[str, ScorerLike] | None = None
+    default_folds: int | None = None
 
     def __post_init__(self) -> None:
         if self.final_rows not in ("train", "all"):

@@ -86,7 +86,12 @@ class Task:
                 raise ValueError(f"{name} is only for {task}, and this search is not that. Leave it out.")
         self.labels, self.data = data.y, data
         self.classes: np.ndarray | None = None
-        self.planner = replace(self._read_target(), copies=data.copies, order=data.inner.order)
+        self.planner = replace(
+            self._read_target(),
+            copies=data.copies,
+            order=data.inner.order,
+            default_folds=options.default_folds,
+        )
         self.decision = Decision(self.data, self.classes if self.name == "classification" else None, options)
         if options.preprocess and self.name in ("classification", "regression"):
             self.data = replace(self.data, weight_unit=weight_unit(data.weights, models.specs.values()))
@@ -276,7 +281,7 @@ class Task:
 
     def fold_average(self, models: list[PreparedModel]) -> Estimator:
         """One trial's fold models as one. Fitted again, it draws such folds as these."""
-        cv = self.options.cv
+        cv = self.options.cv if self.options.default_folds is None else len(self.plan.splits)
         if isinstance(cv, Iterable | PredefinedSplit) and not isinstance(cv, str):
             cv = len(self.plan.splits)  # Positions would suit only these rows.
         return FoldAverage(clone(models[0]), cv, len(models), self.seed).adopt(models)

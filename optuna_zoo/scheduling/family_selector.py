@@ -29,7 +29,9 @@ class Claim(NamedTuple):
 
 
 class FamilySelector:
-    def __init__(self, budget: Budget, costs: CostModel, history: History, blend: RunningBlend | None = None) -> None:
+    def __init__(
+        self, budget: Budget, costs: CostModel, history: History, blend: RunningBlend | None = None
+    ) -> None:
         self._budget, self._policy, self._costs = budget, budget.policy, costs
         self._history, self._blend = history, blend
 
@@ -62,7 +64,8 @@ class FamilySelector:
         leads = history.best is not None and history.label(history.best) == label
         if leads and self._count(workload) >= self._policy.untuned_after_trials:
             return True
-        return self._costs.next_trial(label) < self._budget.share(self._policy.cheap_untuned_share)
+        seconds = self._costs.next_trial(label) * (workload.entrant.untuned if workload.entrant else 1)
+        return seconds < self._budget.share(self._policy.cheap_untuned_share)
 
     def _is_challenger(self, workload: Workload) -> bool:
         """A later family of "auto", against the clock. Untuned, it says little about what it can do."""

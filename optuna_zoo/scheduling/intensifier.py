@@ -4,7 +4,7 @@ They are settled before the first trial and stored, so all scores of a study com
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from optuna_zoo.evaluation import Deadline, Fidelity, TrialResult
@@ -44,6 +44,18 @@ class Intensifier:
             each.label: Fidelity(sizes.get(each.label, Fidelity(most)).rows, folds, validation_rows=most)
             for each in workloads
         }
+
+    def folds_for_blend(self, fidelities: Mapping[str, Fidelity]) -> int | None:
+        """More than the default folds, if there is time: each of a blend's models then sees more rows."""
+        budget, policy = self._budget, self._policy
+        lead = next(iter(self._costs.workloads.values()))
+        sampled = any(each.rows < math.inf for each in fidelities.values())
+        slowest = max(map(self._costs.probed, self._costs.workloads)) / lead.folds
+        if lead.keeps_folds or sampled or not (slowest and budget.covers_refit):
+            return None
+        allowed = budget.share(policy.blend_trial_share / lead.folds)
+        folds = min(int(allowed / slowest), policy.most_blend_folds)
+        return folds if folds >= policy.least_more_folds * lead.folds else None
 
     def _size(self, workload: Workload, probe: Probe, part: float) -> Fidelity:
         # A booster's untuned model has other rounds than its trials will.

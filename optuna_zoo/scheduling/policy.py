@@ -82,6 +82,9 @@ class TimePolicy:
     blend_candidates: int = 20
     blend_members: int = 6  # Each makes predicting slower, and few gain after these.
     blend_steps: int = 16  # So the smallest weight is a sixteenth.
+    most_blend_folds: int = 8  # Its models then see 88% of the rows. Each fold makes predicting slower.
+    blend_trial_share: float = 0.3  # For a trial on those, times the share of rows that a default fold lacks.
+    least_more_folds: float = 1.5  # Times the default folds. Fewer are not worth drawing anew.
     selection_share: float = 0.04  # For choosing the members.
     blend_refits: float = 2.5  # Members that have no fold models need this many times one final fit,
     blend_refit_share: float = 0.45  # up to this share.

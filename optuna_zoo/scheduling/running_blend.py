@@ -20,7 +20,9 @@ class RunningBlend:
         weights: By trial number, for those that improved the blend. They add up to 1.
     """
 
-    def __init__(self, score: Callable[[Answers], float], at_hand: Callable[[], Mapping[int, Answers]]) -> None:
+    def __init__(
+        self, score: Callable[[Answers], float], at_hand: Callable[[], Mapping[int, Answers]]
+    ) -> None:
         self._score, self._at_hand = score, at_hand
         self._seen: set[int] = set()
         self._mean: Answers = []

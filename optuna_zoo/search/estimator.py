@@ -47,7 +47,9 @@ from optuna_zoo.space.labels import same
 
 # The options that are passed on to the `Objective`, with their defaults.
 _PROBLEM_DEFAULTS = {
-    name: default for name, default in vars(Options()).items() if name not in ("score_name", "reported")
+    name: default
+    for name, default in vars(Options()).items()
+    if name not in ("score_name", "default_folds", "reported")
 } | {"time": None}
 
 

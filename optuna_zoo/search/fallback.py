@@ -49,7 +49,8 @@ def is_starved(context: Context) -> bool:
 
 def fallback_for(objective: Objective, budget: Budget) -> tuple[Objective, Budget]:
     """The same task for the fallback, and what is left of the time."""
-    other = objective.for_search(objective.problem.task.seed, None, Fallback())
+    task = objective.problem.task
+    other = objective.for_search(task.seed, None, task.options.default_folds, Fallback())
     policy = budget.policy
     left = (budget.end - budget.clock() - policy.overrun_seconds) / (1 + policy.overrun_share)
     return other, Budget(1, max(left, policy.fallback_seconds) if budget.covers_refit else None)

@@ -74,7 +74,9 @@ class Search:
             stack.enter_context(no_optuna_logs())
             notes: list[str] = []
             record = store.find()
-            context = self._context(stack, given, record.seed if record else seed)
+            context = self._context(
+                stack, given, *((record.seed, record.default_folds) if record else (seed, None))
+            )
             if record and record.is_old and not self._means_the_same(context, store, record):
                 old, record = store.name, None
                 store.leave_old_study()
@@ -83,16 +85,18 @@ class Search:
                 )
                 warnings.warn(notes[-1], stacklevel=4)
                 context.executor.close()
-                context = self._context(stack, given, seed)
+                context = self._context(stack, given, seed, None)
             intensifier = Intensifier(self.budget, context.costs)
             if record is None:
                 fidelities = intensifier.choose(lambda *probe: _probe(context, *probe))
+                blends_folds = context.averages_folds(given.problem.lead.label)
+                folds = intensifier.folds_for_blend(fidelities) if blends_folds else None
                 record = store.create(
-                    Record.of(seed, fidelities), lambda study: self._enqueue(context, study)
+                    Record.of(seed, fidelities, folds), lambda study: self._enqueue(context, study)
                 )
-                if record.seed != seed:  # Another process made the study meanwhile.
+                if record.seed != seed or record.default_folds:  # The seed may be another process's.
                     context.executor.close()
-                    context = self._context(stack, given, record.seed)
+                    context = self._context(stack, given, record.seed, record.default_folds)
             _resize(context, record)
             context.history.first = store.first_trial(record, self.budget.n_trials)
 
@@ -103,8 +107,10 @@ class Search:
             best = self._winner(context, study, ended_by)
             return self._finish(context, best, ended_by, notes, study)
 
-    def _context(self, stack: contextlib.ExitStack, given: Objective, seed: int) -> Context:
-        objective, budget = given.for_search(seed, self.n_jobs), self.budget
+    def _context(
+        self, stack: contextlib.ExitStack, given: Objective, seed: int, folds: int | None
+    ) -> Context:
+        objective, budget = given.for_search(seed, self.n_jobs, folds), self.budget
         # A pruner sees other trials part way, and so would make a search without a clock unrepeatable.
         peeks = not isinstance(self.pruner, optuna.pruners.NopPruner) and self.client is None
         one_by_one = objective.overrides("__call__") or (peeks and not budget.is_timed)

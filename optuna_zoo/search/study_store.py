@@ -31,6 +31,7 @@ class Record:
     Attributes:
         train_rows: For a slow model among several, a bound on its own training rows.
         first_trials: For each space that the study has had, the first trial that counts under it.
+        default_folds: The number of default folds, if it is not the usual one.
         is_old: It has an earlier format, whose scores may mean something else.
     """
 
@@ -39,14 +40,16 @@ class Record:
     max_rows: int | None
     train_rows: list[tuple[str, int]]
     first_trials: dict[str, int]
+    default_folds: int | None = None
     is_old: bool = False
 
     @classmethod
-    def of(cls, seed: int, fidelities: Mapping[str, Fidelity]) -> "Record":
+    def of(cls, seed: int, fidelities: Mapping[str, Fidelity], default_folds: int | None) -> "Record":
         lead = next(iter(fidelities.values()))
         most = lead.validation_rows
         slow = [(label, int(each.rows)) for label, each in fidelities.items() if each.rows < most]
-        return cls(seed, lead.folds, int(most) if most < math.inf else None, slow, {})
+        max_rows = int(most) if most < math.inf else None
+        return cls(seed, default_folds or lead.folds, max_rows, slow, {}, default_folds)
 
     def fidelity(self, label: str, whole: Fidelity) -> Fidelity:
         most = self.max_rows or math.inf
@@ -107,7 +110,9 @@ class StudyStore:
             )
         sizes = record["n_splits"], record["max_rows"], [tuple(pair) for pair in record["train_rows"]]
         first_trials = record.get("first_trials", {theirs[SPACE]: 0})
-        return Record(record["seed"], *sizes, first_trials, record["format"] < FORMAT)
+        return Record(
+            record["seed"], *sizes, first_trials, record.get("default_folds"), record["format"] < FORMAT
+        )
 
     def leave_old_study(self) -> None:
         """The study to be made goes beside the one that was found."""

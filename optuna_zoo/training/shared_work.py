@@ -15,8 +15,8 @@ _CALIBRATED_FITS = 2.3  # A fit and its three inner ones, on two thirds of the r
 class Shortcut:
     """A cheaper fit with the same predictions: `model`, fitted on `X`, is asked about `validation`.
 
-    With no `X`, it is a regressor that needs no fit. `saved` is about how many seconds longer the plain fit would take,
-    for planning the final one.
+    With no `X`, it is a regressor that needs no fit. `saved` is about how many seconds longer
+    the plain fit would take, for planning the final one.
     """
 
     model: Estimator

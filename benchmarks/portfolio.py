@@ -28,7 +28,7 @@ LARGE = 4000  # Training rows.
 OTHER_SIZE = 0.1  # The weight of a table of the other size: there are too few of each to do without them.
 RAW = ["amazon_access", "diabetes130", "rain_australia"]  # For their long lists of categories.
 TIME_PRICE = 0.01  # The regret that a first trial may have for each factor of e that it saves in time.
-WORST = 0.2  # Regrets beyond this are all alike, so that no one table decides.
+WORST = 0.2  # The most that a table adds to the printed regret.
 Pair = tuple[int, int]  # The numbers of a setting and a preparation.
 
 
@@ -61,11 +61,12 @@ def learn(store: Store, data: Path, family: str, sizes: pd.Series) -> tuple[dict
     by_setting = logs(dict.fromkeys(names, tuple((i, 0) for i in range(len(settings)))))
     by_preparation = logs(dict.fromkeys(names, tuple((0, j) for j in range(len(PREPARATIONS)))))
     summed = by_setting[:, :, None] + (by_preparation - by_preparation[:, :1])[:, None]
-    regrets = np.minimum(summed[..., 0] - summed[..., 0].min(axis=(1, 2), keepdims=True), WORST)
+    worst = FAMILIES[family].worst
+    regrets = np.minimum(summed[..., 0] - summed[..., 0].min(axis=(1, 2), keepdims=True), worst)
     costs = summed[..., 1] - np.median(summed[..., 1], axis=(1, 2), keepdims=True)
 
     # Without generated columns other settings are best, so the plain preparation goes with the usual one.
-    regrets[:, 1:, -1] = WORST
+    regrets[:, 1:, -1] = worst
 
     def chosen(for_large: bool, without: int | None = None) -> list[Pair]:
         weights = np.where(large == for_large, 1.0, OTHER_SIZE) * (np.arange(len(names)) != without)

@@ -33,6 +33,7 @@ class Candidates(NamedTuple):
     tasks: tuple[str, ...] = ("classification", "regression")
     every: int = 2
     more: tuple[dict[str, Any], ...] = ()  # Changes to the usual setting, where the draws are sparse.
+    worst: float = 0.2  # Regrets beyond this are all alike, so that no one table decides.
 
 
 def _forest(bootstrap: bool, most_features: float) -> Candidates:
@@ -103,6 +104,7 @@ FAMILIES = {
                 {"batch_norm": True},
             ]
         ),
+        worst=1.0,  # It beats the boosters on few tables, and there a short plan loses by far.
         every=1,
     ),
     "catboost": Candidates(

@@ -24,10 +24,10 @@ class Entrant(NamedTuple):
 
 
 _LATER = [
-    Entrant("neural_net", 0.8, 4e5, loading=1.0),
+    Entrant("neural_net", 1.0, 4e5, loading=1.0),
     Entrant("extra_trees", 0.8, 1.9e5),
     Entrant("svm", 0.8, 1.8e5),
-    Entrant("catboost", 0.6, 4e5, by_class=True, untuned=8.0),
+    Entrant("catboost", 0.5, 4e5, by_class=True, untuned=8.0),
     Entrant("mlp", 0.1, 1e5),
     Entrant("random_forest", 0.1, 8e4),
     Entrant("xgboost", 0.1, 5.5e5, by_class=True),

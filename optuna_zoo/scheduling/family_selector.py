@@ -107,7 +107,8 @@ class FamilySelector:
         merits = [history.merit(t)[0] if t.number in history.complete else -math.inf for t in trials]
         best = max(merits, default=-math.inf)
         if history.best is None or best == -math.inf:
-            return _prior(workload) * policy.untried_promise * policy.failure_discount**count
+            untried = 1.0 if self._is_challenger(workload) else policy.untried_promise
+            return _prior(workload) * untried * policy.failure_discount**count
         top = history.merit(history.best)[0]
         loss = 1 - top if 0 < top <= 1 else abs(top)  # Scores are best at 0 or at 1.
         reach = policy.learned_reach if workload.entrant and not workload.opening_trials else policy.reach

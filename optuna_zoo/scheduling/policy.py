@@ -70,7 +70,8 @@ class TimePolicy:
     brief_refit_share: float = 0.15  # A fit that has to be killed leaves nothing, so a brief one comes first,
     brief_rows_share: float = 0.8  # on at most this share of the rows,
     sure_times: float = 3.0  # unless the whole one fits this many times over.
-    extension_share: float = 0.1  # For training a network further.
+    anew_share: float = 0.3  # A network that needs more on every row is instead trained further,
+    extension_share: float = 0.1  # for this much.
     handing_over_seconds: float = 0.4  # For a model that is cut short to be scored and sent back.
     after_ctrl_c_seconds: float = 5.0
 

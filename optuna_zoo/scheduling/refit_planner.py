@@ -85,7 +85,9 @@ class RefitPlanner:
         )
         if self._workload.adapts:
             timed = budget.covers_refit or self._extends or hurry
-            return Attempt(total, {}, max(spare, 0) if timed else math.inf)
+            has_more = budget.is_timed and spare > self.seconds and not (self._extends or hurry)
+            longer = self._rescaled(spare / policy.refit_margin)[0] if has_more else {}
+            return Attempt(total, longer, max(spare, 0) if timed else math.inf)
         changes: Params = {}
         times = 1.0
         if policy.refit_margin * self.seconds > left:

@@ -10,7 +10,7 @@ from optuna_zoo.data.table import n_rows
 from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.evaluation import Config, Deadline, Keep, TrialResult, TrialSpec
 from optuna_zoo.evaluation.fold_store import FoldStore, Standing
-from optuna_zoo.objectives import Objective
+from optuna_zoo.objectives import Objective, records
 from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.scheduling.cost_model import CostModel
 from optuna_zoo.scheduling.history import History
@@ -50,7 +50,7 @@ class Context:
         return bool(seen[task.plan.rows].all())
 
     def _extends(self, label: str) -> bool:
-        """After a single split, a model that adapts to the time is trained further rather than anew."""
+        """After a single split, a model that adapts to the time may be trained further."""
         return self.costs.workloads[label].adapts and self.costs.folds(label) == 1 and self.budget.is_timed
 
     def keep(self, trial: FrozenTrial, result: TrialResult) -> None:
@@ -71,8 +71,12 @@ class Context:
         return None
 
     def extendable(self, trial: FrozenTrial) -> PreparedModel | None:
+        """The trial's own network, unless there is time to train one on every row, which does better."""
         label = self.history.label(trial)
         if not (self._extends(label) and self.store.has_models(trial.number)):
+            return None
+        anew = self.costs.refit(label, records.seconds_of(trial), trial.number)
+        if anew.seconds(self.costs.workloads[label].rows) < self.budget.share(self.budget.policy.anew_share):
             return None
         model = self.store.results[trial.number].fold_models[0]
         return model if self.objective.problem.candidates[label].trainer.can_extend(model) else None

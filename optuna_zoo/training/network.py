@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from optuna_zoo._types import Estimator, Params
+from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.dataset import Rowset
 from optuna_zoo.data.encoders.base import SupervisedEncoder
 from optuna_zoo.data.folds import Fold, Prepared
@@ -21,6 +21,7 @@ from optuna_zoo.training.pipelines import fit_earlier_steps
 from optuna_zoo.training.timer import Timer
 
 _BRIEFEST = 0.05  # Seconds. A network always takes a few steps.
+_MOST_LENGTHENING = 2.5
 _TIMED_SECONDS = 0.3  # Enough steps to tell how long the whole plan would take.
 
 
@@ -50,6 +51,13 @@ class NetworkTrainer(Trainer):
             return super().refit(estimator, rows, timer)
         estimator.fit_rows(rows, partial(_train, until=time.monotonic() + timer.share(1)))
         return {}
+
+    def rescaled(self, params: ReadOnlyParams, times: float, further: float) -> tuple[Params, float]:
+        """A network that stops early cannot lose by a longer plan."""
+        if times <= 1 or "epochs" not in params or not params.get("early_stopping"):
+            return {}, 1.0
+        times = min(times, _MOST_LENGTHENING)
+        return {"epochs": round(params["epochs"] * times)}, times
 
     def can_extend(self, estimator: PreparedModel) -> bool:
         """Not with target means: on the fold's own rows, they would now hold each row's own target."""

@@ -6,6 +6,7 @@ The race's method: a third of the rows held out, one thread each, and the final 
 AutoGluon needs older libraries, so it runs in an environment of its own, with PyTorch and fastai.
 """
 
+import contextlib
 import json
 import pickle
 import subprocess
@@ -15,6 +16,7 @@ import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -24,8 +26,10 @@ from race import QUICK, report, split, table_of
 from store import Store, options
 
 import optuna_zoo as oz
+from optuna_zoo.scheduling.running_blend import RunningBlend
 
 BOOSTERS = ["adaboost", "gradient_boosting", "xgboost", "lightgbm", "catboost"]
+BY_OWN_SCORE = "ensemble, by own score"  # Trials go to families without regard to the blend.
 SHIPPED = ["credit_g", "wine_white", "adult"]  # Predicting 100,000 rows can take AutoGluon minutes.
 _AUTOGLUON = """
 import json, sys, time, pandas as pd
@@ -92,8 +96,10 @@ def contest(
     elif who == "FLAML":
         model = peers.flaml(X, y, classes, seconds, seed, every_learner=True)
     else:
-        settings = {"task": task, "n_jobs": 1, "verbose": 0, "ensemble": who == "ensemble"}
-        model = oz.tune(who.replace("ensemble", "auto"), X, y, timeout=seconds, random_state=seed, **settings)
+        settings = {"task": task, "n_jobs": 1, "verbose": 0, "ensemble": who.startswith("ensemble")}
+        family = "auto" if settings["ensemble"] else who
+        with mock.patch.object(RunningBlend, "update") if who == BY_OWN_SCORE else contextlib.nullcontext():
+            model = oz.tune(family, X, y, timeout=seconds, random_state=seed, **settings)
     result = {"seconds": time.monotonic() - start, "loss": peers.loss(model, test_X, test_y, classes)}
     return result | (shipping(model.best_estimator_, test_X) if who == "ensemble" and name in SHIPPED else {})
 
@@ -119,16 +125,18 @@ def main() -> None:
     parser.add_argument("--autogluon", type=Path, help="the Python of an environment with autogluon.tabular")
     parser.add_argument("--half", action="store_true", help="every second table, by size")
     parser.add_argument("--sets", nargs="+", help="only these tables")
-    parts = ["race", "long", "boosters"]
+    parts = ["race", "long", "flaml", "ablation", "boosters"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     args = parser.parse_args()
     store, unit = Store("auto-quick" if args.quick else "auto", args.minutes), 10 if args.quick else 20
     sets = QUICK if args.quick else list(supervised(args.data).index)[args.half :: 1 + args.half]
     fields = {
         "race": [("lightgbm", unit), ("auto", unit), ("ensemble", unit // 2)],
-        "long": [("ensemble", unit // 2), ("ensemble", 3 * unit), ("FLAML", 3 * unit)],
+        "long": [("ensemble", unit // 2), ("ensemble", 3 * unit)],
+        "ablation": [("ensemble", unit // 2), (BY_OWN_SCORE, unit // 2)],
     }
     fields["long"] += [("AutoGluon", (6 if args.quick else 15) * unit)] * bool(args.autogluon)
+    fields["flaml"] = [("auto", unit), ("FLAML", 3 * unit)]
     for part in (part for part in args.parts if part in fields):
         keys = [
             (name, "any", *entry, 0)

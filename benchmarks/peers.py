@@ -139,7 +139,9 @@ def by_hand(family: str, X: pd.DataFrame, y: np.ndarray, classes: bool, seconds:
     study.enqueue_trial({name: first for name, (first, _, _) in space.items()})
     study.optimize(objective, timeout=seconds)
     best = study.best_trial
-    return build(family, classes, X, seed, **best.params, **best.user_attrs["final"]).fit(X, y)
+    model = build(family, classes, X, seed, **best.params, **best.user_attrs["final"]).fit(X, y)
+    model.trials_ = len(study.trials)
+    return model
 
 
 def flaml(
@@ -154,6 +156,8 @@ def flaml(
         else {"task": "regression", "metric": "rmse"}
     )
     # With every learner, starting_points="data" raises a KeyError.
-    settings = {} if every_learner else {"estimator_list": ["lgbm"], "starting_points": "data"}
+    settings: dict[str, Any] = {} if every_learner else {"estimator_list": ["lgbm"]}
+    if not every_learner and len(X) < 100_000:  # On more rows, that first trial alone runs for minutes.
+        settings["starting_points"] = "data"
     model.fit(X, y, time_budget=seconds, seed=seed, n_jobs=1, verbose=0, **problem, **settings)
     return model

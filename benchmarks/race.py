@@ -26,7 +26,9 @@ OTHERS = ["xgboost", "catboost", "random_forest", "svm"]
 # Every task, with and without categories, and small enough for a hand-written SVM study to finish a trial.
 TEN = "pima titanic vehicle credit_g concrete yeast ames abalone spambase phoneme".split()  # noqa: SIM905
 QUICK = ["titanic", "concrete", "phoneme"]
+ALIKE = ["credit_g", "california_housing"]
 LARGE = [("ours", 1), ("FLAML", 2)]  # On the large table, FLAML has twice our time.
+PEERS = ("by hand", "FLAML")
 ABLATIONS = ["no first trials", "plain final fit"]
 Key = tuple[str, str, str, int, int]  # The table, the family, the contender, its seconds, and the split.
 
@@ -55,6 +57,7 @@ def split(data: Path, name: str, seed: int, clean: bool) -> tuple[list[Any], str
 def contest(data: Path, name: str, family: str, who: str, seconds: int, seed: int) -> dict[str, float]:
     warnings.simplefilter("ignore")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    who = who.partition(",")[0]  # What follows only tells runs apart.
     (X, test_X, y, test_y), task = split(data, name, seed, clean=who in ("default", "by hand", "FLAML"))
     classes = task == "classification"
     start = time.monotonic()
@@ -66,7 +69,8 @@ def contest(data: Path, name: str, family: str, who: str, seconds: int, seed: in
         model = peers.flaml(X, y, classes, seconds, seed)
     else:
         model = ours(family, X, y, task, seconds, seed, who)
-    return {"seconds": time.monotonic() - start, "loss": peers.loss(model, test_X, test_y, classes)}
+    result = {"seconds": time.monotonic() - start, "loss": peers.loss(model, test_X, test_y, classes)}
+    return result | ({"trials": model.trials_} if who == "by hand" else {})
 
 
 def entries(part: str, sets: list[str], quick: bool, others: list[str]) -> list[Key]:
@@ -75,13 +79,19 @@ def entries(part: str, sets: list[str], quick: bool, others: list[str]) -> list[
         return [(name, "lightgbm", *entry, 0) for name in sets for entry in field]
     if part == "long":
         field = [("default", 0), ("ours", 10), ("by hand", 10), ("FLAML", 10)]
-        field += [(who, 20 if quick else 100) for who in ("by hand", "FLAML")]
+        field += [("by hand", 20 if quick else 100)]
         return [(name, "lightgbm", *entry, 0) for name in sets for entry in field]
+    if part == "alike":  # Whether this machine gives what the stored runs' did.
+        field = [("default", 0), *((who, 20 if quick else 100) for who in ("by hand", "by hand, again"))]
+        return [(name, "lightgbm", *entry, 0) for name in ALIKE for entry in field]
+    if part == "load":  # Two contenders share each core.
+        field = [("default", 0), ("ours, loaded", 10), ("by hand, loaded", 10)]
+        return [(name, "lightgbm", *entry, 0) for entry in field for name in sets]
     if part == "large":
         field = [("default", 0), *((who, times * t) for t in (10, 60)[: 2 - quick] for who, times in LARGE)]
         return [("flights_large", "lightgbm", *entry, 0) for entry in field[::-1]]
     if part == "families":
-        field = [("default", 0), ("ours", 10), ("by hand", 10 if quick else 30)]
+        field = [("default", 0), ("ours", 10), ("by hand", 10 if quick else 60)]
         return [(name, f, *entry, 0) for f in others for name in TEN if name in sets for entry in field]
     if part == "repeats":
         field = [("default", 0), ("ours", 10)]
@@ -102,6 +112,8 @@ def report(part: str, table: pd.DataFrame) -> pd.DataFrame:
     if part == "repeats":
         by_set = table.groupby("set", sort=False).relative.agg(["mean", "sem"])
         print(by_set.assign(worse=by_set["mean"] - 2 * by_set["sem"] > 1).round(3).to_string())
+    elif part == "alike":
+        print(table[["set", "who", "relative", "trials"]].round(3).to_string(index=False))
     else:
         print(
             table.pivot_table("relative", "set", ["family", "who", "budget"], sort=False).round(3).to_string()
@@ -131,7 +143,7 @@ def chart(means: pd.DataFrame, path: Path) -> None:
 
 
 def main() -> None:
-    parts = ["lightgbm", "long", "large", "families", "repeats", "ablation"]
+    parts = ["lightgbm", "long", "alike", "load", "large", "families", "repeats", "ablation"]
     parser = options(__doc__, quick="three small tables, and less time for the peers")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--half", action="store_true", help="every second table, by size")
@@ -142,15 +154,14 @@ def main() -> None:
     name = "race-quick" if args.quick else "race"
     if args.again and (path := RUNS / f"{name}.jsonl").exists():
         lines = path.read_text().splitlines(keepends=True)
-        path.write_text(
-            "".join(s for s in lines if any(f'"{w}"' in s for w in ("default", "by hand", "FLAML")))
-        )
+        path.write_text("".join(s for s in lines if any(f'"{w}"' in s for w in ("default", *PEERS))))
     store, sets = Store(name, args.minutes), QUICK if args.quick else list(supervised(args.data).index)
     sets = sets[1::2] if args.half else sets
     for part in args.parts:
         keys = entries(part, sets, args.quick, args.families)
-        keys = [key for key in keys if not (args.ours and key[2] in ("by hand", "FLAML"))]
-        means = report(part, table_of(store.map(partial(contest, args.data), keys)))
+        keys = [key for key in keys if not (args.ours and key[2].startswith(PEERS))]
+        results = store.map(partial(contest, args.data), keys, a_core=2 if part == "load" else 1)
+        means = report(part, table_of(results))
         if part == "long":
             chart(means, RUNS / f"{name}.png")
 

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, cpu_count, delayed, parallel_config
 
 RUNS = Path(__file__).parent / "runs"
+STORED = Path(__file__).parent / "stored"  # The peers' long runs. Delete a line to have it run again.
 
 
 class Store:
@@ -19,7 +20,8 @@ class Store:
         RUNS.mkdir(exist_ok=True)
         self.path = RUNS / f"{name}.jsonl"
         self._deadline = time.monotonic() + 60 * minutes
-        lines = self.path.read_text().splitlines() if self.path.exists() else []
+        paths = filter(Path.exists, [STORED / self.path.name, self.path])
+        lines = [line for path in paths for line in path.read_text().splitlines()]
         self._results = {json.dumps(key): result for key, result in map(json.loads, lines)}
 
     def _keep(self, key: Iterable[Any], result: Any) -> None:
@@ -37,11 +39,13 @@ class Store:
             self._keep(key, compute())
         return self._results[name]
 
-    def map(self, function: Callable[..., Any], keys: list[tuple[Any, ...]]) -> dict[tuple[Any, ...], Any]:
-        """`function(*key)` for each key, on every core, with one thread each."""
+    def map(
+        self, function: Callable[..., Any], keys: list[tuple[Any, ...]], a_core: int = 1
+    ) -> dict[tuple[Any, ...], Any]:
+        """`function(*key)` for each key, with one thread each, and so many at a time on each core."""
         left = [key for key in keys if json.dumps(key) not in self._results]
         with parallel_config("loky", inner_max_num_threads=1):
-            run = Parallel(-1, return_as="generator_unordered", batch_size=1)
+            run = Parallel(a_core * cpu_count(), return_as="generator_unordered", batch_size=1)
             for key, result in run(delayed(lambda key: (key, function(*key)))(key) for key in left):
                 self._keep(key, result)
                 self._check_time()

@@ -185,7 +185,7 @@ def has_long_tail(ordered: np.ndarray) -> bool:
     """Whether the outer hundredths of these sorted values lie far beyond the rest. Flags have no tail."""
     lowest, low, high, highest = ordered[(np.array(_TAIL_POINTS) * len(ordered)).astype(int)]
     is_flag = ordered.searchsorted(lowest, "right") >= ordered.searchsorted(highest)
-    return not is_flag and bool(max(highest - high, low - lowest) > _LONG_TAIL * (high - low))
+    return not is_flag and bool(max(highest - high, low - lowest) / _LONG_TAIL > high - low)
 
 
 def _limit(ordered: np.ndarray) -> float:

@@ -71,7 +71,7 @@ class Candidate:
         task, spec, schema = self._task, self.spec, self.preparation.schema
         data, plan = task.data, task.plan
         trains = [task.learned_rows(spec, train) for train, _ in plan.splits]
-        n_rows = [np.count_nonzero(np.bincount(train)) for train in trains]
+        n_rows = [int(np.count_nonzero(np.bincount(train))) for train in trains]
         sizes = task.class_sizes(trains)
         repeats = any(n < len(train) for n, train in zip(n_rows, trains, strict=True))
         uneven = any(size.max() > _UNEVEN * size.min() for size in sizes)

@@ -10,6 +10,7 @@ from simulation import Model, Simulation
 from optuna_zoo.evaluation import Seconds
 from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.scheduling.cost_model import CostModel
+from optuna_zoo.scheduling.intensifier import Intensifier
 from optuna_zoo.scheduling.policy import TimePolicy
 from optuna_zoo.scheduling.workload import Workload
 
@@ -82,6 +83,12 @@ def test_folds_go_before_rows():
 def test_a_setting_that_hangs_costs_at_most_a_quarter_of_the_time():
     search = Simulation({"a": Model(0.01, hangs=1)}, 1000, {"timeout": 100}).run()
     assert len(search.trials) > 4 and search.history.best.number == 0
+
+
+@pytest.mark.parametrize(("seconds", "folds"), [(0.01, 8), (0.7, 8), (2.0, None), (50, None)])
+def test_a_blend_gets_more_folds_only_where_trials_stay_brief(seconds, folds):
+    search = Simulation({"a": Model(seconds)}, 1000, {"timeout": 100}).run()
+    assert Intensifier(search.budget, search.costs).folds_for_blend(search.costs.fidelities) == folds
 
 
 def test_patience_counts_trials_since_the_best():

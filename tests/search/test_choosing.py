@@ -132,6 +132,27 @@ def test_a_blend_is_the_weighted_mean_and_beats_its_best_member(task):
     assert search.best_model_ is search.best_estimator_.estimators_[0].model_
 
 
+def test_a_blend_with_time_to_spare_has_more_folds_and_a_resumed_study_keeps_them():
+    options = {"storage": "study.log", "cv": None, "preprocess": "plain"}
+    first = tune("decision_tree", X, amounts, n_trials=4, timeout=100, ensemble=True, **options)
+    assert sorted(np.concatenate([valid for _, valid in first.splits_])) == list(range(len(X)))
+    member = first.best_estimator_.estimators_[0]
+    assert first.n_splits_ == len(member.estimators_) == 8
+    assert clone(member).fit(X, amounts).predict(X) == pytest.approx(member.predict(X))
+    later = tune("decision_tree", X, amounts, n_trials=6, **options)
+    assert len(later.study_.trials) == 6
+    scoring = "neg_root_mean_squared_error"
+    scores = cross_val_score(clone(later.best_estimator_), X, amounts, cv=first.splits_, scoring=scoring)
+    assert (later.n_splits_, later.best_score_) == (8, pytest.approx(scores.mean()))
+
+
+@pytest.mark.parametrize("options", [{"cv": 3, "ensemble": True}, {"cv": None}])
+def test_given_folds_and_those_of_one_model_stay_whatever_the_time(options):
+    assert tune("decision_tree", X, amounts, n_trials=3, timeout=100, **options).n_splits_ == (
+        options["cv"] or 5
+    )
+
+
 def test_margin_models_blend_by_accuracy():
     search = tune(["linear_svm", "svm", "knn"], X, y, scoring="accuracy", n_trials=9, cv=2, ensemble=True)
     assert search.score(*numeric_table(seed=1)) > 0.85

@@ -107,3 +107,16 @@ def test_spare_time_buys_more_trees_unless_the_user_counted_them():
     assert (
         tune("extra_trees", X, y, space=leaves | {"n_estimators": 9}, **options).best_model_.n_estimators == 9
     )
+
+
+@pytest.mark.parametrize("stops_early", [True, False])
+def test_with_time_to_spare_a_network_is_trained_anew_and_longer_if_it_stops_early(stops_early):
+    pytest.importorskip("torch")
+    X, y = numeric_table(rows=300)
+    space = {"width_1": [32]}
+    model = oz.estimators.NeuralNetClassifier(n_layers=1)
+    search = tune(model, X, y, cv=0.3, n_trials=4, timeout=200, space=space | {"early_stopping": stops_early})
+    tried = search.cv_results_["params"][search.best_index_]["epochs"]
+    longer = stops_early and search.best_index_ > 0
+    assert search.best_model_.epochs == (round(2.5 * tried) if longer else tried)
+    assert "trained further" not in str(search)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from statistics import median
 
@@ -47,13 +47,21 @@ class Cost:
 class CostModel:
     """Learns from probes, which time a model on samples, and from trials.
 
+    Args:
+        start_up: Gives the seconds that a model's first trial would wait for a worker.
+
     Attributes:
         fidelities: Those of each model's trials, once they are settled.
         prepare_a_row: For each model, the most seconds that preparing a row has taken.
     """
 
-    def __init__(self, workloads: Mapping[str, Workload], policy: TimePolicy) -> None:
-        self.workloads, self._policy = workloads, policy
+    def __init__(
+        self,
+        workloads: Mapping[str, Workload],
+        policy: TimePolicy,
+        start_up: Callable[[str], float] = lambda label: 0.0,
+    ) -> None:
+        self.workloads, self._policy, self._start_up = workloads, policy, start_up
         self.fidelities = {label: Fidelity() for label in workloads}
         self.prepare_a_row = dict.fromkeys(workloads, 0.0)
         self._trial_preparations: dict[int, float] = {}
@@ -109,7 +117,7 @@ class CostModel:
         # Most models cost far less than twice as much on twice the columns.
         work = self._rows(label)[0] * math.sqrt(_SPEED_WIDTH * workload.width)
         fit = self._policy.fit_overhead_seconds + (work / workload.entrant.speed) ** workload.growth
-        return float(self.folds(label) * fit + workload.entrant.loading)
+        return float(self.folds(label) * fit + workload.entrant.loading + self._start_up(label))
 
     def preparing(self, label: str) -> float:
         """What a process takes to prepare a model's folds."""

@@ -120,7 +120,8 @@ class TimePolicy:
     note_share: float = 0.05  # and the most of the time that writing them takes.
 
     # Workers.
-    worth_workers_seconds: float = 6.0  # Of work ahead, against the two that workers take to start,
+    worker_start_seconds: float = 1.5
+    worth_workers_seconds: float = 6.0  # Of work ahead, to repay that,
     worth_workers_trial_seconds: float = 0.05  # in trials that are worth sending,
     worth_workers_trials: int = 30  # or, with no clock to tell, this many trials.
     most_side_by_side: int = 16  # A sampler learns nothing from trials that run beside its own,

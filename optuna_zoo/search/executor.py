@@ -126,6 +126,11 @@ class Executor:
             return self._cluster.slots
         return self._processes if self.in_batches or self._in_workers else 1
 
+    def start_up(self, label: str) -> float:
+        """The seconds that a model's next trial would wait for workers to start."""
+        waits = label in self._leavers and not (self._pool or self._cluster or self.note)
+        return self._budget.policy.worker_start_seconds if waits else 0.0
+
     def can_kill(self, label: str) -> bool:
         """Whether a fit that overruns is lost, rather than cut short or waited for."""
         return label in self._leavers and self.note is None

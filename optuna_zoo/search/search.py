@@ -118,7 +118,7 @@ class Search:
         executor = Executor(objective, budget, self.client, one_by_one, may_stop)
         stack.callback(executor.close)
         workloads = {label: Workload.of(objective, label) for label in objective.problem.candidates}
-        costs = CostModel(workloads, budget.policy)
+        costs = CostModel(workloads, budget.policy, executor.start_up)
         history = History(costs, objective.problem.task.goals.signs.tolist(), objective.trials.can_win)
         store = FoldStore(budget.policy.blend_candidates if self.ensemble else 1)
         return Context(objective, budget, executor, costs, history, store, self.ensemble and self.refit)

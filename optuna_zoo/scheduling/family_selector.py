@@ -40,7 +40,8 @@ class FamilySelector:
         workloads = list(self._costs.workloads.values())
         lead = workloads[0]
         if lead.entrant and self._budget.is_timed:
-            if self._count(lead) < self._policy.lead_trials and not lead.opening_trials:
+            due = 1 if self._is_heavy(lead) else self._policy.lead_trials
+            if self._count(lead) < due and not lead.opening_trials:
                 return lead.label
         elif untried := [each for each in workloads if not self._count(each)]:
             return untried[0].label
@@ -59,13 +60,19 @@ class FamilySelector:
     def affords_untuned(self, label: str) -> bool:
         """Whether a model's untuned trial is due. In "auto", a costly one waits until its family leads."""
         workload, history = self._costs.workloads[label], self._history
-        if not self._is_challenger(workload):
+        if not (self._is_challenger(workload) or self._is_heavy(workload)):
             return True
         leads = history.best is not None and history.label(history.best) == label
         if leads and self._count(workload) >= self._policy.untuned_after_trials:
             return True
         seconds = self._costs.next_trial(label) * (workload.entrant.untuned if workload.entrant else 1)
         return seconds < self._budget.share(self._policy.cheap_untuned_share)
+
+    def _is_heavy(self, workload: Workload) -> bool:
+        """The first family of "auto", on a table so large that its untuned trial would displace a rival."""
+        label, share = workload.label, self._budget.share(self._policy.heavy_untuned_share)
+        is_auto = bool(workload.entrant) and not workload.opening_trials
+        return is_auto and self._costs.folds(label) == 1 and self._costs.probed(label) > share
 
     def _is_challenger(self, workload: Workload) -> bool:
         """A later family of "auto", against the clock. Untuned, it says little about what it can do."""

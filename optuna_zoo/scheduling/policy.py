@@ -107,6 +107,7 @@ class TimePolicy:
     lead_trials: int = 2  # In "auto", before any other family: a sound model comes first.
     cheap_untuned_share: float = 0.01  # A later family's untuned trial comes first if it takes less,
     untuned_after_trials: int = 6  # and else once the family leads and has had these.
+    heavy_untuned_share: float = 0.08  # So it is for the first family, if even one fold takes more.
     new_family_share: float = 0.6  # Of the time left. A family whose first trial would take more is skipped.
     shortened_part: float = 0.6  # A fit that can be cut short is worth beginning with this part of its time.
     variety: float = 4.0  # A blend gains this much more from a family's `early_trials`.

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from optuna.trial import create_trial
 
+from optuna_zoo.evaluation import Seconds
 from optuna_zoo.families import Entrant
 from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.scheduling.cost_model import CostModel
@@ -69,3 +70,15 @@ def test_auto_does_not_fill_the_last_second_with_a_family_that_is_far_behind(los
         add(history, trials, "lead", -10.0, seconds=4.0)
         add(history, trials, "quick", -loss, seconds=0.01)
     assert FamilySelector(budget, costs, history).choose(seconds_left=1.0) == chosen
+
+
+@pytest.mark.parametrize(("seconds", "untuned"), [(0.5, True), (3.0, False)])
+def test_auto_begins_with_a_tuned_trial_where_one_fold_takes_long(seconds, untuned):
+    budget = Budget(timeout=20)
+    workloads = {label: replace(WORK, label=label, entrant=Entrant(label)) for label in ("lead", "rival")}
+    costs = CostModel(workloads, budget.policy)
+    costs.add_probe("lead", WORK.train_rows, Seconds(seconds))
+    selector = FamilySelector(budget, costs, history := History(costs))
+    assert (selector.choose(10), selector.affords_untuned("lead")) == ("lead", untuned)
+    add(history, [], "lead", -1.0, seconds)
+    assert selector.choose(10) == ("lead" if untuned else "rival")

@@ -49,7 +49,7 @@ class Record:
         most = lead.validation_rows
         slow = [(label, int(each.rows)) for label, each in fidelities.items() if each.rows < most]
         max_rows = int(most) if most < math.inf else None
-        return cls(seed, default_folds or lead.folds, max_rows, slow, {}, default_folds)
+        return cls(seed, None if default_folds else lead.folds, max_rows, slow, {}, default_folds)
 
     def fidelity(self, label: str, whole: Fidelity) -> Fidelity:
         most = self.max_rows or math.inf

@@ -153,6 +153,12 @@ def test_given_folds_and_those_of_one_model_stay_whatever_the_time(options):
     )
 
 
+def test_a_blend_has_no_more_folds_than_groups():
+    groups = np.arange(len(X)) % 4
+    search = tune("decision_tree", X, amounts, groups=groups, n_trials=3, timeout=100, ensemble=True)
+    assert sorted(tuple(set(groups[valid])) for _, valid in search.splits_) == [(0,), (1,), (2,), (3,)]
+
+
 def test_margin_models_blend_by_accuracy():
     search = tune(["linear_svm", "svm", "knn"], X, y, scoring="accuracy", n_trials=9, cv=2, ensemble=True)
     assert search.score(*numeric_table(seed=1)) > 0.85

@@ -133,10 +133,10 @@ def main() -> None:
     fields = {
         "race": [("lightgbm", unit), ("auto", unit), ("ensemble", unit // 2)],
         "long": [("ensemble", unit // 2), ("ensemble", 3 * unit)],
+        "flaml": [("auto", unit), ("FLAML", 3 * unit)],
         "ablation": [("ensemble", unit // 2), (BY_OWN_SCORE, unit // 2)],
     }
     fields["long"] += [("AutoGluon", (6 if args.quick else 15) * unit)] * bool(args.autogluon)
-    fields["flaml"] = [("auto", unit), ("FLAML", 3 * unit)]
     for part in (part for part in args.parts if part in fields):
         keys = [
             (name, "any", *entry, 0)

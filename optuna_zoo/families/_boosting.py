@@ -37,6 +37,10 @@ class BoostingFamily(Family):
         """On more rows than the first trials were learned on, this many times the leaves learn sooner."""
         return max(1.0, math.sqrt(data.n_rows / _LEARNED_ROWS))
 
+    def extra_depth(self, data: DataProfile) -> int:
+        """The levels that give a tree its `tree_growth`."""
+        return round(math.log2(self.tree_growth(data)))
+
     def column_share(self, share: float, data: DataProfile) -> float:
         """A tree that gets one column of a narrow table mostly fits noise."""
         return max(share, _FEWEST_COLUMNS / data.n_columns)

@@ -115,7 +115,7 @@ class CatBoost(BoostingFamily):
         # A round's time goes with the columns times the borders, and a third of each fits about as well.
         shared |= {"border_count": 64 if data.n_rows < 4000 else 128}
         tree = {
-            "depth": setting["depth"] + round(math.log2(self.tree_growth(data))),
+            "depth": setting["depth"] + self.extra_depth(data),
             "rsm": self.column_share(setting["rsm"], data),
         }
         return shared | dict(setting) | tree

@@ -1,7 +1,6 @@
 """XGBoost."""
 
 import copy
-import math
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
@@ -110,7 +109,7 @@ class XGBoost(BoostingFamily):
     def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
         shared, (_, weight) = {"learning_rate": self.first_rate(data), "reg_alpha": 0}, self.leaf_units(data)
         tree = {
-            "max_depth": setting["max_depth"] + round(math.log2(self.tree_growth(data))),
+            "max_depth": setting["max_depth"] + self.extra_depth(data),
             "colsample_bytree": self.column_share(setting["colsample_bytree"], data),
         }
         return shared | times(setting, reg_lambda=weight, min_child_weight=weight) | tree

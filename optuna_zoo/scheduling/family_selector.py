@@ -71,13 +71,12 @@ class FamilySelector:
     def _is_heavy(self, workload: Workload) -> bool:
         """The first family of "auto", on a table so large that its untuned trial would displace a rival."""
         label, share = workload.label, self._budget.share(self._policy.heavy_untuned_share)
-        is_auto = bool(workload.entrant) and not workload.opening_trials
-        return is_auto and self._costs.folds(label) == 1 and self._costs.probed(label) > share
+        return _is_learned(workload) and self._costs.folds(label) == 1 and self._costs.probed(label) > share
 
     def _is_challenger(self, workload: Workload) -> bool:
         """A later family of "auto", against the clock. Untuned, it says little about what it can do."""
         is_lead = workload.label == next(iter(self._costs.workloads))
-        return bool(workload.entrant) and self._budget.is_timed and not (is_lead or workload.opening_trials)
+        return _is_learned(workload) and self._budget.is_timed and not is_lead
 
     def _telling(self, workload: Workload, trials: list[FrozenTrial]) -> list[FrozenTrial]:
         skips_untuned = self._is_challenger(workload)
@@ -118,7 +117,7 @@ class FamilySelector:
             return _prior(workload) * untried * policy.failure_discount**count
         top = history.merit(history.best)[0]
         loss = 1 - top if 0 < top <= 1 else abs(top)  # Scores are best at 0 or at 1.
-        reach = policy.learned_reach if workload.entrant and not workload.opening_trials else policy.reach
+        reach = policy.learned_reach if _is_learned(workload) else policy.reach
         hope = math.exp(-(top - best) / max(loss, math.ulp(1)) * math.sqrt(count) / reach)
         floor = policy.least_auto_promise if workload.entrant else policy.least_promise
         if count == 1 and self._is_challenger(workload):
@@ -132,6 +131,11 @@ class FamilySelector:
             gained = max(place for place, weight in enumerate(weights) if weight or place == gained)
         stalled = (count - 1 - gained) / (policy.stall_trials + workload.parameters)
         return promise / (1 + stalled**2)
+
+
+def _is_learned(workload: Workload) -> bool:
+    """A family of "auto" that is judged by its learned first trials. Detectors have opening ones instead."""
+    return bool(workload.entrant) and not workload.opening_trials
 
 
 def _prior(workload: Workload) -> float:

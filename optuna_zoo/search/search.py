@@ -74,9 +74,10 @@ class Search:
             stack.enter_context(no_optuna_logs())
             notes: list[str] = []
             record = store.find()
-            context = self._context(
-                stack, given, *((record.seed, record.default_folds) if record else (seed, None))
-            )
+            if record:
+                context = self._context(stack, given, record.seed, record.default_folds)
+            else:
+                context = self._context(stack, given, seed, None)
             if record and record.is_old and not self._means_the_same(context, store, record):
                 old, record = store.name, None
                 store.leave_old_study()

@@ -1,15 +1,13 @@
 """Pickles of a released version open whole, and answer as they did."""
 
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from calls import PICKLES, answers
+from calls import HERE, PICKLES, answers
 
-FOLDER = Path(__file__).parent / "format_1"
 pytestmark = pytest.mark.skipif(
     not (sklearn.__version__.startswith("1.9.") and pd.__version__.startswith("3.")),
     reason="The pickles hold objects of scikit-learn 1.9 and pandas 3.",
@@ -17,11 +15,12 @@ pytestmark = pytest.mark.skipif(
 
 
 def load(name, kind):
-    return pickle.loads((FOLDER / f"{name}.{kind}.pkl").read_bytes())
+    search = pickle.loads((HERE / f"{name}.search.pkl").read_bytes())
+    return search if kind == "search" else search.best_estimator_
 
 
 def assert_as_stored(model, name):
-    stored = pd.read_csv(FOLDER / f"{name}.csv").predicted.to_numpy()
+    stored = pd.read_csv(HERE / f"{name}.csv").predicted.to_numpy()
     if stored.dtype.kind == "f":
         np.testing.assert_allclose(answers(model, name), stored, rtol=1e-9, atol=1e-12)
     else:
@@ -43,7 +42,7 @@ def test_a_search_is_whole(name):
     assert "Best" in str(search)
     assert "ZooSearchCV" in repr(sklearn.clone(search))
     assert "model.fit(X" in search.to_code()
-    if name != "unlabelled":
+    if not name.endswith(("unlabelled", "few_anomalies")):
         assert np.isfinite(search.score(X, y))
 
 

@@ -2,13 +2,12 @@
 
 import shutil
 import warnings
-from pathlib import Path
 
 import optuna
 import pandas as pd
 import pytest
 import sklearn
-from calls import STUDIES, tune
+from calls import STUDIES, studies_of, tune
 from optuna.storages.journal import JournalFileBackend
 
 from optuna_zoo.scoring.scorer import Scoring
@@ -18,9 +17,8 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-@pytest.fixture
-def before():
-    shutil.copy(Path(__file__).parent / "format_1" / "studies.log", "s.log")
+def copied(name):
+    shutil.copy(studies_of(name), "s.log")
     return stored()
 
 
@@ -31,8 +29,9 @@ def stored():
 
 
 @pytest.mark.parametrize("name", STUDIES)
-def test_the_same_call_resumes_or_says_why_not(name, before):
-    if name == "pipeline" and not sklearn.__version__.startswith("1.9."):
+def test_the_same_call_resumes_or_says_why_not(name):
+    before = copied(name)
+    if name.endswith("pipeline") and not sklearn.__version__.startswith("1.9."):
         pytest.skip("A pipeline's study is named after all its parameters, which differ between releases.")
     with warnings.catch_warnings(record=True, action="always") as caught:
         searches = [tune(name, "s.log", n_trials=n) for n in (10, 11)]
@@ -41,19 +40,23 @@ def test_the_same_call_resumes_or_says_why_not(name, before):
     assert searches[1].study_.study_name == study_name and len(after[study_name]) == 11
     said = [warning for warning in caught if "changed their meaning" in str(warning.message)]
     assert len(said) == (study_name not in before)
-    if name != "detector":
+    if study_name in before:
         assert searches[0].best_score_ >= max(
             t.value for t in before[study_name] if t.state.name == "COMPLETE"
         )
 
 
 @pytest.mark.parametrize("named", [False, True])
-def test_a_study_whose_scores_would_differ_is_left_as_it_is(named, before, monkeypatch):
+def test_a_study_whose_scores_would_differ_is_left_as_it_is(named, monkeypatch):
+    before = copied("format_1/svm")
     score = Scoring.score
     monkeypatch.setattr(Scoring, "score", lambda *args: score(*args) - 1)
     name = next(name for name in before if name.startswith("svm")) if named else None
     with pytest.warns(UserWarning, match="changed their meaning"):
-        first = tune("svm", "s.log", n_trials=2, study_name=name)
-    assert tune("svm", "s.log", n_trials=3, study_name=name).study_.study_name == first.study_.study_name
+        first = tune("format_1/svm", "s.log", n_trials=2, study_name=name)
+    assert (
+        tune("format_1/svm", "s.log", n_trials=3, study_name=name).study_.study_name
+        == first.study_.study_name
+    )
     after = stored()
     assert len(after.pop(first.study_.study_name)) == 3 and after == before

@@ -11,10 +11,12 @@ from sklearn.base import clone
 from optuna_zoo._types import Cache, Preparer, ReadOnlyParams, Table, TargetCoder
 from optuna_zoo.data.chunks import Rows
 from optuna_zoo.data.dataset import Rowset, cut_params
+from optuna_zoo.data.eval_sets import with_eval_sets
 from optuna_zoo.data.gaps import ANOMALY, AnomalyCoder
 from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.pairwise import Pairwise
 from optuna_zoo.data.table import copied, take
+from optuna_zoo.data.target import label_codes, matched
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,16 @@ class Prepared:
             X = features.transform(X)
         else:
             X = features.fit_transform(X, y, inner=inner, cache=cache)
-        return cls(features, target, X, y, rowset.weights, inner, rowset.fit_params)
+
+        def prepare(X: Table, y: np.ndarray) -> tuple[Table, np.ndarray, np.ndarray]:
+            """A library refuses validation rows of a class that it is not trained on."""
+            rows = np.arange(len(y))
+            if hasattr(target, "classes_"):
+                y = matched(y, target.classes_)
+                rows = np.flatnonzero(label_codes(y, target.classes_) >= 0)
+            return features.transform(X), target.transform(y), rows
+
+        return cls(features, target, X, y, rowset.weights, inner, with_eval_sets(rowset.fit_params, prepare))
 
     def part(self, rows: np.ndarray) -> "Prepared":
         return replace(

@@ -59,6 +59,17 @@ class AdjustedTarget(TargetScaler):
         return self.target_.offset_ + self.shift
 
 
+class UnitMean(TargetScaler):
+    """Divides a target that is never negative by its mean, which a log link takes as a shift."""
+
+    active_ = True
+
+    def fit_transform(self, y: np.ndarray) -> np.ndarray:
+        y = np.asarray(y, dtype=np.float64)
+        self.offset_, self.scale_ = 0.0, float(y.mean()) or 1.0
+        return self.transform(y)
+
+
 def shift_predictions(estimator: Estimator, shift: float) -> None:
     """Add `shift` to what a prepared model or a blend predicts, now and when it is fitted again."""
     members = [*vars(estimator).get("estimators", ()), *vars(estimator).get("estimators_", ())]

@@ -18,7 +18,7 @@ from optuna_zoo.data.column import LEFT_OUT
 from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.schema import Feature
-from optuna_zoo.estimators.protocol import is_estimator
+from optuna_zoo.estimators.protocol import library_of, parts_of
 
 _MONOTONE = ("monotone_constraints", "monotone_constraint", "monotonic_cst", "mc")
 # Settings with a number for each column, and the number that asks for nothing.
@@ -37,15 +37,14 @@ _IGNORED = "ignored_features"
 _DESCRIPTIONS = ("per_float_feature_quantization", "per_feature_ctr")  # Lists of "place:options".
 _FILES = re.compile("forced_?splits(_file|_filename)?|fs|forcedbins_filename|input_borders")
 _CATEGORIES = re.compile("cat(egorical)?_(features?|column)")
-_LIBRARIES = ("lightgbm", "xgboost", "catboost")
 
 
 def follow_columns(model: Estimator, train: Prepared) -> Prepared:
     """Point the settings of the unfitted `model` at `train`'s columns. Returns it, with its own restated."""
     if not isinstance(train.features, TablePreparer):
         return train
-    for part in filter(is_estimator, [model, *model.get_params().values()]):
-        layout = _Layout(train, _library(part))
+    for part in parts_of(model):
+        layout = _Layout(train, library_of(part))
         changes = layout.restated(part.get_params(deep=False))
         if layout.library == "catboost" and layout.categories:
             changes["cat_features"] = tuple(layout.categories)  # `clone` refuses a list.
@@ -53,7 +52,7 @@ def follow_columns(model: Estimator, train: Prepared) -> Prepared:
             part.set_params(**changes)
     if not train.fit_params:
         return train
-    fit_params = dict(train.fit_params) | _Layout(train, _library(model)).restated(train.fit_params)
+    fit_params = dict(train.fit_params) | _Layout(train, library_of(model)).restated(train.fit_params)
     return replace(train, fit_params=fit_params)
 
 
@@ -141,6 +140,8 @@ class _Layout:
                 changes[name] = getattr(self.train.features, "raw_names_", None)
             elif name == "feature_types":
                 changes[name] = None  # The frame's dtypes say the same.
+            elif name == "feature_name" and self.library == "lightgbm":
+                changes[name] = "auto"  # The prepared columns have names of their own.
             elif named_categories(name, value):
                 changes[name] = self.categories or None
             elif self.library and _FILES.fullmatch(name):
@@ -211,8 +212,3 @@ def _by_place(name: str, value: Any, labels: Sequence[Hashable]) -> dict[int, fl
 def _check_length(name: str, length: int, least: int, width: int) -> None:
     if not least <= length <= width:
         raise ValueError(f"{name} has {length} values, but X has {width} columns.")
-
-
-def _library(model: Estimator) -> str | None:
-    homes = {cls.__module__.partition(".")[0] for cls in type(model).__mro__}
-    return next((library for library in _LIBRARIES if library in homes), None)

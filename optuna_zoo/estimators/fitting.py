@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from numbers import Integral
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import StratifiedKFold
@@ -14,7 +15,9 @@ from sklearn.utils.validation import has_fit_parameter
 from optuna_zoo._types import Estimator, Params
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.splits import Split
-from optuna_zoo.estimators.protocol import fresh, is_estimator, weight_arguments
+from optuna_zoo.estimators.booster_settings import restate_for_boosters
+from optuna_zoo.estimators.protocol import fresh, is_estimator, parts_of
+from optuna_zoo.estimators.requests import needs_routing, requested_weights, splits_by_groups
 
 CALIBRATION_FOLDS = 3
 _USUAL_FOLDS = 5  # What scikit-learn makes of `cv=None`.
@@ -22,7 +25,9 @@ _USUAL_FOLDS = 5  # What scikit-learn makes of `cv=None`.
 
 def fit_arguments(model: Estimator, train: Prepared) -> Params:
     """The keywords of `model.fit`: weights, the user's fit parameters, and what ties the rows together."""
-    arguments: Params = {**weight_arguments(model, train.weights), **train.fit_params}
+    arguments: Params = {**requested_weights(model, train.weights), **train.fit_params}
+    if train.inner.groups is not None and any(map(splits_by_groups, parts_of(model))):
+        arguments["groups"] = train.inner.groups
     ties = {"groups": train.inner.groups, "time": train.inner.order}
     for prefix, part in _parts(model):
         if getattr(type(part), "splits_inside", False) and has_fit_parameter(part, "time"):
@@ -38,7 +43,10 @@ def fit_plainly(model: Estimator, train: Prepared) -> None:
         folds = train.inner.partition(len(train.y), count or _USUAL_FOLDS)
         if len(folds) > 1 and (not is_classifier(model) or _keep_every_class(folds, train.y)):
             part.set_params(cv=folds)
-    model.fit(train.X, train.y, **fit_arguments(model, train))
+    restate_for_boosters(model, train)
+    arguments = fit_arguments(model, train)
+    with config_context(enable_metadata_routing=bool(arguments) and needs_routing(model)):
+        model.fit(train.X, train.y, **arguments)
     for part, count in counts:
         part.set_params(cv=count)
 
@@ -53,7 +61,12 @@ def fit_calibrated(model: Estimator, train: Prepared) -> CalibratedClassifierCV:
     if train.inner.independent or not _keep_every_class(folds, train.y) or (forward and held_classes < 2):
         folds, forward = StratifiedKFold(CALIBRATION_FOLDS, shuffle=True, random_state=0), False
     calibrated = CalibratedClassifierCV(model, cv=folds, ensemble=forward)
-    calibrated.fit(train.X, train.y, **fit_arguments(model, train) | {"sample_weight": train.weights})
+    arguments = fit_arguments(model, train)
+    is_routed = bool(arguments) and needs_routing(model)
+    with config_context(enable_metadata_routing=is_routed):
+        calibrated.fit(
+            train.X, train.y, **({} if is_routed else {"sample_weight": train.weights}) | arguments
+        )
     if forward:  # The scale came from a model that had not seen the latest rows.
         fit_plainly(whole := fresh(model), train)
         calibrated.calibrated_classifiers_[0].estimator = whole

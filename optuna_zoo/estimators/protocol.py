@@ -24,6 +24,17 @@ def is_estimator(value: object) -> TypeGuard[Estimator]:
     return hasattr(value, "get_params") and not isinstance(value, type)
 
 
+def parts_of(model: Estimator) -> list[Estimator]:
+    """The model, and every estimator inside it."""
+    return list(filter(is_estimator, [model, *model.get_params().values()]))
+
+
+def library_of(model: Estimator) -> str | None:
+    """The boosting library that the model's class comes from or is derived from, if any."""
+    homes = {cls.__module__.partition(".")[0] for cls in type(model).__mro__}
+    return next((library for library in ("lightgbm", "xgboost", "catboost") if library in homes), None)
+
+
 def fresh(model: Estimator) -> Estimator:
     """An unfitted copy. `clone` refuses CatBoost models that have a list among their parameters."""
     if isinstance(model, BaseEstimator):

@@ -145,6 +145,7 @@ class Evaluator:
         """The score on the rows that `test_size` set aside."""
         task = self.problem.task
         if self.steps.score is not None:
+            estimator = task.with_offsets(estimator, task.plan.test_rows)
             return float(self.steps.score(estimator, *task.test_rows()))
         return task.test_score(task.scoring, estimator)
 

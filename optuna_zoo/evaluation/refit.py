@@ -12,6 +12,7 @@ from optuna_zoo._quiet import no_warnings
 from optuna_zoo._threads import joblib_threads, native_threads
 from optuna_zoo._types import Params
 from optuna_zoo.data.dataset import plainest
+from optuna_zoo.data.table import take
 from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.evaluation.evaluator import Evaluator
 from optuna_zoo.evaluation.trial import TrialSpec
@@ -90,7 +91,8 @@ def _train_score(evaluator: Evaluator, fitted: Fitted) -> float | None:
     task = evaluator.problem.task
     if not (task.scoring.is_stock and task.scores_training_rows) or evaluator.steps.score:
         return None
-    rows = task.data.part(task.planner.at_most(task.labelled(fitted.rows), _SCORED_ROWS))
+    sample = task.planner.at_most(task.labelled(fitted.rows), _SCORED_ROWS)
+    rows, estimator = task.data.part(sample), task.with_offsets(fitted.estimator, sample)
     with contextlib.suppress(ValueError):  # The score may be undefined on a sample.
-        return task.scoring.score_new_rows(fitted.estimator, rows.X, plainest(rows.y), rows.weights)
+        return task.scoring.score_new_rows(estimator, rows.X, plainest(rows.y), take(task.weights, sample))
     return None

@@ -59,8 +59,9 @@ class Scorecard:
         return self._report is not None
 
     def add(self, fit: FoldFit, keeps_answers: bool) -> None:
-        task, fold, estimator = self._task, fit.fold, self._ready(fit.estimator, fit.fold)
+        task, fold, model = self._task, fit.fold, self._ready(fit.estimator, fit.fold)
         number, main = len(self.seconds), task.scoring
+        estimator = task.with_offsets(model, self._splits[number][1])
         params = task.data.score_params_of(self._splits[number][1])
         with _answering_once(estimator, fold.X):
             start = time.monotonic()
@@ -76,11 +77,12 @@ class Scorecard:
         for name, goal in self._others.items():
             self._measures[name].append(measure(goal, estimator, fold, fit.seconds, params))
         if task.options.return_train_score:
-            self._score_training_rows(estimator, task.labelled(self._splits[number][0]))
+            self._score_training_rows(model, task.labelled(self._splits[number][0]))
 
     def _score_training_rows(self, estimator: PreparedModel, rows: np.ndarray) -> None:
         task, data = self._task, self._task.data
-        given = (take(data.X, rows), data.y[rows], take(data.weights, rows), data.score_params_of(rows))
+        estimator = task.with_offsets(estimator, rows)
+        given = (take(data.X, rows), data.y[rows], take(task.weights, rows), data.score_params_of(rows))
         for name, goal in ({task.scoring.name: task.scoring} | self._others).items():
             if not is_cost(goal):
                 self.train_scores.setdefault(name, []).append(goal.alone(estimator, *given))

@@ -9,6 +9,7 @@ import numpy as np
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams, Table
 from optuna_zoo.data.features import Preparation
+from optuna_zoo.families._known import KnownSettings
 from optuna_zoo.families._losses import QUANTILES, LossNames
 from optuna_zoo.families._portfolio import Portfolio
 from optuna_zoo.families._profile import DataProfile
@@ -44,6 +45,8 @@ class Family:
         seed: The parameter that seeds the model.
         needs: For a parameter that does nothing or fails by itself, the values that make it work.
         loss_names: How the regressor spells the losses that it has.
+        safe_for_any_loss: If this is set, the loss follows the score only under these settings.
+        starts_from_one: Its gamma and Tweedie losses start from a prediction of 1, in any unit.
         portfolio: The first trials, by the fewest training rows that they are for.
 
     Examples:
@@ -76,6 +79,8 @@ class Family:
     seed = "random_state"
     needs: Mapping[str, ReadOnlyParams] = {}
     loss_names: LossNames | None = None
+    safe_for_any_loss: KnownSettings | None = None
+    starts_from_one = False
     portfolio: Portfolio = {}
 
     def space(self, data: DataProfile) -> Space:
@@ -114,12 +119,18 @@ class Family:
 
     def loss_params(self, loss: Loss, model: Estimator, given: ReadOnlyParams) -> Params:
         """What makes `model` train on `loss`. Nothing if it lacks that loss, or the user chose one."""
-        names = self.loss_names
+        names, safe = self.loss_names, self.safe_for_any_loss
+        if safe is not None and not safe.cover(given):
+            return {}
         if names is None or names.parameter in given or names.parameter not in self.parameter_names(model):
             return {}
         if loss.name in QUANTILES and {"monotone_constraints", "monotonic_cst"} & given.keys():
             return {}  # Resetting the leaves would break the constraints.
         return names.params(loss)
+
+    def allows_target_scaling(self, fit_params: ReadOnlyParams) -> bool:
+        """Whether none of these arguments of `fit` can be in the target's unit, as an offset is."""
+        return (self.safe_for_any_loss or KnownSettings("")).cover(fit_params)
 
     def losses_of(self, model: Estimator, given: ReadOnlyParams) -> list[Loss]:
         """What a regressor trains on, for each of its outputs. Empty for the default, or a loss not known."""

@@ -1,11 +1,16 @@
 """What the families of XGBoost, LightGBM and CatBoost share."""
 
 import math
+from functools import partial
 
+from optuna_zoo._types import Estimator
+from optuna_zoo.data.eval_sets import has_eval_set
 from optuna_zoo.families._base import Family
+from optuna_zoo.families._known import KnownSettings
 from optuna_zoo.families._losses import DEVIANCES, QUANTILES
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.scoring.metric import Loss
+from optuna_zoo.space import Int
 from optuna_zoo.space.tree import Node
 from optuna_zoo.training import Trainer
 from optuna_zoo.training.boosting import BoostingTrainer
@@ -15,11 +20,13 @@ _FEWEST_COLUMNS = 3
 
 
 class BoostingFamily(Family):
-    """Early stopping chooses the rounds, unless the user or the space sets them.
+    """Early stopping chooses the rounds, unless the user sets them or has a setting that is not known.
 
     Attributes:
         rounds: The parameter that counts rounds.
-        patience: The library's own early-stopping parameter, which needs validation rows at `fit`.
+        patience: The library's own parameters that ask for early stopping, which needs validation rows.
+        safe_in_our_loop: Under these settings a model's first k rounds are the model that k rounds would have
+            given, and the loss that its library reports is the one that it trains on.
     """
 
     booster: type[BoostingTrainer]
@@ -27,7 +34,8 @@ class BoostingFamily(Family):
     default_rounds, max_rounds = 100, 2000
     fit_growth = 1.0
     cheap_work = 3e7  # A fit can be stopped between rounds, so only one round has to be brief.
-    patience: str | None = None
+    patience: tuple[str, ...] = ()
+    safe_in_our_loop: KnownSettings
 
     def first_rate(self, data: DataProfile) -> float:
         """High, to search quickly, and higher on large tables, which bear more rounds."""
@@ -55,20 +63,31 @@ class BoostingFamily(Family):
 
     def stops_early(self, data: DataProfile) -> bool:
         """Inside another estimator than a pipeline, a booster cannot be handed validation rows."""
-        return data.path is not None and self.can_be_cut(data)
+        return data.path is not None and self._is_known(data)
 
-    def can_be_cut(self, data: DataProfile) -> bool:
-        """Whether a model's first k rounds are the model that k rounds would have given."""
-        return True
+    def searched_rounds(self, data: DataProfile, low: int, high: int) -> dict[str, Node]:
+        """The space's entry for the rounds, where early stopping does not choose them."""
+        if self.stops_early(data):
+            return {}
+        high = self._cap(data) or high
+        return {self.rounds: Int(max(1, min(low, high // 2)), high, log=True)}
+
+    def has_librarys_fit(self, model: Estimator) -> bool:
+        """Whether it is a booster whose `fit` no subclass has changed."""
+        return type(model).fit.__module__.partition(".")[0] in self.libraries
+
+    def validates_itself(self, data: DataProfile) -> bool:
+        """Whether the library has validation rows of its own to stop on."""
+        return has_eval_set(data.arguments)
 
     def trainer(self, data: DataProfile) -> Trainer:
         """A user who asked for early stopping gets it on our folds, with their rounds as its cap."""
-        trainer = self.booster(
-            self.owns, data.spelled(self.rounds), data.spelled("learning_rate"), self.default_rounds
-        )
+        is_known = partial(self._has_known_settings, self._is_known(data))
+        names = data.spelled(self.rounds), data.spelled("learning_rate")
+        trainer = self.booster(self.owns, is_known, *names, self.default_rounds)
+        if patience := self._patience(data):
+            trainer.patience, trainer.cap = data.spelled(patience), self._cap(data)
         given = data.given.get(self.rounds)
-        if self.patience and data.given.get(self.patience) is not None:
-            trainer.patience = data.spelled(self.patience)
         if not self.stops_early(data) or isinstance(given, Node):
             return trainer
         if trainer.patience:
@@ -76,3 +95,21 @@ class BoostingFamily(Family):
         elif given is None and not data.own_space:
             trainer.max_rounds, trainer.untuned_rounds = self.max_rounds, self.default_rounds
         return trainer
+
+    def _is_known(self, data: DataProfile) -> bool:
+        return self.safe_in_our_loop.cover(data.arguments) and self.has_librarys_fit(data.model)
+
+    def _has_known_settings(self, search_is_known: bool, model: Estimator) -> bool:
+        """A first trial or an overridden `build` can bring settings that the search as a whole lacks."""
+        if not (search_is_known and self.has_librarys_fit(model)):
+            return False
+        return self.safe_in_our_loop.cover({self.aliases.get(k, k): v for k, v in self.moved(model).items()})
+
+    def _patience(self, data: DataProfile) -> str | None:
+        """The parameter by which the user asked for early stopping, if the library has no rows for it."""
+        asked = (name for name in self.patience if data.given.get(name) not in (None, False))
+        return None if self.validates_itself(data) else next(asked, None)
+
+    def _cap(self, data: DataProfile) -> int | None:
+        rounds = data.given.get(self.rounds)
+        return rounds if self._patience(data) and isinstance(rounds, int) else None

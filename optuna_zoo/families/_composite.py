@@ -14,6 +14,7 @@ from optuna_zoo._types import Estimator, Params, ReadOnlyParams, Table
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.estimators.cleaning import WithoutOutliers
 from optuna_zoo.estimators.protocol import fresh, is_estimator
+from optuna_zoo.estimators.requests import needs_routing
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._flow import reaching
 from optuna_zoo.families._profile import DataProfile
@@ -120,7 +121,7 @@ class Composite(Family):
         if self._final is not None:
             last = self._final.family
             self.name, self.score_name = last.name, last.score_name
-            self.semi_supervised = last.semi_supervised
+            self.semi_supervised, self.starts_from_one = last.semi_supervised, last.starts_from_one
 
     def loss_params(self, loss: Loss, model: Estimator, given: ReadOnlyParams) -> Params:
         """Only a pipeline's last step is sure to predict the target itself."""
@@ -156,11 +157,13 @@ class Composite(Family):
             for part in (part for part in self._parts if part.suits(data)):
                 earlier = steps[: steps.index(part.name)] if steps else []
                 reached = type(model) is Pipeline and part.name == steps[-1] and not part.optional
+                reached &= not needs_routing(model)
                 own = replace(
                     data,
                     model=part.family.complete(fresh(part.model)),
                     given=(part.family.moved(part.model) if part.optional else {})
                     | _inside(part.name, data.given),
+                    arguments=_inside(part.name, data.arguments),
                     nested=True,
                     path=f"{data.path}{part.name}__" if reached and data.path is not None else None,
                     scalable=False,

@@ -40,7 +40,7 @@ class LossNames:
 
     def losses(self, params: ReadOnlyParams) -> list[Loss]:
         """What a model with `params` trains on: a loss for each output, or none if it is not known."""
-        value = params.get(self.parameter)
+        value = str(params.get(self.parameter)).lower()  # LightGBM reads it in any case.
         name = next((name for name, values in self.values.items() if value in values.split()), None)
         if name is None:
             return []

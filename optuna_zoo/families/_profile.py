@@ -25,6 +25,7 @@ class DataProfile:
     Attributes:
         model: The user's estimator.
         given: What the user fixed, as values, or asked to search, as nodes.
+        arguments: What `given` holds for the model itself, with the user's arguments for its `fit`.
         n_rows: The distinct training rows of the smallest fold.
         class_sizes: For each fold, the training rows of each class in it. Empty for regression.
         independent: Rows have no groups, order or repeats, so a model may validate on a random part.
@@ -56,6 +57,7 @@ class DataProfile:
     task: TaskName
     model: Estimator
     given: ReadOnlyParams
+    arguments: ReadOnlyParams
     n_rows: int
     class_sizes: list[np.ndarray]
     independent: bool

@@ -7,6 +7,7 @@ from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import declared_defaults, for_each, spellings
 from optuna_zoo.families._boosting import BoostingFamily
+from optuna_zoo.families._known import KnownSettings, one_of
 from optuna_zoo.families._losses import QUANTILES, power_of, tweedie
 from optuna_zoo.families._portfolio import learned
 from optuna_zoo.families._profile import DataProfile
@@ -15,7 +16,6 @@ from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 from optuna_zoo.space.edit import possible_values
 from optuna_zoo.space.tree import Node
-from optuna_zoo.training import Trainer
 from optuna_zoo.training.catboost import CatBoostTrainer
 
 # A parameter that CatBoost refuses outside these branches.
@@ -28,8 +28,18 @@ _ONLY_WITH = {
     "approx_on_full_history": ("boosting_type", ("Ordered",)),
     "sampling_frequency": ("grow_policy", ("SymmetricTree", "Depthwise")),
 }
-# Each asks for early stopping, on validation rows that a plain `fit` lacks.
-_STOPPING = ("use_best_model", "early_stopping_rounds", "od_wait", "od_pval", "od_type")
+_ALWAYS_SAFE = (
+    "iterations learning_rate depth l2_leaf_reg random_strength bootstrap_type subsample mvs_reg "
+    "bagging_temperature grow_policy min_data_in_leaf max_leaves border_count feature_border_type rsm "
+    "nan_mode one_hot_max_size max_ctr_complexity ctr_target_border_count cat_features text_features "
+    "embedding_features ignored_features feature_weights has_time leaf_estimation_iterations boosting_type "
+    "use_best_model early_stopping_rounds od_wait od_pval od_type random_seed thread_count used_ram_limit "
+    "logging_level verbose silent allow_writing_files allow_const_label train_dir"
+)
+_LOSSES = one_of(
+    "RMSE MultiRMSE RMSEWithUncertainty MAE MAPE Quantile MultiQuantile Expectile Huber LogCosh Lq Poisson "
+    "Tweedie Logloss CrossEntropy MultiClass MultiClassOneVsAll"
+)
 _TAKE_CLASS_WEIGHTS = ("Logloss", "MultiClass", "MultiClassOneVsAll")
 _NEARLY_GAMMA = 1.99  # CatBoost has no gamma loss, and wants a Tweedie power below 2.
 # Its Poisson loss starts from a mean of 1 and overshoots. Each halving of that first move uses up a step,
@@ -46,6 +56,19 @@ class CatBoost(BoostingFamily):
     rounds, max_rounds, threads, seed = "iterations", 1000, "thread_count", "random_seed"
     default_rounds, cheap_work = 1000, 4e6
     target_units = ("loss_function",)
+    patience = ("use_best_model", "early_stopping_rounds", "od_wait", "od_pval", "od_type")
+    # Monotone constraints are missing here, since they shrink the earlier trees at each round.
+    safe_in_our_loop = KnownSettings(
+        f"{_ALWAYS_SAFE} class_weights auto_class_weights scale_pos_weight leaf_estimation_method "
+        "boost_from_average score_function",
+        {
+            "loss_function": lambda loss: isinstance(loss, str) and _LOSSES(loss.partition(":")[0]),
+            "eval_metric": lambda metric: isinstance(metric, str) and ":" not in metric,
+            "task_type": one_of("CPU"),  # Callbacks do not run on a GPU.
+        },
+    )
+    safe_for_any_loss = KnownSettings(f"{_ALWAYS_SAFE} monotone_constraints task_type devices metric_period")
+    starts_from_one = True
     needs = {
         **for_each("subsample mvs_reg", {"bootstrap_type": "MVS"}),
         "bagging_temperature": {"bootstrap_type": "Bayesian"},
@@ -71,16 +94,23 @@ class CatBoost(BoostingFamily):
     def space(self, data: DataProfile) -> Space:
         leaf = Int(1, data.rows_over(10, 2, 200), log=True)
         share = Space(subsample=Float(0.5, 1.0))
+        bootstraps = {
+            "MVS": share,
+            "Bernoulli": share,
+            "Bayesian": Space(bagging_temperature=Float(0.0, 2.0)),
+        }
+        boosting_types = ["Plain", "Ordered"]
+        on_gpu = "GPU" in possible_values(data.given.get("task_type"))
+        if on_gpu and (data.n_classes > 2 or "Multi" in str(data.given.get("loss_function"))):
+            del bootstraps["MVS"], boosting_types[1]  # A GPU has neither for several outputs.
         nodes: dict[str, Node] = {
             "learning_rate": Float(0.03, 0.3, log=True),
             "l2_leaf_reg": Float(0.01, 30.0, log=True),
             "random_strength": Float(0.1, 10.0, log=True),
-            "bootstrap_type": Choice(
-                {"MVS": share, "Bernoulli": share, "Bayesian": Space(bagging_temperature=Float(0.0, 2.0))}
-            ),
+            "bootstrap_type": Choice(bootstraps),
             "grow_policy": Choice(
                 {
-                    "SymmetricTree": Space(depth=Int(2, 8), boosting_type=Choice(["Plain", "Ordered"])),
+                    "SymmetricTree": Space(depth=Int(2, 8), boosting_type=Choice(boosting_types)),
                     "Depthwise": Space(depth=Int(2, 8), min_data_in_leaf=leaf),
                     "Lossguide": Space(
                         max_leaves=Int(4, 64, log=True), min_data_in_leaf=leaf, depth=Fixed(10)
@@ -91,15 +121,14 @@ class CatBoost(BoostingFamily):
             "leaf_estimation_iterations": Fixed(_leaf_steps(data)),
             "border_count": Int(32, 254, log=True),
         }
-        if data.given.get("task_type") != "GPU":
+        if not on_gpu:
             nodes["rsm"] = Float(0.1, 1.0, log=True)
         if data.categorical:
             nodes["one_hot_max_size"] = Int(2, 64, log=True)
             nodes["max_ctr_complexity"] = Int(1, 4)
             if not data.classification:
                 nodes["ctr_target_border_count"] = Int(1, 4)
-        if not self.stops_early(data):
-            nodes["iterations"] = Int(100, 1000, log=True)
+        nodes |= self.searched_rounds(data, 100, 1000)
         weighs = data.given.get("loss_function", "Logloss") in _TAKE_CLASS_WEIGHTS
         if data.reweigh and weighs and not {"class_weights", "scale_pos_weight"} & set(data.given):
             nodes["auto_class_weights"] = Choice(["None", "SqrtBalanced", "Balanced"])
@@ -130,7 +159,9 @@ class CatBoost(BoostingFamily):
         return all(params.get(choice, options[0]) in options for choice, options in needs)
 
     def loss_params(self, loss: Loss, model: Estimator, given: ReadOnlyParams) -> Params:
-        if "loss_function" in given or (loss.name in QUANTILES and "monotone_constraints" in given):
+        if not self.safe_for_any_loss.cover(given) or (
+            loss.name in QUANTILES and "monotone_constraints" in given
+        ):
             return {}
         if loss.name in QUANTILES:
             return {"loss_function": "MAE" if loss.name == "absolute" else f"Quantile:alpha={loss.parameter}"}
@@ -153,18 +184,8 @@ class CatBoost(BoostingFamily):
     def predicts_variance(self, given: ReadOnlyParams) -> bool:
         return given.get("loss_function") == "RMSEWithUncertainty"
 
-    def trainer(self, data: DataProfile) -> Trainer:
-        """With `eval_fraction`, CatBoost holds out its own rows, and its stopping is left to it."""
-        trainer = super().trainer(data)
-        asked = [name for name in _STOPPING if data.given.get(name)]
-        if asked and not data.given.get("eval_fraction"):
-            assert isinstance(trainer, CatBoostTrainer)
-            trainer.patience = data.spelled(asked[0])
-            rounds = data.given.get(self.rounds, self.max_rounds)
-            if self.stops_early(data) and isinstance(rounds, int):
-                trainer.max_rounds = rounds
-                trainer.untuned_rounds = None
-        return trainer
+    def validates_itself(self, data: DataProfile) -> bool:
+        return super().validates_itself(data) or bool(data.given.get("eval_fraction"))
 
     def defaults(self, data: DataProfile) -> Params:
         # Not l2_leaf_reg: setting it, even to its default, switches the automatic learning rate off.
@@ -189,20 +210,16 @@ class CatBoost(BoostingFamily):
         categories = {"cat_features": tuple(data.categorical)} if data.categorical else {}
         is_poisson = data.given.get("loss_function") == "Poisson"
         steps = {"leaf_estimation_iterations": _leaf_steps(data)} if is_poisson else {}
-        return {"logging_level": "Silent", "allow_writing_files": False, **categories, **steps}
+        quiet = {"logging_level": "Silent", "allow_writing_files": False}
+        # A fold may train on one value alone.
+        constant = {} if data.classification else {"allow_const_label": True}
+        return quiet | constant | categories | steps
 
     def parameter_names(self, model: Estimator) -> set[str]:
         return set(declared_defaults(type(model)))
 
     def fitted_params(self, model: Estimator) -> Params:
         return {**model.get_all_params(), **model.get_params()}
-
-    def can_be_cut(self, data: DataProfile) -> bool:
-        # Callbacks do not run on a GPU, and the other settings rescale earlier trees at each round.
-        shrinks = {"monotone_constraints", "model_shrink_rate", "langevin", "posterior_sampling"}
-        barred = (shrinks | {"eval_fraction"}) & set(data.given)  # This last excludes our validation rows.
-        own_loss = isinstance(data.given.get("loss_function", ""), str)
-        return data.given.get("task_type") != "GPU" and own_loss and not barred
 
 
 def _leaf_steps(data: DataProfile) -> int:

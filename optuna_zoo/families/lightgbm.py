@@ -9,14 +9,31 @@ from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import declared_defaults, for_each, spellings
 from optuna_zoo.families._boosting import BoostingFamily
-from optuna_zoo.families._losses import QUANTILES, LossNames
+from optuna_zoo.families._known import KnownSettings, between, one_of
+from optuna_zoo.families._losses import LossNames
 from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
-from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 from optuna_zoo.space.tree import Node
 from optuna_zoo.training.lightgbm import LightGBMTrainer
+
+_ALWAYS_SAFE = (
+    "n_estimators learning_rate num_leaves max_depth min_child_samples min_child_weight min_split_gain "
+    "subsample subsample_freq colsample_bytree feature_fraction_bynode reg_alpha reg_lambda extra_trees "
+    "data_sample_strategy top_rate other_rate path_smooth cat_smooth cat_l2 max_cat_to_onehot "
+    "max_cat_threshold min_data_per_group categorical_feature feature_name max_bin max_bin_by_feature "
+    "min_data_in_bin subsample_for_bin feature_pre_filter use_missing zero_as_missing monotone_constraints "
+    "monotone_constraints_method monotone_penalty interaction_constraints feature_contri metric "
+    "early_stopping_round first_metric_only random_state bagging_seed feature_fraction_seed extra_seed "
+    "data_random_seed deterministic force_col_wise force_row_wise n_jobs device_type verbosity "
+    "importance_type"
+)
+_OBJECTIVES = (
+    "regression regression_l2 l2 mean_squared_error mse l2_root root_mean_squared_error rmse regression_l1 "
+    "l1 mean_absolute_error mae huber fair poisson quantile mape gamma tweedie binary multiclass softmax "
+    "multiclassova cross_entropy"
+)
 
 
 class LightGBM(BoostingFamily):
@@ -25,7 +42,20 @@ class LightGBM(BoostingFamily):
     estimators = {"classification": "lightgbm.LGBMClassifier", "regression": "lightgbm.LGBMRegressor"}
     preparation = Preparation(encoding="native", scale=False, encode_labels=True)
     booster = LightGBMTrainer
-    rounds, patience, threads = "n_estimators", "early_stopping_round", "n_jobs"
+    rounds, patience, threads = "n_estimators", ("early_stopping_round",), "n_jobs"
+    safe_in_our_loop = KnownSettings(
+        f"{_ALWAYS_SAFE} alpha fair_c max_delta_step poisson_max_delta_step boost_from_average num_class "
+        "class_weight is_unbalance scale_pos_weight pos_bagging_fraction neg_bagging_fraction linear_tree "
+        "linear_lambda",
+        {
+            "boosting_type": one_of("gbdt goss"),
+            "objective": one_of(_OBJECTIVES),
+            "tweedie_variance_power": between(1, 2),
+        },
+    )
+    safe_for_any_loss = KnownSettings(
+        f"{_ALWAYS_SAFE} drop_rate skip_drop max_drop", {"boosting_type": one_of("gbdt goss dart")}
+    )
     target_units = ("objective", "reg_alpha", "min_split_gain", "max_delta_step")
     loss_names = LossNames(
         "objective",
@@ -101,8 +131,7 @@ class LightGBM(BoostingFamily):
             nodes["cat_l2"] = Float(0.01 * hessian, 30 * hessian, log=True)
             nodes["max_cat_to_onehot"] = Int(4, 100, log=True)
             nodes["min_data_per_group"] = Int(5, 200, log=True)
-        if not self.stops_early(data):
-            nodes["n_estimators"] = Int(30, 500, log=True)
+        nodes |= self.searched_rounds(data, 30, 500)
         if not {"is_unbalance", "scale_pos_weight"} & set(data.given):
             nodes |= data.class_weight()
         return Space(nodes)
@@ -121,11 +150,6 @@ class LightGBM(BoostingFamily):
             bags = params.get("subsample", 1.0) != 1.0 or params.get("subsample_freq", 0) != 0
             return not bags and boosting != "rf"
         return strategy is None or not (boosting == "goss" or "top_rate" in params or "other_rate" in params)
-
-    def loss_params(self, loss: Loss, model: Estimator, given: ReadOnlyParams) -> Params:
-        if loss.name in QUANTILES and given.get("linear_tree"):
-            return {}
-        return super().loss_params(loss, model, given)
 
     def defaults(self, data: DataProfile) -> Params:
         return {
@@ -148,10 +172,6 @@ class LightGBM(BoostingFamily):
 
     def parameter_names(self, model: Estimator) -> set[str]:
         return {*declared_defaults(type(model)), *self.aliases, *self.aliases.values(), *_native_names()}
-
-    def can_be_cut(self, data: DataProfile) -> bool:
-        custom_loss = callable(data.given.get("objective"))
-        return not custom_loss and data.given.get("boosting_type", "gbdt") in ("gbdt", "goss")
 
 
 @functools.cache

@@ -6,7 +6,8 @@ from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import declared_defaults, for_each, spellings
 from optuna_zoo.families._boosting import BoostingFamily
-from optuna_zoo.families._losses import QUANTILES, LossNames
+from optuna_zoo.families._known import KnownSettings, between, one_of
+from optuna_zoo.families._losses import LossNames
 from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
@@ -22,6 +23,17 @@ _KEYWORDS = (
     "quantile_alpha updater feature_selector top_k num_class disable_default_eval_metric "
     "refresh_leaf process_type max_cached_hist_node seed_per_iteration"
 )
+_ALWAYS_SAFE = (
+    "n_estimators learning_rate grow_policy max_depth max_leaves min_child_weight subsample "
+    "colsample_bytree colsample_bylevel colsample_bynode reg_lambda reg_alpha gamma max_bin "
+    "max_cat_to_onehot max_cat_threshold enable_categorical feature_types feature_weights missing "
+    "monotone_constraints interaction_constraints early_stopping_rounds eval_metric random_state n_jobs "
+    "device verbosity verbose validate_parameters importance_type use_label_encoder"
+)
+_OBJECTIVES = (
+    "reg:squarederror reg:squaredlogerror reg:logistic reg:pseudohubererror reg:absoluteerror "
+    "reg:quantileerror count:poisson reg:gamma reg:tweedie binary:logistic multi:softprob multi:softmax"
+)
 
 
 class XGBoost(BoostingFamily):
@@ -30,7 +42,20 @@ class XGBoost(BoostingFamily):
     estimators = {"classification": "xgboost.XGBClassifier", "regression": "xgboost.XGBRegressor"}
     preparation = Preparation(encoding="native", scale=False, encode_labels=True)
     booster = XGBoostTrainer
-    rounds, patience, threads = "n_estimators", "early_stopping_rounds", "n_jobs"
+    rounds, patience, threads = "n_estimators", ("early_stopping_rounds",), "n_jobs"
+    safe_in_our_loop = KnownSettings(
+        f"{_ALWAYS_SAFE} tree_method base_score max_delta_step scale_pos_weight quantile_alpha huber_slope "
+        "num_class",
+        {
+            "booster": one_of("gbtree"),
+            "objective": one_of(_OBJECTIVES),
+            "tweedie_variance_power": between(1, 2),  # At 1, the loss that it reports is not finite.
+        },
+    )
+    safe_for_any_loss = KnownSettings(
+        f"{_ALWAYS_SAFE} rate_drop skip_drop one_drop",
+        {"booster": one_of("gbtree dart"), "tree_method": one_of("auto hist approx")},
+    )
     target_units = ("objective", "reg_alpha", "gamma", "base_score", "max_delta_step")
     loss_names = LossNames(
         "objective",
@@ -94,8 +119,8 @@ class XGBoost(BoostingFamily):
             nodes.pop("colsample_bynode", None)
         if _is_forest(data.model):
             del nodes["learning_rate"]
-        elif not self.stops_early(data):
-            nodes["n_estimators"] = Int(30, 500, log=True)
+        else:
+            nodes |= self.searched_rounds(data, 30, 500)
         if data.reweigh and data.n_classes == 2:
             negative, positive = max(data.class_sizes, key=len)
             nodes["scale_pos_weight"] = Float(*sorted([1.0, negative / positive]), log=True)
@@ -118,10 +143,7 @@ class XGBoost(BoostingFamily):
         return not (_may_be_exact(params) and params.get("grow_policy") == "lossguide")
 
     def loss_params(self, loss: Loss, model: Estimator, given: ReadOnlyParams) -> Params:
-        cannot_reset = "gblinear" in possible_values(given.get("booster")) or _may_be_exact(given)
-        if (loss.name in QUANTILES and cannot_reset) or _is_forest(model):
-            return {}
-        return super().loss_params(loss, model, given)
+        return {} if _is_forest(model) else super().loss_params(loss, model, given)
 
     def defaults(self, data: DataProfile) -> Params:
         if data.given.get("booster") == "gblinear":
@@ -149,9 +171,9 @@ class XGBoost(BoostingFamily):
     def parameter_names(self, model: Estimator) -> set[str]:
         return {*declared_defaults(type(model)), *self.aliases, *_KEYWORDS.split()}
 
-    def can_be_cut(self, data: DataProfile) -> bool:
-        plain = data.given.get("booster", "gbtree") == "gbtree" and not _is_forest(data.model)
-        return plain and not callable(data.given.get("objective"))
+    def has_librarys_fit(self, model: Estimator) -> bool:
+        """A forest grows all its trees in one round."""
+        return super().has_librarys_fit(model) and not _is_forest(model)
 
 
 def _may_be_exact(params: ReadOnlyParams) -> bool:

@@ -11,7 +11,7 @@ from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.estimators.column_settings import follow_columns
 from optuna_zoo.estimators.prepared import PreparedModel
-from optuna_zoo.estimators.protocol import weight_arguments
+from optuna_zoo.estimators.requests import requested_weights
 from optuna_zoo.families import SCALER, DataProfile
 from optuna_zoo.problem.builder import Builder
 from optuna_zoo.problem.losses import following
@@ -44,13 +44,13 @@ class Candidate:
 
     def __init__(self, label: str, spec: ModelSpec, task: Task, shared: SharedWork) -> None:
         declared = [*spec.declared_categories, *declared_in(task.data.fit_params)]
-        spec = replace(spec, declared_categories=declared)
+        spec = replace(spec, declared_categories=declared, fit_params=task.data.fit_params)
         spec = following(spec, task.goals.scorings, task.data.y)
         self.label = label
         self.spec = spec
         self.family = spec.family
         self._task = task
-        weight_arguments(spec.model, task.data.weights)
+        requested_weights(spec.model, task.data.weights)
         if sparse.issparse(task.data.X) and not spec.family.takes_sparse:
             raise ValueError(
                 f"{spec.family.name} takes no sparse data. Pass X.toarray(), or choose another family."
@@ -90,6 +90,7 @@ class Candidate:
             task=task.name,
             model=spec.model,
             given=spec.given,
+            arguments=spec.arguments,
             n_rows=int(min(*n_rows, task.training_bound(spec), task.learned_bound(spec))),
             class_sizes=sizes,
             independent=data.inner.independent and not plan.ordered and not repeats,

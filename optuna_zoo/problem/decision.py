@@ -104,7 +104,8 @@ class Decision:
         cut, data = scoring.cut, self._data
         if cut is None or not oof:
             return None
-        every = Answers(data.y, data.y, data.weights, data.X, data.score_params)
+        weights = data.score_params.get("sample_weight", data.weights) if scoring.is_weighted else None
+        every = Answers(data.y, data.y, weights, data.X, data.score_params)
         share = cut.best([replace(every.part(rows), output=shares[:, self._place]) for rows, shares in oof])
         return share if hasattr(blend, "predict_proba") else 2 * share - 1
 

@@ -8,9 +8,11 @@ from sklearn.metrics import make_scorer, mean_pinball_loss, mean_tweedie_devianc
 
 from optuna_zoo._types import Estimator, TargetCoder
 from optuna_zoo.data.dataset import Dataset
+from optuna_zoo.data.splits import Split
 from optuna_zoo.data.target import TargetScaler
-from optuna_zoo.estimators.adjusted_target import AdjustedTarget, shift_predictions
+from optuna_zoo.estimators.adjusted_target import AdjustedTarget, UnitMean, shift_predictions
 from optuna_zoo.families._losses import DEVIANCES, power_of, quantile_of
+from optuna_zoo.problem.booster_objectives import offset_keys
 from optuna_zoo.problem.decision import OutOfFold
 from optuna_zoo.problem.spec import ModelSpec
 from optuna_zoo.scoring.metric import Loss
@@ -56,11 +58,23 @@ def adjusted(target: TargetCoder, spec: ModelSpec, scorings: Sequence[Scoring]) 
     """The preparation of the target, such that the scores can judge whatever the model predicts."""
     if spec.task != "regression":
         return target
-    output, floor = _output(spec, scorings[0]), _floor(spec, scorings)
+    if spec.family.starts_from_one and spec.followed and power_of(spec.losses[0]) > 1:
+        target = UnitMean()
+    output = _output(spec, scorings[0])
+    floor = None if offset_keys(spec) else _floor(spec, scorings)  # A floor would be for the sum.
     if output is None and floor is None:
         return target
     assert isinstance(target, TargetScaler)
     return AdjustedTarget(target, output=output, floor=floor)
+
+
+def learnable_splits(splits: list[Split], y: np.ndarray, scorings: Sequence[Scoring]) -> list[Split]:
+    """Under a deviance, a fold that trains on zeros alone has no model with a finite score."""
+    if not any(scoring.loss and scoring.loss.name in DEVIANCES for scoring in scorings):
+        return splits
+    if not (kept := [(train, valid) for train, valid in splits if y[train].any()]):
+        raise ValueError("Every training fold has only zeros in y, so no deviance is finite. Use another cv.")
+    return kept
 
 
 def cover_quantile(
@@ -109,7 +123,7 @@ class MeanPinball:
 def _with_loss(spec: ModelSpec, loss: Loss | None, y: np.ndarray) -> ModelSpec:
     usual = spec.family.usual_loss(y) if spec.by_name else None
     for each in filter(None, (loss, usual)):
-        if params := spec.family.loss_params(each, spec.model, spec.given):
+        if params := spec.family.loss_params(each, spec.model, spec.arguments):
             added = {name: Fixed(value) for name, value in params.items() if name not in spec.given}
             return replace(spec, entries=Space({**spec.entries, **added}), followed=tuple(added))
     return spec

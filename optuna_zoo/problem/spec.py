@@ -1,7 +1,7 @@
 """What the user asked to tune: the family, the task, the estimator and the parameters that they set."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 from sklearn.pipeline import Pipeline
@@ -45,6 +45,7 @@ class ModelSpec:
         declared_categories: Columns that the estimator names as categorical, for the preparation to read so.
         by_name: The model was given as a family's name, or came from "auto".
         followed: The entries that were added for the model to train on the score's loss.
+        fit_params: The user's further arguments for the model's `fit`.
     """
 
     family: Family
@@ -58,6 +59,7 @@ class ModelSpec:
     declared_categories: list[Hashable]
     by_name: bool
     followed: tuple[str, ...] = ()
+    fit_params: ReadOnlyParams = field(default_factory=dict)
 
     @classmethod
     def read(
@@ -112,6 +114,12 @@ class ModelSpec:
         return {**self.moved, **self.entry_nodes, **fixed_values(self.entries)}
 
     @property
+    def arguments(self) -> Params:
+        """All that the user set for the model itself, with the arguments for its `fit`."""
+        own = {name: value for name, value in self.given.items() if not name.startswith(PREPARATION)}
+        return own | dict(self.fit_params)
+
+    @property
     def untuned(self) -> Estimator:
         """The estimator with the space's fixed values."""
         fixed = {
@@ -139,7 +147,12 @@ class ModelSpec:
         return RawTextPreparer(**preparer.get_params(deep=False), raw=raw)
 
     def is_prepared(self, X: Table) -> bool:
-        """A pipeline prepares its own input, also inside a meta-estimator. Columns of vectors go as given."""
+        """A pipeline prepares its own input, also inside a meta-estimator.
+
+        Columns of vectors go as given, and so does the table of a booster that goes on from a fitted one.
+        """
+        if any(self.fit_params.get(name) is not None for name in ("init_model", "xgb_model")):
+            return False
         parts = self.model.get_params().values()
         has_pipeline = any(isinstance(part, Pipeline) for part in (self.model, *parts))
         return not (has_pipeline or "embedding_features" in self.given or self.family.takes_as_given(X))
@@ -148,6 +161,8 @@ class ModelSpec:
     def allows_target_scaling(self) -> bool:
         """A quantile moves with the target's scale and origin. A deviance does not, nor a user's values."""
         if isinstance(self.family, Composite) or any(loss.name in DEVIANCES for loss in self.losses):
+            return False
+        if not self.family.allows_target_scaling(self.fit_params):
             return False
         return set(self.family.target_units).isdisjoint(self.given.keys() - self.followed)
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -42,16 +43,18 @@ from optuna_zoo.estimators.blend import Blend, answers_of, margins_of
 from optuna_zoo.estimators.fold_average import FoldAverage
 from optuna_zoo.estimators.prepared import PreparedModel, plain_score
 from optuna_zoo.estimators.prepared_reducer import PreparedReducer
-from optuna_zoo.estimators.protocol import last_step
+from optuna_zoo.estimators.protocol import E, last_step, parts_of, weight_argument
 from optuna_zoo.estimators.replay import Replay
+from optuna_zoo.estimators.requests import WEIGHTS, declines_weights, requested_weights, stated_requests
 from optuna_zoo.families import Family
+from optuna_zoo.problem.booster_objectives import only_ranks, read_offsets
 from optuna_zoo.problem.decision import Decision, OutOfFold
-from optuna_zoo.problem.losses import own_score
+from optuna_zoo.problem.losses import learnable_splits, own_score
 from optuna_zoo.problem.models import Models, takes_several_targets
 from optuna_zoo.problem.options import Options
 from optuna_zoo.problem.spec import ModelSpec
 from optuna_zoo.problem.weights import weight_unit
-from optuna_zoo.scoring.goals import Goals
+from optuna_zoo.scoring.goals import Goals, scores_in
 from optuna_zoo.scoring.scorer import Scoring
 
 
@@ -63,6 +66,8 @@ class Task:
     Attributes:
         labels: `y` as the user gave it. `data.y` numbers the classes where scikit-learn would refuse them.
         classes: Those of `data.y`, if it has any.
+        weights: Those for the scores. `data.weights` is None if metadata routing keeps them from every model.
+        offsets: What the boosters are trained on top of, if anything.
         title: The task in the summary's words.
         own_options: The options that mean something for this kind of task only.
         is_proxy: The score stands in for one that would need labels.
@@ -84,6 +89,11 @@ class Task:
         for name, task in _SPECIAL_OPTIONS.items():
             if getattr(options, name) is not None and name not in self.own_options:
                 raise ValueError(f"{name} is only for {task}, and this search is not that. Leave it out.")
+        self.weights = data.weights
+        if data.weights is not None and self._only_scores_are_weighted(data.weights):
+            data = replace(data, weights=None, score_params={**data.score_params, WEIGHTS: data.weights})
+        specs = [replace(spec, fit_params=data.fit_params) for spec in models.specs.values()]
+        self.offsets = read_offsets(specs, data.X) if data.fit_params else None
         self.labels, self.data = data.y, data
         self.classes: np.ndarray | None = None
         self.planner = replace(
@@ -103,9 +113,25 @@ class Task:
         data = self.data
         self.plan = self.planner.plan(options.cv, options.test_size, data.X, data.y, self._max_rows())
         self.goals = Goals(options.scoring, self._scoring, options.score_name, options.reported)
+        splits = learnable_splits(self.plan.splits, data.y, self.goals.every_scoring)
+        if left_out := len(self.plan.splits) - len(splits):
+            description = f"{self.plan.description}, less {left_out} that trained on zeros alone"
+            self.plan = replace(self.plan, splits=splits, description=description)
         for scoring in self.goals.every_scoring:
             self._rehearse(scoring)
         self.decision.tune_for(self.goals, self.labelled(self.plan.rows))
+
+    def _only_scores_are_weighted(self, weights: np.ndarray) -> bool:
+        """Whether each model declines the weights, or cannot take those that a scorer has requested."""
+        scorers = [*scores_in(self.options.scoring), *(self.options.reported or {}).values()]
+        is_requested = any(stated_requests(scorer, "score").get(WEIGHTS) is True for scorer in scorers)
+
+        def goes_without(model: Estimator) -> bool:
+            if any(WEIGHTS in stated_requests(part, "fit") for part in parts_of(model)):
+                return not requested_weights(model, weights)
+            return is_requested and weight_argument(model) is None
+
+        return all(goes_without(spec.model) for spec in self.models.specs.values())
 
     def _read_target(self) -> Planner:
         """Set `data` and `classes`."""
@@ -129,16 +155,25 @@ class Task:
         return None if None in bounds else max(filter(None, bounds))
 
     def _scoring(self, scoring: ScorerLike | None) -> Scoring:
+        is_default = scoring is None
+        if is_default and self.name == "regression" and any(map(only_ranks, self.models.specs.values())):
+            raise ValueError(
+                "This model predicts hazards or ranking scores, so their distance from y says nothing. "
+                "Pass scoring: a function of (estimator, X, y), such as a concordance or an NDCG."
+            )
         if scoring is None and self.name == "regression" and self.data.y.ndim == 1:
             scoring = own_score(self.models.specs.values(), self.data.y)
         if scoring is None:
             probabilities = self.models.differ or hasattr(self.models.lead.untuned, "predict_proba")
             scoring = "neg_log_loss" if probabilities and self.classes is not None else "accuracy"
             scoring = "neg_root_mean_squared_error" if self.name == "regression" else scoring
-        return Scoring(scoring, self.name, self.classes, positive=self.decision.positive)
+        made = Scoring(scoring, self.name, self.classes, positive=self.decision.positive)
+        if is_default and declines_weights(last_step(self.models.lead.model), "score"):
+            made.is_weighted = False
+        return made
 
     def _rehearse(self, scoring: Scoring) -> None:
-        scoring.rehearse(self.data.y, self.data.weights, [valid for _, valid in self.plan.splits])
+        scoring.rehearse(self.data.y, self.weights, [valid for _, valid in self.plan.splits])
 
     @property
     def scoring(self) -> Scoring:
@@ -243,7 +278,13 @@ class Task:
 
     def validation_weights(self, rows: np.ndarray) -> np.ndarray | None:
         """How much each of `rows` counts in a score."""
-        return take(self.data.weights, rows)
+        return take(self.weights, rows)
+
+    def with_offsets(self, estimator: E, rows: np.ndarray | None) -> E:
+        """What answers for `estimator` when it is scored on `rows`."""
+        if self.offsets is None or rows is None:
+            return estimator
+        return cast(E, self.offsets.added_to(estimator, rows))
 
     def truth(self, split: Split) -> np.ndarray:
         """What a model's answers for the validation rows are held against."""
@@ -260,6 +301,7 @@ class Task:
     def test_score(self, scoring: Scoring, estimator: Estimator) -> float:
         X, y, weights = self.test_rows()
         assert self.plan.test_rows is not None
+        estimator = self.with_offsets(estimator, self.plan.test_rows)
         return scoring.score_new_rows(
             estimator, X, y, weights, self.data.score_params_of(self.plan.test_rows)
         )
@@ -294,7 +336,7 @@ class Task:
         """Settle what the deployed model learns from the out-of-fold answers, if there was time for them."""
         if isinstance(estimator, Blend):
             self.decision.deploy(estimator, self.decision.blend_cut(self.scoring, estimator, oof or []))
-        if oof is not None:
+        if oof is not None and self.offsets is None:  # The model's own probabilities lack the offsets.
             self.decision.calibrate(self.scoring, estimator, oof)
         if self.models.differ:  # What the result can do must not depend on who wins.
             self.decision.give_probabilities(estimator, oof)

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from sklearn import get_config
-from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
 from optuna_zoo._text import some
 from optuna_zoo._types import Params, ReadOnlyParams
-from optuna_zoo.estimators.protocol import is_estimator
+from optuna_zoo.estimators.protocol import is_estimator, parts_of
+from optuna_zoo.estimators.requests import WEIGHTS, needs_routing, stated_requests, steps_of
 from optuna_zoo.scoring.metric import Metric
 
 
@@ -16,20 +16,23 @@ def is_routing() -> bool:
     return bool(get_config()["enable_metadata_routing"])
 
 
-def fit_requests(model: object, prefix: str = "") -> dict[str, str]:
-    """For each keyword that `model.fit` asks for, with routing off, the name that the user passes it by."""
-    if isinstance(model, Pipeline):
-        steps = (fit_requests(step, f"{prefix}{name}__") for name, step in model.steps)
-        return {keyword: name for step in steps for keyword, name in step.items()}
-    return (
-        {prefix + keyword: name for keyword, name in _requests(model, "fit")} if is_estimator(model) else {}
-    )
+def fit_requests(model: object) -> dict[str, str]:
+    """For each keyword that `model.fit` asks for, the name that the user passes it by."""
+    if not is_estimator(model):
+        return {}
+    if needs_routing(model):  # scikit-learn takes each to its place, under the user's name.
+        stated = (
+            stated_requests(part, method) for part in parts_of(model) for method in ("fit", "transform")
+        )
+        names = (keyword if name is True else name for each in stated for keyword, name in each.items())
+        return {name: name for name in names if isinstance(name, str)}
+    return {prefix + key: name for prefix, step in steps_of(model) for key, name in _requests(step, "fit")}
 
 
 def score_requests(scorer: object) -> dict[str, str]:
     """The same for a scorer's function. A plain `sample_weight` reaches it in any case."""
     asked = _requests(scorer, "score") if is_routing() and Metric.of(scorer) else ()
-    return {keyword: name for keyword, name in asked if (keyword, name) != ("sample_weight",) * 2}
+    return {keyword: name for keyword, name in asked if (keyword, name) != (WEIGHTS, WEIGHTS)}
 
 
 def route(
@@ -50,7 +53,10 @@ def route(
 
 
 def _requests(consumer: object, method: str) -> Iterator[tuple[str, str]]:
-    routing = get_routing_for_object(consumer)
+    if any(map(is_estimator, getattr(consumer, "get_params", dict)().values())):
+        routing = getattr(consumer, "_metadata_request", None)  # Some meta-estimators refuse to be asked.
+    else:
+        routing = get_routing_for_object(consumer)
     if isinstance(routing, MetadataRequest):
         for keyword, alias in getattr(routing, method).requests.items():
             if alias is True or (isinstance(alias, str) and alias.isidentifier()):

@@ -16,11 +16,12 @@ from optuna_zoo._types import Estimator, ReadOnlyParams, ScorerLike, Table
 from optuna_zoo.data.target import TaskName, as_numbers, label_codes, matched, ordinary_labels
 from optuna_zoo.estimators.protocol import leaning
 from optuna_zoo.estimators.replay import Replay
+from optuna_zoo.estimators.requests import declines_weights
 from optuna_zoo.scoring.answers import Answers
 from optuna_zoo.scoring.cut import Cut, gains_from_cut
 from optuna_zoo.scoring.formulas import FORMULAS
 from optuna_zoo.scoring.metric import Loss, Metric
-from optuna_zoo.scoring.routing import score_requests
+from optuna_zoo.scoring.routing import is_routing, score_requests
 from optuna_zoo.space.labels import describe
 
 Scorer = Callable[..., float]
@@ -98,9 +99,11 @@ class Scoring(Stored):
         cut: If the cut is tuned, what chooses it. The answers of all folds then go to `scores` together.
         requests: For each keyword that the scorer wants under metadata routing, the name that it comes by.
         omits_y: The scorer takes only a model and `X`, as it may where there is no target.
+        is_weighted: It gets `sample_weight`. Under metadata routing, it may decline that.
     """
 
     omits_y = False
+    is_weighted = True
 
     def __init__(
         self,
@@ -119,6 +122,9 @@ class Scoring(Stored):
             self.scorer = metric.scorer(pos_label=positive)
         self.omits_y = task == "reduction" and _takes_two_arguments(self.scorer)
         self.requests = score_requests(scoring)
+        if is_routing():
+            takes = takes_weights(metric.function if metric else self.scorer)
+            self.is_weighted = takes and not declines_weights(scoring, "score")
         self.is_stock = metric is not None and metric.stock_name is not None and not self.requests
         self.is_trusted = self.is_stock
         self.is_named = isinstance(scoring, str)
@@ -234,6 +240,7 @@ class Scoring(Stored):
         self, y: np.ndarray, weights: np.ndarray | None, validation_rows: Sequence[np.ndarray]
     ) -> None:
         """Score made-up answers, to fail before the first trial and to choose `mode`."""
+        weights = self._own(weights)
         if weights is not None and not takes_weights(self.metric.function if self.metric else self.scorer):
             raise ValueError(f"The scorer {self.name} takes no sample_weight. Add that argument to it.")
         if weights is not None and not all(weights[rows].any() for rows in validation_rows):
@@ -268,6 +275,9 @@ class Scoring(Stored):
         else:
             self.mode = "pooled"
 
+    def _own(self, weights: np.ndarray | None) -> np.ndarray | None:
+        return weights if self.is_weighted else None
+
     def _advice(self) -> str:
         if self.classes is None:
             return "Choose another scorer."
@@ -286,6 +296,7 @@ class Scoring(Stored):
 
     def score(self, estimator: Estimator, X: Table, y: np.ndarray, weights: np.ndarray | None) -> float:
         """One fold's score."""
+        weights = self._own(weights)
         if self._formula is not None and (score := self._formula(estimator, X, y, weights)) is not None:
             return score
         if self.mode == "padded":
@@ -301,6 +312,7 @@ class Scoring(Stored):
         params: ReadOnlyParams | None = None,
     ) -> float:
         """The score on rows that were not rehearsed. `estimator` and `y` have the user's own labels."""
+        weights = self._own(weights)
         if self.classes is not None:
             y = matched(y, estimator.classes_)
         elif y is not None and is_regressor(estimator):
@@ -349,6 +361,7 @@ class Scoring(Stored):
         params: ReadOnlyParams | None = None,
     ) -> Asked:
         """One fold's answers, for `scores`. `params` is the metadata of its rows."""
+        weights = self._own(weights)
         if self.cut is not None and (output := leaning(estimator, X, self.positive)) is not None:
             reads_rows = self.cut.metric is None or self.metric is None
             return LEANING, Answers(output, y, weights, X if reads_rows else None, params or {})

@@ -15,6 +15,7 @@ from optuna_zoo.data.dataset import Rowset
 from optuna_zoo.data.folds import Fold, Prepared
 from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.estimators.protocol import last_step
+from optuna_zoo.estimators.requests import declines_weights
 from optuna_zoo.training.base import FoldFit, Trainer, Training, timed_fit
 from optuna_zoo.training.binned import Trees
 from optuna_zoo.training.mean_curve import MeanCurve
@@ -56,20 +57,25 @@ class Laps:
 class BoostingTrainer(Trainer):
     """A subclass for each library supplies `boost` and `truncated`.
 
+    A model that `is_known` refuses goes through its own `fit`, untouched.
+
     Attributes:
+        is_known: Whether a booster's settings, and the arguments of its `fit`, are all safe in our loop.
         rounds, rate: The names of these parameters, as the user spells them.
         max_rounds: The cap, where early stopping chooses the rounds. None leaves them to the space.
         patience: The library's own early-stopping parameter, if the user set it. It needs validation rows.
+        cap: The rounds that the user set beside `patience`.
         untuned_rounds: The untuned model's, unless that model stops early too.
     """
 
+    is_known: Callable[[Estimator], bool]
     rounds: str
     rate: str
     default_rounds: int
     max_rounds: int | None = None
     patience: str | None = None
+    cap: int | None = None
     untuned_rounds: int | None = None
-    library = ""
     fits_last_step = True
 
     def boost(self, model: Estimator, train: Prepared, valid: Prepared | None, watch: Watch) -> None:
@@ -107,14 +113,14 @@ class BoostingTrainer(Trainer):
     def takes_over(self) -> Params:
         if self.patience is None:
             return {}
-        return {self.patience: None} | ({self.rounds: self.max_rounds} if self.max_rounds else {})
+        return {self.patience: None} | ({self.rounds: most} if (most := self.max_rounds or self.cap) else {})
 
     @property
     def untuned(self) -> Params:
         return {self.rounds: self.untuned_rounds} if self.untuned_rounds else {}
 
     def can_stop(self, model: Estimator) -> bool:
-        return self.is_own(last_step(model))
+        return self.is_own(booster := last_step(model)) and self.is_known(booster)
 
     def cross_validate(self, training: Training) -> Iterator[FoldFit]:
         longest = self._longest(training)
@@ -136,8 +142,7 @@ class BoostingTrainer(Trainer):
             return None
         model = training.build({self.rounds: self.max_rounds})
         as_asked = model.get_params().get(self.rounds) == self.max_rounds
-        ours = any(cls.__module__.startswith(self.library) for cls in type(last_step(model)).__mro__)
-        return model if as_asked and ours else None  # An overridden build may have other plans.
+        return model if as_asked and self.is_known(last_step(model)) else None
 
     def _rounds_of(self, model: Estimator) -> int:
         return int(model.get_params().get(self.rounds) or self.default_rounds)
@@ -189,6 +194,7 @@ class BoostingTrainer(Trainer):
         only_scored = training.fast and not training.keeps_models
         rows = fold.train
         usual = isinstance(rows.X, np.ndarray | pd.DataFrame) and rows.y.ndim == 1 and not rows.fit_params
+        usual &= not declines_weights(model, "fit")
         if not (only_scored and usual and self.is_own(model) and self.shares_bins(model)):
             return timed_fit(estimator, fold, partial(self._boost, watch=watch, valid=fold.validation))
 

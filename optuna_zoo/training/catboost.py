@@ -10,7 +10,6 @@ from sklearn.utils.metaestimators import available_if
 
 from optuna_zoo._types import Estimator, Params, Table
 from optuna_zoo.data.folds import Prepared
-from optuna_zoo.estimators.protocol import last_step
 from optuna_zoo.training.boosting import BoostingTrainer, Watch
 
 _NEVER = 10**9
@@ -43,8 +42,6 @@ class FirstRounds(BaseEstimator):
 
 
 class CatBoostTrainer(BoostingTrainer):
-    library = "catboost"
-
     @property
     def takes_over(self) -> Params:
         """Without validation rows its detectors are idle, and only `use_best_model` is an error."""
@@ -52,10 +49,6 @@ class CatBoostTrainer(BoostingTrainer):
         name = str(self.patience)
         changes.pop(name, None)
         return changes | {name: False} if name.endswith("use_best_model") else changes
-
-    def can_stop(self, model: Estimator) -> bool:
-        """Callbacks do not run on a GPU."""
-        return super().can_stop(model) and last_step(model).get_params().get("task_type") != "GPU"
 
     def boost(self, model: Estimator, train: Prepared, valid: Prepared | None, watch: Watch) -> None:
         from catboost import Pool
@@ -73,14 +66,13 @@ class CatBoostTrainer(BoostingTrainer):
 
         arguments = {**train.fit_params, "sample_weight": train.weights}
         ours = SimpleNamespace(after_iteration=after_iteration)
-        arguments["callbacks"] = [*arguments.get("callbacks", ()), ours]
+        arguments["callbacks"] = [ours]
         if valid is not None:
             columns = {name: list(params[name]) for name in _COLUMNS if params.get(name) is not None}
             columns |= {name: arguments[name] for name in _COLUMNS if name in arguments}
             arguments["eval_set"] = Pool(valid.X, valid.y, weight=valid.weights, **columns)
             arguments["use_best_model"] = False
             arguments["early_stopping_rounds"] = _NEVER  # The mean curve of the folds decides.
-            arguments["metric_period"] = 1  # Between the user's periods, the loss would stand still.
         model.fit(train.X, train.y, **arguments)
 
     def truncated(self, model: Estimator, rounds: int) -> Estimator:

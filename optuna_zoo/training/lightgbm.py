@@ -27,8 +27,6 @@ _KNOWN = {*_BINNING, *_WRAPPERS_OWN, *_TRAINING.split()}
 
 
 class LightGBMTrainer(BoostingTrainer):
-    library = "lightgbm"
-
     def boost(self, model: Estimator, train: Prepared, valid: Prepared | None, watch: Watch) -> None:
         from lightgbm import EarlyStopException
 
@@ -40,8 +38,7 @@ class LightGBMTrainer(BoostingTrainer):
             if watch(losses[0][2] if valid else math.nan):
                 raise EarlyStopException(env.iteration, losses)
 
-        arguments = {**train.fit_params, "sample_weight": train.weights}
-        arguments["callbacks"] = [*arguments.get("callbacks", ()), after_round]
+        arguments = {**train.fit_params, "sample_weight": train.weights, "callbacks": [after_round]}
         if valid is None:
             model.fit(train.X, train.y, **arguments)
             return

@@ -7,6 +7,7 @@ from sklearn.pipeline import Pipeline
 from optuna_zoo._types import Estimator
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.table import copied
+from optuna_zoo.estimators.requests import declines_weights, requested_weights
 
 
 def fit_earlier_steps(
@@ -14,13 +15,16 @@ def fit_earlier_steps(
 ) -> tuple[Estimator, Prepared, Prepared | None]:
     """The last step, and the rows as they reach it. A model that is no pipeline is its own last step."""
     if not isinstance(model, Pipeline):
+        if declines_weights(model, "fit"):
+            train = replace(train, weights=None)
         return model, train, valid
     name, last = model.steps[-1]
     prefix = f"{name}__"
     own = {key.removeprefix(prefix): v for key, v in train.fit_params.items() if key.startswith(prefix)}
     if len(model) > 1:
         head = Pipeline([*model.steps[:-1], (name, "passthrough")], memory=model.memory)
-        theirs = {key: value for key, value in train.fit_params.items() if not key.startswith(prefix)}
+        arguments = {**requested_weights(model, train.weights), **train.fit_params}
+        theirs = {key: value for key, value in arguments.items() if not key.startswith(prefix)}
         train = replace(train, X=head.fit_transform(copied(train.X), train.y, **theirs))
         model.steps[:-1] = head.steps[:-1]  # With `memory`, these are copies.
         if valid is not None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.folds import Fold
+from optuna_zoo.estimators.requests import declines_weights
 from optuna_zoo.training.base import FoldFit, Trainer, Training, timed_fit
 
 _CALIBRATED_FITS = 2.3  # A fit and its three inner ones, on two thirds of the rows each.
@@ -42,6 +43,7 @@ class SharedWorkTrainer(Trainer):
     def fit_fold(self, model: Estimator, fold: Fold, number: int, training: Training) -> FoldFit:
         start = time.monotonic()
         allowed = training.fast and self.is_own(model) and not fold.train.fit_params
+        allowed &= not declines_weights(model, "fit")
         shortcut = self.shortcut(model, fold) if allowed else None
         if shortcut is None:
             return super().fit_fold(model, fold, number, training)

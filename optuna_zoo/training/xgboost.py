@@ -23,8 +23,6 @@ _KNOWN = (
 
 
 class XGBoostTrainer(BoostingTrainer):
-    library = "xgboost"
-
     def boost(self, model: Estimator, train: Prepared, valid: Prepared | None, watch: Watch) -> None:
         from xgboost.callback import TrainingCallback
 
@@ -34,12 +32,9 @@ class XGBoostTrainer(BoostingTrainer):
 
         given = {"callbacks": model.callbacks, "eval_metric": model.eval_metric}
         arguments = {**train.fit_params, "sample_weight": train.weights}
-        vars(model)["callbacks"] = [*(model.callbacks or []), AfterRound()]
+        vars(model)["callbacks"] = [AfterRound()]
         if valid is not None:
             vars(model)["eval_metric"] = None  # With no metric, XGBoost reports the objective's own loss.
-            if "disable_default_eval_metric" in (keywords := getattr(model, "kwargs", None) or {}):
-                given["kwargs"] = keywords
-                vars(model)["kwargs"] = keywords | {"disable_default_eval_metric": False}
             arguments["eval_set"] = [(valid.X, valid.y)]
             arguments["sample_weight_eval_set"] = None if valid.weights is None else [valid.weights]
             arguments["verbose"] = False

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,14 +18,24 @@ if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
 
-@functools.lru_cache(maxsize=2)
 def load(name: str) -> "SentenceTransformer":
-    """The model in a folder, or of that name on the Hugging Face Hub."""
+    """The model in a folder, or of that name on the Hugging Face Hub. Changed files are read again."""
+    return _load(name, _files_in(name))
+
+
+def _files_in(name: str) -> frozenset[tuple[Path, int, int]]:
+    """Each file with its size and the time of its last change. A name on the Hub has none."""
+    files = (path for path in Path(name).resolve().rglob("*") if path.is_file())
+    return frozenset((path, path.stat().st_size, path.stat().st_mtime_ns) for path in files)
+
+
+@functools.lru_cache(maxsize=2)
+def _load(name: str, files: frozenset[tuple[Path, int, int]]) -> "SentenceTransformer":
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError:
         raise ImportError(f"The sentence model {name!r} needs: pip install sentence-transformers") from None
-    return SentenceTransformer(name)
+    return SentenceTransformer(name).float()  # SciPy and the linear models take no half precision.
 
 
 def embeddings(cells: Cells, place: int) -> Block:

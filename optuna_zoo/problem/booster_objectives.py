@@ -1,0 +1,71 @@
+"""What a booster's objective says about its predictions: their link, and whether they only rank."""
+
+import re
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from optuna_zoo._types import Estimator, Table
+from optuna_zoo.data.table import n_rows
+from optuna_zoo.estimators.links import link_of, objective_of
+from optuna_zoo.estimators.protocol import last_step, library_of, parts_of
+from optuna_zoo.estimators.requests import stated_requests
+from optuna_zoo.problem.spec import ModelSpec
+from optuna_zoo.scoring.offsets import Offsets
+from optuna_zoo.space.edit import possible_values
+
+_OFFSETS = {"lightgbm": "init_score", "xgboost": "base_margin", "catboost": "baseline"}
+_RANKS = re.compile("rank|ndcg|surviv|cox|pair|query|group|lambdamart|stochasticfilter", re.IGNORECASE)
+_BEND_THE_LINK = ("sigmoid", "reg_sqrt", "class_names")
+
+
+def only_ranks(spec: ModelSpec) -> bool:
+    """Whether the model predicts hazards or ranking scores, which are not in the target's unit."""
+    return any(
+        any(cls.__name__.endswith("Ranker") for cls in type(booster).__mro__)
+        or any(isinstance(each, str) and _RANKS.search(each) for each in _objectives(spec, booster))
+        for booster in filter(library_of, parts_of(spec.model))
+    )
+
+
+def read_offsets(specs: list[ModelSpec], X: Table) -> Offsets | None:
+    """The offsets among the boosters' fit parameters. It is an error if they cannot be scored."""
+    found = [(spec, key) for spec in specs for key in offset_keys(spec)]
+    if not found:
+        return None
+    spec, key = found[0]
+    values = np.asarray(spec.fit_params[key], dtype=np.float64)
+    if values.shape[:1] != (n_rows(X),):
+        raise ValueError(f"{key} must have a row for each row of X, but its shape is {values.shape}.")
+    link, *others = {link for each in specs for link in _links(each)}
+    if link is None or others:
+        raise ValueError(
+            f"{key} cannot be added to the predictions that are scored. That needs a booster, alone or as a "
+            "pipeline's last step, whose objectives all have the same plain, log or logit link. For counts "
+            "with an exposure, predict the rate and pass the exposure as sample_weight."
+        )
+    return Offsets(values[:, 0] if values.shape[1:] == (1,) else values, link)
+
+
+def offset_keys(spec: ModelSpec) -> list[str]:
+    """The fit parameters that reach some booster as its offsets, under any routed name."""
+    names = set()
+    for part in parts_of(spec.model):
+        if library := library_of(part):
+            names |= {_OFFSETS[library], stated_requests(part, "fit").get(_OFFSETS[library])}
+    return [key for key, v in spec.fit_params.items() if key.rpartition("__")[2] in names and v is not None]
+
+
+def _links(spec: ModelSpec) -> set:
+    booster = last_step(spec.model)
+    if not library_of(booster) or any(name.rpartition("__")[2] in _BEND_THE_LINK for name in spec.given):
+        return {None}
+    return {link_of(each, is_classifier(booster)) for each in _objectives(spec, booster)}
+
+
+def _objectives(spec: ModelSpec, booster: Estimator) -> list[object]:
+    """Each objective that a trial may have."""
+    given = [
+        v for name, v in spec.given.items() if name.rpartition("__")[2] in ("objective", "loss_function")
+    ]
+    return [value for each in given for value in possible_values(each)] or [objective_of(booster)]

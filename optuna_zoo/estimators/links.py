@@ -37,7 +37,7 @@ def link_of(objective: object, classifies: bool) -> Link | None:
     return link if link == "logit" or not classifies else None
 
 
-def answering(predictor: Estimator, method: str, model: Estimator) -> Callable[[Table], np.ndarray]:
+def answering(predictor: Estimator, method: str, model: Estimator) -> Callable[..., np.ndarray]:
     """That method of `predictor`, which answers for the fitted `model`."""
     link = _link(last_step(model)) if method in ("predict", "predict_proba") else None
     if link is None:

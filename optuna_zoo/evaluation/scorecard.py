@@ -132,9 +132,11 @@ class Scorecard:
 def _answering_once(estimator: PreparedModel, rows: Table) -> Iterator[None]:
     """The scorer and the out-of-fold answers mostly ask the same question about `rows`."""
 
-    def remembering(method: Callable[[Table], np.ndarray]) -> Callable[[Table], np.ndarray]:
+    def remembering(method: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
         answer = functools.cache(lambda: method(rows))
-        return functools.wraps(method)(lambda X: copy.copy(answer()) if X is rows else method(X))
+        return functools.wraps(method)(
+            lambda X, **params: copy.copy(answer()) if X is rows and not params else method(X, **params)
+        )
 
     names = [name for name in ("predict", "predict_proba", "score_samples") if hasattr(estimator, name)]
     estimator.__dict__.update({name: remembering(getattr(estimator, name)) for name in names})

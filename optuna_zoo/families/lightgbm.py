@@ -53,9 +53,7 @@ class LightGBM(BoostingFamily):
             "tweedie_variance_power": between(1, 2),
         },
     )
-    safe_for_any_loss = KnownSettings(
-        f"{_ALWAYS_SAFE} drop_rate skip_drop max_drop", {"boosting_type": one_of("gbdt goss dart")}
-    )
+    safe_for_any_loss = KnownSettings(_ALWAYS_SAFE, {"boosting_type": one_of("gbdt goss")})
     target_units = ("objective", "reg_alpha", "min_split_gain", "max_delta_step")
     loss_names = LossNames(
         "objective",

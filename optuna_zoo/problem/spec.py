@@ -13,7 +13,9 @@ from optuna_zoo.data.dataset import Dataset, as_vector
 from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.target import TASKS, TaskName, infer_task
+from optuna_zoo.estimators.blend import Average
 from optuna_zoo.estimators.column_settings import constrained_places, named_categories, places
+from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.estimators.protocol import fresh, is_estimator, last_step, with_final_estimators
 from optuna_zoo.estimators.raw_text import RawTextPreparer
 from optuna_zoo.families import SCALER, Composite, Family, family_named, family_of
@@ -147,14 +149,16 @@ class ModelSpec:
         return RawTextPreparer(**preparer.get_params(deep=False), raw=raw)
 
     def is_prepared(self, X: Table) -> bool:
-        """A pipeline prepares its own input, also inside a meta-estimator.
+        """A pipeline or a deployed model prepares its own input, also inside a meta-estimator.
 
         Columns of vectors go as given, and so does the table of a booster that goes on from a fitted one.
         """
         if any(self.fit_params.get(name) is not None for name in ("init_model", "xgb_model")):
             return False
         parts = self.model.get_params().values()
-        has_pipeline = any(isinstance(part, Pipeline) for part in (self.model, *parts))
+        has_pipeline = any(
+            isinstance(part, Pipeline | PreparedModel | Average) for part in (self.model, *parts)
+        )
         return not (has_pipeline or "embedding_features" in self.given or self.family.takes_as_given(X))
 
     @property

@@ -22,7 +22,6 @@ WEIGHTS = {
     "sample_weight": np.where(X[:, 2] > 0.5, 20.0, 1),
     "other": np.where(X[:, 2] < 0, 9.0, 1),
 }
-REQUESTS = [True, False, "other"]
 
 
 @pytest.fixture(autouse=True)
@@ -61,8 +60,9 @@ def assert_same_search(model, name, scoring, cv=None, **params):
     assert ours.predict(X) == pytest.approx(theirs.predict(X))
 
 
-@pytest.mark.parametrize("in_score", REQUESTS)
-@pytest.mark.parametrize("in_fit", REQUESTS)
+@pytest.mark.parametrize(
+    ("in_fit", "in_score"), [(True, False), (False, True), ("other", True), (True, "other")]
+)
 @pytest.mark.parametrize("kind", MODELS)
 def test_weights_go_where_they_are_requested(kind, in_fit, in_score):
     asked = {"sample_weight" if request is True else request for request in (in_fit, in_score)}

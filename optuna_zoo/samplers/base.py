@@ -1,5 +1,6 @@
 """What all the samplers share: seeding, and never repeating a setting."""
 
+import copy
 import secrets
 import threading
 import zlib
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 from optuna.distributions import BaseDistribution
 from optuna.pruners import HyperbandPruner
-from optuna.samplers import BaseSampler
+from optuna.samplers import BaseSampler, PartialFixedSampler
 from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 
@@ -116,6 +117,9 @@ class NoRepeatSampler(BaseSampler):
             if any(name in claim and [claim[name][1]] != [value] for name, value in trial.params.items()):
                 claim = {}
             if param_name not in claim or claim[param_name][0] != param_distribution:
+                if fixed := fixed_values(study):  # They are planned around, as enqueued values are.
+                    trial = copy.copy(trial)
+                    trial.system_attrs = {"fixed_params": fixed | enqueued_values(trial)}
                 seen = self._see(study, trial, trial.distributions | {param_name: param_distribution})
                 claim = self._plan(seen, trial, param_name, param_distribution, claim)
                 self._claims[key] = claim
@@ -166,6 +170,14 @@ class NoRepeatSampler(BaseSampler):
 
 def enqueued_values(trial: FrozenTrial) -> Params:
     return trial.system_attrs.get("fixed_params", {})
+
+
+def fixed_values(study: Study | Branch) -> Params:
+    """What a `PartialFixedSampler` around ours gives every trial. It has no public way to tell."""
+    sampler, fixed = (study.study if isinstance(study, Branch) else study).sampler, dict[str, Any]()
+    while isinstance(sampler, PartialFixedSampler):
+        sampler, fixed = sampler._base_sampler, sampler._fixed_params | fixed
+    return fixed
 
 
 def _untried_value(views: Sequence[Tried], name: str, preferences: Callable[[], Iterable[Label]]) -> Label:

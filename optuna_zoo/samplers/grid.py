@@ -9,7 +9,7 @@ from optuna.trial import FixedTrial, FrozenTrial, TrialState
 
 from optuna_zoo._text import some
 from optuna_zoo._types import ReadOnlyParams
-from optuna_zoo.samplers.base import NoRepeatSampler
+from optuna_zoo.samplers.base import NoRepeatSampler, fixed_values
 from optuna_zoo.samplers.history import Snapshot
 from optuna_zoo.samplers.tried import Tried
 from optuna_zoo.space import Space
@@ -62,8 +62,10 @@ class TreeGridSampler(NoRepeatSampler):
         with self._lock:
             seen = self._see(study, trial, trial.distributions)
             running = [other for other in seen.running.trials if self._is_whole(other)]
-            tried = Tried.of(seen, [*running, trial], self._values)
-        if len(tried.rows) >= self._size and tried.exhausted():
+            fixed = fixed_values(study)
+            allowed = {**self._values, **{name: [value] for name, value in fixed.items()}}
+            tried = Tried.of(seen, [*running, trial], allowed)
+        if (fixed or len(tried.rows) >= self._size) and tried.exhausted():
             with contextlib.suppress(RuntimeError):  # With ask and tell there is no loop to stop.
                 study.stop()
         super().after_trial(study, trial, state, values)

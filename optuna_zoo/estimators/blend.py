@@ -1,5 +1,6 @@
 """Weighted averages of prepared models."""
 
+import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
 
@@ -14,20 +15,21 @@ from optuna_zoo._types import Cache, Estimator, Table, Target, Vector
 from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.sharing import sharing
 from optuna_zoo.estimators.calibration import Sharpening, shares_of, sharpened
+from optuna_zoo.estimators.predict_params import asks_for_raw_output, mixture, with_params
 from optuna_zoo.estimators.prepared import cut_of, labels_at, plain_score, scored_rows
 
 __getattr__ = moved_out_of(__name__)
 
 
-def answers_of(estimator: Estimator, X: Table) -> np.ndarray:
+def answers_of(estimator: Estimator, X: Table, **params: Any) -> np.ndarray:
     """What a blend averages: amounts, or a share for each class."""
     if not is_classifier(estimator):
-        return estimator.predict(X)
+        return estimator.predict(X, **params)
     if hasattr(estimator, "predict_proba"):
-        return estimator.predict_proba(X)
+        return estimator.predict_proba(X, **params)
     if not hasattr(estimator, "decision_function"):
-        return (estimator.predict(X)[:, None] == estimator.classes_).astype(np.float64)
-    return shares_of(estimator.decision_function(X))
+        return (estimator.predict(X, **params)[:, None] == estimator.classes_).astype(np.float64)
+    return shares_of(estimator.decision_function(X, **params))
 
 
 def margins_of(shares: np.ndarray) -> np.ndarray:
@@ -58,6 +60,14 @@ class Average(BaseEstimator):
             self.classes_ = fitted[0].classes_
         self._share_preparations({})
         return self
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return self.estimators_[0].feature_names_in_
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.estimators_[0].n_features_in_
 
     def _share_preparations(self, seen: Cache) -> None:
         """Members that were fitted apart hold copies, which would each be stored and run."""
@@ -140,20 +150,28 @@ class Blend(Average):
     def threshold_(self) -> float:
         return cut_of(self)
 
-    def predict(self, X: Table) -> np.ndarray:
+    def _mean_answer(self, X: Table, **params: Any) -> np.ndarray:
+        if asks_for_raw_output(params) or params.get("return_cov"):
+            raise TypeError(f"A blend cannot average what {params} asks for. Ask one of its estimators_.")
+        return self._mean(X, functools.partial(answers_of, **params))
+
+    def predict(self, X: Table, **params: Any) -> Any:
+        """`params` go to every member. `return_std=True` gives the spread of their mixture."""
+        check_is_fitted(self, "estimators_")
         if self.threshold is not None:
-            check_is_fitted(self, "estimators_")
-            return labels_at(self, X, self.threshold, self.pos_label_)
-        mean = self._mean(X)
+            return labels_at(with_params(self, params), X, self.threshold, self.pos_label_)
+        if params.get("return_std"):
+            return mixture([each.predict(X, **params) for each in self.estimators_], self.weights)
+        mean = self._mean_answer(X, **params)
         return self.classes_[mean.argmax(axis=1)] if is_classifier(self) else mean
 
     @available_if(_gives_probabilities)
-    def predict_proba(self, X: Table) -> np.ndarray:
-        return sharpened(self._mean(X), self.sharpening)
+    def predict_proba(self, X: Table, **params: Any) -> np.ndarray:
+        return sharpened(self._mean_answer(X, **params), self.sharpening)
 
     @available_if(_gives_margins)
-    def decision_function(self, X: Table) -> np.ndarray:
-        return margins_of(self._mean(X))
+    def decision_function(self, X: Table, **params: Any) -> np.ndarray:
+        return margins_of(self._mean_answer(X, **params))
 
     def score(self, X: Table, y: Target, sample_weight: Vector | None = None) -> float:
         """Accuracy, or R² for regression."""

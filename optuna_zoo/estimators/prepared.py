@@ -1,5 +1,6 @@
 """A model together with its preparation: the thing to deploy."""
 
+import functools
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import replace
@@ -21,7 +22,7 @@ from optuna_zoo._types import Estimator, Preparer, Table, Target, TargetCoder, V
 from optuna_zoo.data.chunks import Rows, lazily
 from optuna_zoo.data.dataset import Dataset, Rowset, as_target, as_weights, plainest
 from optuna_zoo.data.features import AsGiven, TablePreparer
-from optuna_zoo.data.folds import Prepared
+from optuna_zoo.data.folds import Prepared, Remembering
 from optuna_zoo.data.gaps import (
     ANOMALY,
     FEWEST_NORMALS,
@@ -49,6 +50,7 @@ from optuna_zoo.estimators.column_settings import follow_columns
 from optuna_zoo.estimators.few_rows import FEW_ROWS, booster_answers, is_plain_lightgbm
 from optuna_zoo.estimators.fitting import CALIBRATION_FOLDS, fit_calibrated, fit_plainly
 from optuna_zoo.estimators.links import answering
+from optuna_zoo.estimators.predict_params import asks_for_raw_output, spread_in_units, with_params
 from optuna_zoo.estimators.protocol import fresh, fresh_with_parts, leaning
 from optuna_zoo.estimators.weights import coefficients, importances
 
@@ -204,14 +206,17 @@ class PreparedModel(BaseEstimator):
         self.predictor_ = CalibratedClassifierCV(FrozenEstimator(model), cv=everything)
         self.predictor_.fit(X, train.y[held], sample_weight=take(train.weights, held))
 
-    def _ask(self, part: str, method: str, X: Table) -> np.ndarray:
+    def _ask(self, part: str, method: str, X: Table, **params: Any) -> Any:
         check_is_fitted(self, "predictor_")
         model, features = getattr(self, part), self.features_
-        ask = answering(model, method, self.model_)
+        own = getattr(model, method) if asks_for_raw_output(params) else answering(model, method, self.model_)
+        ask = functools.partial(own, **params)
         if isinstance(rows := lazily(X) if self.chunked else X, Rows):
             return np.concatenate([ask(features.transform(chunk)) for chunk in rows.chunks()])
         reads_tables = isinstance(features, TablePreparer) and not features.schema_.sparse
-        if not (reads_tables and method in ("predict", "predict_proba") and is_plain_lightgbm(model)):
+        if params or not (
+            reads_tables and method in ("predict", "predict_proba") and is_plain_lightgbm(model)
+        ):
             return ask(features.transform(X))
         blocks = features.blocks(X)
         if 0 < len(blocks[0]) <= FEW_ROWS:
@@ -227,7 +232,28 @@ class PreparedModel(BaseEstimator):
     def prepare(self, X: Table) -> Table:
         """What `model_` takes for the rows `X`: a frame with readable names, unless it is sparse."""
         check_is_fitted(self, "features_")
-        return self.features_.readable(X)
+        return self._preparer.readable(X)
+
+    @property
+    def _preparer(self) -> Any:
+        return _without_rows(self.features_)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The columns of the table that it was fitted on, if all had strings as names."""
+        features = self._preparer
+        names = features.schema_.names if isinstance(features, TablePreparer) else features.names_
+        if not names or not all(isinstance(name, str) for name in names):
+            raise AttributeError("The model was not fitted on columns with strings as names.")
+        return np.array(names, dtype=object)
+
+    @property
+    def n_features_in_(self) -> int:
+        if isinstance(features := self._preparer, TablePreparer):
+            return features.schema_.width
+        if isinstance(features, Pairwise):
+            return features.width_
+        return len(features.names_) if features.names_ else self.model_.n_features_in_
 
     @property
     def pos_label_(self) -> Hashable:
@@ -240,18 +266,26 @@ class PreparedModel(BaseEstimator):
         return cut_of(self)
 
     @available_if(_model_has("predict"))
-    def predict(self, X: Table) -> np.ndarray:
+    def predict(self, X: Table, **params: Any) -> Any:
+        """`params` go to the model. A spread comes in the target's unit, and raw output as it is."""
+        if asks_for_raw_output(params):
+            return self._ask("model_", "predict", X, **params)
         if self.threshold is not None:
             check_is_fitted(self, "predictor_")
-            return labels_at(self, X, self.threshold, self.pos_label_)
-        answers = self._ask("predictor_", "predict", X)
-        return self.target_.inverse_transform(answers)
+            return labels_at(with_params(self, params), X, self.threshold, self.pos_label_)
+        answers = self._ask("predictor_", "predict", X, **params)
+        inverse = self.target_.inverse_transform
+        if params.get("return_std") or params.get("return_cov"):
+            return inverse(answers[0]), spread_in_units(inverse, *answers)
+        return inverse(answers)
 
     @available_if(lambda self: _has_own_probabilities(self) or self.sharpening is not None)
-    def predict_proba(self, X: Table) -> np.ndarray:
+    def predict_proba(self, X: Table, **params: Any) -> np.ndarray:
         if not _has_own_probabilities(self):
-            return sharpened(shares_of(self.decision_function(X)), self.sharpening)
-        probabilities = self._ask("predictor_", "predict_proba", X)
+            return sharpened(shares_of(self.decision_function(X, **params)), self.sharpening)
+        if asks_for_raw_output(params):
+            return self._ask("model_", "predict_proba", X, **params)
+        probabilities = self._ask("predictor_", "predict_proba", X, **params)
         if not self._classifies:  # Several targets, each with its own classes.
             return probabilities
         if probabilities.dtype != np.float64:
@@ -259,12 +293,12 @@ class PreparedModel(BaseEstimator):
         return sharpened(self._widen(probabilities, 0.0), self.sharpening)
 
     @available_if(_model_has("decision_function"))
-    def decision_function(self, X: Table) -> np.ndarray:
+    def decision_function(self, X: Table, **params: Any) -> np.ndarray:
         check_is_fitted(self, "predictor_")
         if not self._classifies:
-            return self._ask("model_", "decision_function", X)
+            return self._ask("model_", "decision_function", X, **params)
         seen = len(self.target_.classes_)
-        margins = self._ask("model_", "decision_function" if seen > 1 else "predict_proba", X)
+        margins = self._ask("model_", "decision_function" if seen > 1 else "predict_proba", X, **params)
         if seen == len(self.classes_):
             return margins
         margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
@@ -294,24 +328,25 @@ class PreparedModel(BaseEstimator):
     @property
     def coef_(self) -> pd.Series | pd.DataFrame:
         """Coefficients by the user's column names and in their units; a row for each class if several."""
-        return coefficients(self.model_, self.features_, self.target_)[0]
+        return coefficients(self.model_, self._preparer, self.target_)[0]
 
     @property
     def intercept_(self) -> float | pd.Series:
-        return coefficients(self.model_, self.features_, self.target_)[1]
+        return coefficients(self.model_, self._preparer, self.target_)[1]
 
     @property
     def feature_importances_(self) -> pd.Series:
-        """The model's importances, summed for each of the user's columns."""
-        return importances(self.model_, self.features_)
+        """The model's importances, a booster's by gain, summed for each of the user's columns."""
+        return importances(self.model_, self._preparer)
 
     def __getattr__(self, name: str) -> Any:
-        # The model's input is not the user's, so what describes it is not passed on.
-        own = name in ("n_features_in_", "feature_names_in_") or hasattr(type(self), name)
-        passed_on = not name.startswith("_") and not own and "model_" in vars(self)
+        passed_on = not name.startswith("_") and not hasattr(type(self), name) and "model_" in vars(self)
         if passed_on and (name.endswith("_") or name in ("named_steps", *self.model_.get_params(deep=False))):
             return getattr(self.model_, name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return storable(super().__getstate__())
 
     def __sklearn_clone__(self) -> "PreparedModel":
         return fresh_with_parts(self)
@@ -320,6 +355,16 @@ class PreparedModel(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = isinstance(self.features, Pairwise)
         return with_task(tags, "regression" if isinstance(self.target, TargetScaler) else "classification")
+
+
+def storable(state: dict[str, Any]) -> dict[str, Any]:
+    """A model's attributes, less the validation rows and answers that it holds while a fold is scored."""
+    methods = ("predict", "predict_proba", "score_samples")
+    return {name: _without_rows(value) for name, value in state.items() if name not in methods}
+
+
+def _without_rows(features: Any) -> Any:
+    return features.features if isinstance(features, Remembering) else features
 
 
 def cut_of(model: Estimator) -> float:

@@ -3,7 +3,7 @@
 import copy
 from dataclasses import replace
 from functools import partial
-from typing import Literal, NoReturn, Self
+from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ from optuna_zoo.estimators.detectors.sketch import sketch
 from optuna_zoo.estimators.held_out import SCORED_ROWS, Score, held_out_scores
 from optuna_zoo.estimators.learners import Learner
 from optuna_zoo.estimators.normality import centre_and_spread, normality, own_threshold
-from optuna_zoo.estimators.prepared import Fit, PreparedModel, scored_rows, with_task
+from optuna_zoo.estimators.prepared import Fit, PreparedModel, scored_rows, storable, with_task
 from optuna_zoo.estimators.protocol import fresh, last_step, weight_arguments
 from optuna_zoo.estimators.reasons import UsualValues
 from optuna_zoo.estimators.replay import Replay
@@ -341,6 +341,9 @@ class PreparedDetector(Verdicts, PreparedModel):
         raise AttributeError("A detector gives scores and labels only.")
 
     predict_proba = transform = coef_ = intercept_ = property(_absent)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return storable(super().__getstate__())
 
     def __sklearn_tags__(self) -> Tags:
         labelled = self.target.anomaly is not None

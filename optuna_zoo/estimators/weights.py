@@ -1,5 +1,6 @@
 """A fitted model's coefficients and importances, in the terms of the user's table."""
 
+import copy
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import combinations
 
@@ -11,7 +12,6 @@ from sklearn.pipeline import Pipeline
 from optuna_zoo._types import Estimator, Preparer, TargetCoder
 from optuna_zoo.data.column import LEFT_OUT, Column
 from optuna_zoo.data.features import TablePreparer
-from optuna_zoo.data.folds import Remembering
 from optuna_zoo.data.schema import Feature
 
 
@@ -20,10 +20,9 @@ def _index(names: Iterable[Hashable]) -> pd.Index:
 
 
 def coefficients(
-    model: Estimator, features: Preparer | Remembering, target: TargetCoder
+    model: Estimator, features: Preparer, target: TargetCoder
 ) -> tuple[pd.Series | pd.DataFrame, float | pd.Series]:
     """Coefficients and intercept with scaling undone. A column that was left out has 0."""
-    features = features.features if isinstance(features, Remembering) else features
     model, inputs = _last_step(model, features)
     coef = np.atleast_2d(model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_)
     intercept = np.broadcast_to(getattr(model, "intercept_", 0.0), len(coef))
@@ -49,11 +48,10 @@ def coefficients(
     return pd.DataFrame(coef, index=rows, columns=_index(names)), pd.Series(intercept, index=rows)
 
 
-def importances(model: Estimator, features: Preparer | Remembering) -> pd.Series:
-    features = features.features if isinstance(features, Remembering) else features
+def importances(model: Estimator, features: Preparer) -> pd.Series:
     names: Sequence[Hashable]
     model, inputs = _last_step(model, features)
-    values: np.ndarray = np.asarray(model.feature_importances_, dtype=np.float64)
+    values = _by_gain(model)
     if inputs is not None:
         names = inputs or range(len(values))
     elif isinstance(features, TablePreparer):
@@ -62,6 +60,24 @@ def importances(model: Estimator, features: Preparer | Remembering) -> pd.Series
     else:
         names = features.names_ or range(len(values))
     return pd.Series(values, index=_index(names), name="importance")
+
+
+def _by_gain(model: Estimator) -> np.ndarray:
+    """A model's importances. For LightGBM and XGBoost, each input's share of the total gain.
+
+    Their defaults are the count of splits and a split's mean gain, and neither says what an input explains.
+    """
+    asked = getattr(model, "importance_type", None)
+    if hasattr(type(model), "booster_") and asked == "split":  # LightGBM
+        kind = "gain"
+    elif hasattr(type(model), "get_booster") and asked is None and model.booster != "gblinear":  # XGBoost
+        kind = "total_gain"
+    else:
+        return np.asarray(model.feature_importances_, dtype=np.float64)
+    twin = copy.copy(model)
+    twin.importance_type = kind
+    gains = np.asarray(twin.feature_importances_, dtype=np.float64)
+    return gains / (gains.sum() or 1.0)
 
 
 def _last_step(model: Estimator, features: Preparer) -> tuple[Estimator, list[str] | None]:

@@ -1,5 +1,6 @@
 """`ZooSearchCV`: a search as a scikit-learn estimator."""
 
+import copy
 import math
 import os
 import secrets
@@ -40,6 +41,7 @@ from optuna_zoo.scoring.routing import fit_requests, score_requests
 from optuna_zoo.scoring.scorer import get_scorer, needs_probabilities, task_of_scoring
 from optuna_zoo.search.findings import Findings, results_of
 from optuna_zoo.search.listeners import Callback, DashboardNote, Listeners
+from optuna_zoo.search.sampler_copy import copyable
 from optuna_zoo.search.search import Search
 from optuna_zoo.search.storage import Storage, open_storage
 from optuna_zoo.search.study_store import Snapshot, StudyStore
@@ -302,14 +304,17 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         return self._fitted().explain(X)
 
     @available_if(_has("predict"))
-    def predict(self, X: Table) -> np.ndarray:
-        """Your own labels, or amounts in the target's unit, for raw rows or one record."""
-        return self._fitted().predict(X)
+    def predict(self, X: Table, **params: Any) -> Any:
+        """Your own labels, or amounts in the target's unit, for raw rows or one record.
+
+        `params`, such as `return_std=True`, go to the model.
+        """
+        return self._fitted().predict(X, **params)
 
     @available_if(_has("predict_proba"))
-    def predict_proba(self, X: Table) -> np.ndarray:
+    def predict_proba(self, X: Table, **params: Any) -> np.ndarray:
         """A column for each of `classes_`."""
-        return self._fitted().predict_proba(X)
+        return self._fitted().predict_proba(X, **params)
 
     @available_if(_has("predict_proba"))
     def predict_log_proba(self, X: Table) -> np.ndarray:
@@ -404,7 +409,7 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
 
     @property
     def feature_importances_(self) -> pd.Series:
-        """By the user's columns. A generated column's importance is shared among its sources."""
+        """By the user's columns, and for a booster by gain. A generated column credits its sources."""
         return self._single().feature_importances_
 
     def save_study(self, path: str | os.PathLike[str], figures: Sequence[Any] = ()) -> None:
@@ -485,7 +490,7 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         return {"text/plain": str(self), "text/html": self._repr_html_()}
 
     def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__(), client=None, _snapshot=None)
+        state = dict(super().__getstate__(), client=None, sampler=copyable(self.sampler), _snapshot=None)
         if "study_" in state:  # A deployed model must load where the storage cannot be reached.
             state["study_"] = self._own_study().store(open_storage(None))
             if isinstance(self.storage, BaseStorage) or masked(self.storage) != self.storage:
@@ -495,7 +500,9 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         return state
 
     def __sklearn_clone__(self) -> "ZooSearchCV":
-        return fresh_with_parts(self, shared=("storage", "callbacks", "client"))
+        twin = fresh_with_parts(self, shared=("storage", "callbacks", "client", "sampler"))
+        twin.sampler = copy.deepcopy(copyable(self.sampler))
+        return twin
 
     def __sklearn_tags__(self) -> Tags:
         if "best_estimator_" in vars(self):

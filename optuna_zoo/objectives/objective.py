@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import replace
+from inspect import isfunction
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ from optuna_zoo.evaluation import Evaluator, Fidelity, Steps, TrialResult, Trial
 from optuna_zoo.evaluation.refit import Refit
 from optuna_zoo.objectives import records
 from optuna_zoo.objectives.trials import HOPELESS_AFTER, Trials, reporter
+from optuna_zoo.problem.deployed import unwrapped
 from optuna_zoo.problem.models import members_of
 from optuna_zoo.problem.options import Options
 from optuna_zoo.problem.problem import Problem
@@ -84,6 +86,7 @@ class Objective:
         contamination: float | None = None,
         unlabeled: object = None,
     ) -> None:
+        model = unwrapped(model)
         scoring, score_name, reported = pick(scoring, refit)
         scorers = [*listed(scoring), *(reported or {}).values()]
         fit_params, score_params = route(fit_params or {}, members_of(model), scorers)
@@ -188,6 +191,11 @@ class Objective:
 
     def overrides(self, step: str) -> bool:
         return getattr(getattr(self, step), "__func__", None) is not getattr(Objective, step)
+
+    def constraining_methods(self) -> list[object]:
+        """The methods of a subclass that call `set_constraint`."""
+        methods = (method for cls in type(self).__mro__ for method in vars(cls).values())
+        return [each for each in methods if isfunction(each) and "set_constraint" in each.__code__.co_names]
 
     def __call__(self, trial: BaseTrial) -> Any:
         """The mean score over the folds, or a tuple for several goals.

@@ -69,6 +69,11 @@ def failed(trial: FrozenTrial) -> bool:
     return trial.state == TrialState.FAIL and counts(trial)
 
 
+def broken_constraints(trial: FrozenTrial) -> dict[str, float]:
+    """By name, those of `trial.set_constraint` that are above zero. A feasible trial has none."""
+    return {name: value for name, value in trial.constraints.items() if not value <= 0}
+
+
 def is_of(trial: FrozenTrial, label: str) -> bool:
     """Whether the trial has the model with `label`. Where there is only one model, every trial has."""
     return bool(trial.user_attrs.get(FAMILY, label) == label)

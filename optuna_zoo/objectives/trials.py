@@ -166,7 +166,8 @@ class Trials:
         elif records.is_untuned(trial):
             params |= candidate.untuned.params
         elif self._own_names:
-            params |= self._drawn(copy.deepcopy(trial))
+            with no_warnings():  # Optuna warns of a constraint that is set again.
+                params |= self._drawn(copy.deepcopy(trial))
         else:
             params |= self._from_point(trial)
         config = self.config(params, records.is_exact(trial))
@@ -190,7 +191,7 @@ class Trials:
     def _every_point(self) -> Params:
         return {name: values[0] for name, values in self._problem.space.grid_values(1).items()}
 
-    def can_win(self, trial: FrozenTrial) -> bool:
+    def is_in_space(self, trial: FrozenTrial) -> bool:
         """Whether a complete trial lies within today's space."""
         if self._own_names:
             return True

@@ -11,9 +11,11 @@ from sklearn.ensemble import RandomForestRegressor
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import number
+from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import take
 from optuna_zoo.data.target import label_codes
 from optuna_zoo.estimators.replay import Replay
+from optuna_zoo.evaluation.refit import _SCORED_ROWS, Fitted
 from optuna_zoo.objectives import Objective, records
 from optuna_zoo.objectives.settings import own_name
 from optuna_zoo.samplers.axis import Axis
@@ -23,7 +25,7 @@ _WIDE_GAP, _LITTLE_LEARNED = 0.15, 0.5  # Shares of a constant predictor's loss.
 _ENOUGH_TRIALS, _MOST_TRIALS = 10, 500
 
 
-def constant_scores(objective: Objective) -> list[float]:
+def constant_scores(objective: Objective, splits: Sequence[Split] = ()) -> list[float]:
     """On each fold, for a model that ignores `X`: the training rows' mean, or their shares of the classes."""
     task, data = objective.problem.task, objective.problem.task.data
     scoring, classes = task.scoring, task.classes
@@ -34,7 +36,7 @@ def constant_scores(objective: Objective) -> list[float]:
     ):
         return []
     folds = []
-    for train, valid in objective.splits:
+    for train, valid in splits or objective.splits:
         train = task.labelled(train)
         y, weights = data.y[train], take(data.weights, train)
         if classes is None:
@@ -53,6 +55,23 @@ def constant_scores(objective: Objective) -> list[float]:
             return [scoring.score(*fold) for fold in folds]
     except (ValueError, AttributeError):  # The score is undefined for a constant, or asks for margins.
         return []
+
+
+def training_row(objective: Objective, fitted: Fitted, validation: float, constant: float) -> str:
+    """The model's score on its own rows, and what that suggests if those rows are typical of all."""
+    if fitted.train_score is None:
+        return ""
+    task, score = objective.problem.task, number(fitted.train_score, 5)
+    rows, judged = task.labelled(fitted.rows), verdict(fitted.train_score, validation, constant)
+    if len(rows) <= _SCORED_ROWS:
+        return f"{score} on its own rows; {judged}"
+    sample = task.planner.at_most(rows, _SCORED_ROWS)
+    # A sample may miss the few extreme rows that decide the score. A constant then scores otherwise on it.
+    loss = (0.0 if constant <= 0 else 1.0) - constant
+    on_sample = constant_scores(objective, [(rows, sample)])
+    is_typical = on_sample and abs(on_sample[0] - constant) <= _WIDE_GAP / 3 * abs(loss)
+    judged = judged if is_typical else "they differ too much from the rest to tell whether it overfits"
+    return f"{score} on {len(sample):,} of its own rows; {judged}"
 
 
 def verdict(training: float, validation: float, constant: float) -> str:

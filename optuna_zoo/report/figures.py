@@ -43,7 +43,7 @@ def score_against_time(study: optuna.Study) -> go.Figure:
     by_family: dict[str, list[FrozenTrial]] = {}
     for trial in complete:
         by_family.setdefault(trial.user_attrs.get(records.FAMILY, "trials"), []).append(trial)
-    so_far = np.maximum if study.directions[0] == StudyDirection.MAXIMIZE else np.minimum
+    so_far = np.fmax if study.directions[0] == StudyDirection.MAXIMIZE else np.fmin
     for place, (family, trials) in enumerate(by_family.items()):
         x, y = [seconds[trial.number] for trial in trials], [trial.values[0] for trial in trials]
         shared = {
@@ -52,17 +52,17 @@ def score_against_time(study: optuna.Study) -> go.Figure:
             "marker_color": COLOURS[place % len(COLOURS)],
         }
         names = [f"trial {trial.number}{', untuned' * records.is_untuned(trial)}" for trial in trials]
-        shapes = ["diamond-open" if records.is_untuned(trial) else "circle" for trial in trials]
+        shapes = list(map(_shape, trials))
         figure.add_scatter(
             x=x, y=y, mode="markers", text=names, marker_symbol=shapes, showlegend=False, **shared
         )
-        best = so_far.accumulate(y).tolist()
+        feasible = [np.nan if records.broken_constraints(trial) else trial.values[0] for trial in trials]
+        best = so_far.accumulate(feasible).tolist()
         figure.add_scatter(
             x=[*x, max(seconds.values())], y=[*best, best[-1]], mode="lines", line_shape="hv", **shared
         )
-    figure.update_layout(
-        showlegend=len(by_family) > 1, title_subtitle_text="Lines: the best so far. ◇: untuned."
-    )
+    key = "Lines: the best so far. ◇: untuned." + " ✕: infeasible." * ("x" in map(_shape, complete))
+    figure.update_layout(showlegend=len(by_family) > 1, title_subtitle_text=key)
     if len(values := [trial.values[0] for trial in complete]) > 4:
         low, high = np.quantile(values, [0.25, 0.75])
         shown = [value for value in values if low - 6 * (high - low) <= value <= high + 6 * (high - low)]
@@ -70,6 +70,12 @@ def score_against_time(study: optuna.Study) -> go.Figure:
         if margin := 0.05 * np.ptp(shown):  # A few disasters would flatten the rest.
             figure.update_yaxes(range=[min(shown) - margin, max(shown) + margin])
     return figure
+
+
+def _shape(trial: FrozenTrial) -> str:
+    if records.broken_constraints(trial):
+        return "x"
+    return "diamond-open" if records.is_untuned(trial) else "circle"
 
 
 def _working_seconds(trials: list[FrozenTrial]) -> dict[int, float]:

@@ -46,7 +46,7 @@ class Outcome:
     """All that a report says about a search.
 
     Attributes:
-        eligible: The complete trials within the space.
+        eligible: The complete trials that are within the space and keep their constraints.
         oof: The best trial's.
         final: The best trial's model. None with `refit=False`.
         command: Opens the stored study in the dashboard.

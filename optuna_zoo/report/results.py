@@ -7,6 +7,7 @@ import numpy as np
 from optuna.trial import FrozenTrial
 from scipy.stats import rankdata
 
+from optuna_zoo._text import some
 from optuna_zoo._types import Params
 from optuna_zoo.objectives import Objective, records
 from optuna_zoo.problem.spec import PREPARATION
@@ -15,7 +16,7 @@ from optuna_zoo.scoring.goals import is_cost
 
 
 def cv_results(outcome: Outcome, trials: Sequence[FrozenTrial]) -> Params:
-    """One entry a finished trial. One that is not complete, or lies outside the space, ranks last."""
+    """One entry a finished trial. One that could not win has no mean score, and ranks last."""
     objective, trials = outcome.objective, [trial for trial in trials if trial.state.is_finished()]
     settings = [_setting(objective, trial) for trial in trials]
     goals, eligible = objective.problem.task.goals, {trial.number for trial in outcome.eligible}
@@ -37,7 +38,7 @@ def cv_results(outcome: Outcome, trials: Sequence[FrozenTrial]) -> Params:
         "mean_score_time": np.array([trial.user_attrs.get(records.SCORE_TIME, np.nan) for trial in trials]),
         "std_fit_time": spreads[:, 0],
         "std_score_time": spreads[:, 1],
-        "failure": [trial.user_attrs.get(records.FAILURE) for trial in trials],
+        "failure": list(map(_failure, trials)),
     }
     main_name = goals.main_score(goals.names)
     several = goals.several or objective.problem.task.options.reported is not None
@@ -66,6 +67,13 @@ def cv_results(outcome: Outcome, trials: Sequence[FrozenTrial]) -> Params:
     for name in dict.fromkeys(name for setting in settings for name in setting):
         results[f"param_{name}"] = _parameter(name, settings)
     return results
+
+
+def _failure(trial: FrozenTrial) -> str | None:
+    broken = records.broken_constraints(trial)
+    return trial.user_attrs.get(
+        records.FAILURE, f"It broke a constraint: {some(broken)}." if broken else None
+    )
 
 
 def _parameter(name: str, settings: list[Params]) -> np.ma.MaskedArray:

@@ -10,7 +10,9 @@ from optuna.trial import FrozenTrial, TrialState
 
 from optuna_zoo._text import count, number, some
 from optuna_zoo._types import ReadOnlyParams
+from optuna_zoo.data.skew import SkewedTarget
 from optuna_zoo.data.splits import SAMPLED
+from optuna_zoo.estimators.adjusted_target import AdjustedTarget
 from optuna_zoo.evaluation.refit import Fitted
 from optuna_zoo.objectives import Objective, records
 from optuna_zoo.problem.spec import PREPARATION
@@ -105,9 +107,8 @@ def _scores(outcome: Outcome, trials: list[FrozenTrial]) -> Iterator[tuple[str, 
     if constants := diagnosis.constant_scores(objective):
         constant = float(np.mean(constants))
         yield "Constant", f"{_spread(constant, constants)}, for a predictor that ignores X"
-        if outcome.final and (training := outcome.final.fitted.train_score) is not None:
-            verdict = diagnosis.verdict(training, score, constant)
-            yield "Training", f"{number(training, 5)} on its own rows; {verdict}"
+        if outcome.final:
+            yield "Training", diagnosis.training_row(objective, outcome.final.fitted, score, constant)
 
 
 def _splits(objective: Objective) -> str:
@@ -181,6 +182,8 @@ def _untuned(objective: Objective, untuned: FrozenTrial | None, best: FrozenTria
     outside = ""
     if untuned.user_attrs.get(records.OUTSIDE):
         outside = "; it lies outside the given space, so it could not win"
+    elif records.broken_constraints(untuned):
+        outside = "; it breaks a constraint, so it could not win"
     before, after = (objective.problem.task.goals.main_score(trial.values) for trial in (untuned, best))
     return f"{_spread(before, untuned)}; the gain is {number(after - before, 3)}{outside}"
 
@@ -189,6 +192,7 @@ def _states(trials: list[FrozenTrial]) -> str:
     pruned = [t for t in trials if t.state == TrialState.PRUNED and not t.user_attrs.get(records.OUTSIDE)]
     slow = sum(records.TOO_SLOW in t.user_attrs for t in pruned)
     parts = {"pruned": len(pruned) - slow, "too slow": slow, "failed": sum(map(records.failed, trials))}
+    parts["infeasible"] = sum(bool(t.values and records.broken_constraints(t)) for t in trials)
     detail = ", ".join(f"{n} {state}" for state, n in parts.items() if n)
     return f"{len(trials):,}" + (f" ({detail})" if detail else "")
 
@@ -249,7 +253,11 @@ def _notes(outcome: Outcome, trials: list[FrozenTrial], board: pd.DataFrame) -> 
             yield f"{label} trained on a sample of {rows:,} rows of each fold."
     if all(map(records.is_untuned, trials)):
         yield "Only the untuned model was tried. Raise n_trials or timeout to tune it."
-    if outside := sum(trial.state == TrialState.COMPLETE for trial in trials) - len(outcome.eligible):
+    complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
+    if infeasible := [broken for broken in map(records.broken_constraints, complete) if broken]:
+        names = some(sorted(set().union(*infeasible)))
+        yield f"{count(len(infeasible), 'trial')} broke a constraint ({names}), and could not win."
+    if outside := len(complete) - len(infeasible) - len(outcome.eligible):
         yield f"{count(outside, 'trial')} of an earlier space could not win."
     yield from schema.notes() if schema else ()
     if task.scoring.mode == "pooled":
@@ -274,7 +282,14 @@ def _notes(outcome: Outcome, trials: list[FrozenTrial], board: pd.DataFrame) -> 
 def _about_the_model(fitted: Fitted) -> Iterator[str]:
     if fitted.estimator.calibrate:
         yield "The scorer needs probabilities, so the model's margins are calibrated."
-    if np.any(getattr(fitted.estimator.target_, "scale_", 1.0) != 1.0):
-        yield "The model is fitted on the standardised target; predictions are in the target's own unit."
+    target = fitted.estimator.target_
+    while isinstance(target, AdjustedTarget):
+        target = target.target_
+    own_unit = "predictions are in the target's own unit"
+    if isinstance(target, SkewedTarget):
+        curve = "log" if target.curve == "log" else "square root"
+        yield f"The model is fitted on the {curve} of the target; {own_unit}."
+    elif np.any(getattr(target, "scale_", 1.0) != 1.0):
+        yield f"The model is fitted on the standardised target; {own_unit}."
     for _, message in fitted.warnings:
         yield f"The final fit warned: {textwrap.shorten(message, 200)}"

@@ -14,13 +14,14 @@ class History:
 
     Args:
         signs: For each goal, 1 if it is maximised and -1 if it is minimised.
-        can_win: Whether a complete trial lies within today's space.
+        in_space: Whether a complete trial lies within today's space.
 
     Attributes:
         first: Trials before this number do not count towards the budget.
         done: The finished trials that count.
         by_model: Every finished trial that was not interrupted, by its model's label.
         complete: Those that can win.
+        infeasible: The complete ones within the space that break a constraint.
         running: The trials under way.
     """
 
@@ -28,9 +29,9 @@ class History:
         self,
         costs: CostModel,
         signs: Sequence[int] = (1,),
-        can_win: Callable[[FrozenTrial], bool] = lambda trial: True,
+        in_space: Callable[[FrozenTrial], bool] = lambda trial: True,
     ) -> None:
-        self._costs, self.signs, self._can_win = costs, signs, can_win
+        self._costs, self.signs, self._in_space = costs, signs, in_space
         self.first = 0
         self._settled = 0  # All trials before this one are finished, and have been added.
         self._seen: set[int] = set()
@@ -38,6 +39,7 @@ class History:
         self.done: list[FrozenTrial] = []
         self.by_model: dict[str, list[FrozenTrial]] = defaultdict(list)
         self.complete: dict[int, FrozenTrial] = {}
+        self.infeasible: list[FrozenTrial] = []
         self.running: list[FrozenTrial] = []
         self.waiting = False
         self.best: FrozenTrial | None = None
@@ -63,12 +65,19 @@ class History:
             return
         self.by_model[label].append(trial)
         self._costs.add_trial(label, records.seconds_of(trial))
-        if trial.state == TrialState.COMPLETE and not self._can_win(trial):
+        if trial.state == TrialState.COMPLETE and not self._in_space(trial):
             return
         self._tried[label] |= self._setting(trial)
-        if trial.state == TrialState.COMPLETE:
+        if trial.state == TrialState.COMPLETE and records.broken_constraints(trial):
+            self.infeasible.append(trial)
+        elif trial.state == TrialState.COMPLETE:
             self.complete[trial.number] = trial
             self.best = max(filter(None, (self.best, trial)), key=lambda t: (self.merit(t), -t.number))
+
+    def can_win(self, trial: FrozenTrial) -> bool:
+        """Whether a trial is complete, keeps its constraints and lies within today's space."""
+        is_complete = trial.state == TrialState.COMPLETE
+        return is_complete and not records.broken_constraints(trial) and self._in_space(trial)
 
     def label(self, trial: FrozenTrial) -> str:
         return str(trial.user_attrs.get(records.FAMILY, next(iter(self._costs.workloads))))

@@ -4,7 +4,7 @@ import contextlib
 from dataclasses import dataclass
 
 import numpy as np
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import FrozenTrial
 
 from optuna_zoo.data.table import n_rows
 from optuna_zoo.estimators.prepared import PreparedModel
@@ -58,7 +58,7 @@ class Context:
         label = self.history.label(trial)
         if result.seconds.prepare_a_row:
             self.costs.add_preparation(label, trial.number, result.seconds.prepare_a_row)
-        if trial.state == TrialState.COMPLETE:
+        if self.history.can_win(trial):
             self.store.add(trial.number, Standing(label, self.history.merit(trial)), result)
 
     def evaluate_again(self, trial: FrozenTrial, deadline: Deadline) -> TrialResult | None:

@@ -4,6 +4,7 @@ import math
 
 from sklearn.linear_model import Ridge
 
+from optuna_zoo import families
 from optuna_zoo.estimators.class_means import ClassMeansClassifier
 from optuna_zoo.families import DataProfile, Family
 from optuna_zoo.objectives import Objective, records
@@ -22,29 +23,28 @@ class Fallback(Family):
         return Space()
 
 
-def is_starved(context: Context) -> bool:
-    """Whether the clock left a supervised search of our families with no model, or one barely begun."""
-    objective, best, budget = context.objective, context.history.best, context.budget
-    problem = objective.problem
-    if isinstance(problem.lead.family, Fallback):
+def needs_fallback(context: Context) -> bool:
+    """Whether the clock left a search with no score at all, and the fallback may stand in."""
+    history, budget = context.history, context.budget
+    if not budget.is_timed or any(trial.values for trials in history.by_model.values() for trial in trials):
         return False
-    ours = all(
-        each.family.owns(each.builder.model) and each.preparation.schema
-        for each in problem.candidates.values()
+    too_slow = any(records.TOO_SLOW in trial.user_attrs for trial in history.done)
+    return (too_slow or len(history.done) < budget.n_trials) and _is_left_to_us(context.objective)
+
+
+def _is_left_to_us(objective: Objective) -> bool:
+    """Whether it is plain classification or regression, with models that the user has set nothing on."""
+    problem, task = objective.problem, objective.problem.task
+    if type(task) is not Task or task.goals.several or task.data.fit_params:
+        return False
+    if any(map(objective.overrides, ("suggest", "build", "score", "__call__"))):
+        return False
+    return all(each.preparation.schema for each in problem.candidates.values()) and all(
+        type(spec.family).__module__.startswith(families.__name__)
+        and spec.family.owns(spec.model)
+        and not spec.given
+        for spec in problem.models.specs.values()
     )
-    own_steps = any(map(objective.overrides, ("suggest", "build", "score", "__call__")))
-    if (
-        not (budget.is_timed and ours and type(problem.task) is Task)
-        or own_steps
-        or problem.task.goals.several
-    ):
-        return False
-    if best is None:
-        return len(context.history.done) < budget.n_trials or any(
-            records.TOO_SLOW in t.user_attrs for t in context.history.done
-        )
-    begun = best.user_attrs.get(records.ROUNDS, math.inf) < budget.policy.few_rounds
-    return begun and bool(best.user_attrs.get(records.STILL_IMPROVING))
 
 
 def fallback_for(objective: Objective, budget: Budget) -> tuple[Objective, Budget]:
@@ -54,9 +54,3 @@ def fallback_for(objective: Objective, budget: Budget) -> tuple[Objective, Budge
     policy = budget.policy
     left = (budget.end - budget.clock() - policy.overrun_seconds) / (1 + policy.overrun_share)
     return other, Budget(1, max(left, policy.fallback_seconds) if budget.covers_refit else None)
-
-
-def is_far_better(score: float, than: float) -> bool:
-    """Whether it leaves under half the loss. Scores are best at 0 or at 1."""
-    perfect = 0.0 if max(score, than) <= 0 else 1.0
-    return perfect - score < (perfect - than) / 2

@@ -5,6 +5,7 @@ from statistics import fmean
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._threads import native_threads
+from optuna_zoo.evaluation.refit import _train_score
 from optuna_zoo.objectives import records
 from optuna_zoo.problem.losses import cover_quantile
 from optuna_zoo.report.outcome import Outcome
@@ -56,6 +57,11 @@ def _fitted(context: Context, outcome: Outcome, final_fit: FinalFit) -> Outcome:
             rows = (valid for _, valid in objective.splits)
             oof = list(zip(rows, outcome.blended.answers, strict=False))
         task.finish(outcome.estimator, oof or None)
+        if records.THRESHOLD in best.user_attrs and outcome.final.fitted.train_score is not None:
+            # The fit scored its own rows before it had the cut that the trial was scored with.
+            fitted = outcome.final.fitted
+            fitted = replace(fitted, train_score=_train_score(objective.evaluator, fitted))
+            outcome = replace(outcome, final=replace(outcome.final, fitted=fitted))
     notes = cover_quantile(outcome.estimator, task.scoring, task.data, oof, _lasting_miss(outcome))
     return replace(outcome, notes=[*outcome.notes, *notes])
 

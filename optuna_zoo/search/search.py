@@ -33,7 +33,7 @@ from optuna_zoo.scheduling.workload import Workload
 from optuna_zoo.search.answers import AnswerScorer
 from optuna_zoo.search.context import Context
 from optuna_zoo.search.executor import Executor
-from optuna_zoo.search.fallback import fallback_for, is_far_better, is_starved
+from optuna_zoo.search.fallback import fallback_for, needs_fallback
 from optuna_zoo.search.finish import finished
 from optuna_zoo.search.heartbeat import Heartbeat
 from optuna_zoo.search.listeners import Callback, Callbacks, Listener, Listeners, LiveNote, ProgressBar
@@ -103,8 +103,8 @@ class Search:
 
             study = self._study(context.objective, store)
             ended_by = self._loop(context, study, store, frozenset(intensifier.hanging)).run()
-            if ended_by != CTRL_C and is_starved(context) and (outcome := self._fall_back(context, study)):
-                return outcome
+            if ended_by != CTRL_C and not self.first_trials and needs_fallback(context):
+                return self._fall_back(context, study)
             best = self._winner(context, study, ended_by)
             return self._finish(context, best, ended_by, notes, study)
 
@@ -120,7 +120,7 @@ class Search:
         stack.callback(executor.close)
         workloads = {label: Workload.of(objective, label) for label in objective.problem.candidates}
         costs = CostModel(workloads, budget.policy, executor.start_up)
-        history = History(costs, objective.problem.task.goals.signs.tolist(), objective.trials.can_win)
+        history = History(costs, objective.problem.task.goals.signs.tolist(), objective.trials.is_in_space)
         store = FoldStore(budget.policy.blend_candidates if self.ensemble else 1)
         return Context(objective, budget, executor, costs, history, store, self.ensemble and self.refit)
 
@@ -199,18 +199,15 @@ class Search:
         opens = self.sampler is None and not context.objective.overrides("suggest")
         return SearchLoop(context, study, scheduler, Listeners(listeners), selector, heartbeat, opens)
 
-    def _fall_back(self, context: Context, study: optuna.Study) -> Outcome | None:
-        """A search of the fallback alone, unless the best trial here is not far behind it."""
-        best, given = context.history.best, context.objective
-        if best is None:
-            given.trials.raise_if_all_failed(study.get_trials(deepcopy=False))
+    def _fall_back(self, context: Context, study: optuna.Study) -> Outcome:
+        """A search of the fallback alone."""
+        given = context.objective
+        given.trials.raise_if_all_failed(study.get_trials(deepcopy=False))
         objective, budget = fallback_for(given, self.budget)
         search = Search(
             budget, None, optuna.pruners.NopPruner(), (), (), self.n_jobs, None, 0, False, self.refit, None
         )
         outcome = search.run(objective, StudyStore(objective, None, None, None), objective.problem.task.seed)
-        if best is not None and not is_far_better(outcome.best.values[0], than=best.values[0]):
-            return None
         note = (
             f"{self.budget.seconds:g} s were too short for {given.problem.models.name} to learn this table, "
             f"so this is a {type(objective.problem.lead.builder.model).__name__}. Raise timeout."
@@ -226,6 +223,8 @@ class Search:
         # The untuned model is a real winner if the others had no time, or there are no others to try.
         if history.best is None or (used_up and not history.exhausted):
             context.objective.trials.raise_if_all_failed(study.get_trials(deepcopy=False))
+        if history.best is None and history.infeasible:
+            raise RuntimeError(_none_is_feasible(history.infeasible, ended_by))
         if history.best is None:
             slow = any(trial.user_attrs.get(records.TOO_SLOW) for trial in history.done)
             advice = "Raise n_trials" if used_up and not slow else "Raise timeout"
@@ -264,6 +263,18 @@ class Search:
         if self.refit:
             outcome = finished(context, outcome, interrupted)
         return replace(outcome, notes=[*outcome.notes, *filter(None, [context.executor.note])])
+
+
+def _none_is_feasible(trials: Sequence[FrozenTrial], ended_by: str) -> str:
+    nearest = min(trials, key=lambda trial: sum(records.broken_constraints(trial).values()))
+    broken = ", ".join(
+        f"{name!r} at {value:g}" for name, value in records.broken_constraints(nearest).items()
+    )
+    return (
+        f"No trial is feasible: the search was ended by {ended_by}, and every trial with a score broke a "
+        f"constraint. The nearest is trial {nearest.number}, with {broken}, where 0 or less is needed. "
+        "Loosen the constraints, change the space, or raise n_trials or timeout."
+    )
 
 
 def _running_blend(context: Context) -> RunningBlend | None:

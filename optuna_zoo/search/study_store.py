@@ -69,7 +69,13 @@ class StudyStore:
         self._parts, self._goals = fingerprint(objective.problem, steps), objective.problem.task.goals
         self._problem = {part: value for part, value in self._parts.items() if part != SPACE}
         models = objective.problem.models.name[:60]
-        self._key = self.name = name or f"{models}-{digest((self._problem, seed))[:10]}"
+        self._key = self._plain_key = name or f"{models}-{digest((self._problem, seed))[:10]}"
+        # Trials that were never held to today's constraints must not win, so those are part of the problem.
+        methods = objective.constraining_methods()
+        self._constraints = digest(methods) if methods else None
+        if self._constraints and not name:
+            self._key = f"{models}-{digest((self._problem, self._constraints, seed))[:10]}"
+        self.name = self._key
         self._old_name = name or f"{models}-{digest((self._parts, seed))[:10]}"
         self.plain_storage, self.is_shared = open_storage(storage), storage is not None
         self.storage = retrying(self.plain_storage) if self.is_shared else self.plain_storage
@@ -85,7 +91,7 @@ class StudyStore:
     def find(self) -> Record | None:
         """Refuses a study of another problem."""
         stored = {each.study_name: each.user_attrs.get(_KEY) for each in self.storage.get_all_studies()}
-        ours = [name for name, own in stored.items() if isinstance(own, dict) and own.get("key") == self._key]
+        ours = [name for name, own in stored.items() if isinstance(own, dict) and self._is_ours(own)]
         self.name = next((name for name in (*ours, self.name, self._old_name) if name in stored), self.name)
         if self.name not in stored:
             return None
@@ -103,7 +109,10 @@ class StudyStore:
             )
         theirs = studies.comparable(record, self._parts)
         parts = dict.fromkeys([*self._problem, *theirs])
-        if changed := [p for p in parts if p != SPACE and theirs.get(p) != self._problem.get(p)]:
+        changed = [p for p in parts if p != SPACE and theirs.get(p) != self._problem.get(p)]
+        if record.get("constraints", self._constraints) != self._constraints:
+            changed.append("set of constraints")
+        if changed:
             raise ValueError(
                 f"The study {self.name!r} was run with another {' and another '.join(changed)}, so its "
                 "scores cannot be compared with new ones. Choose another study_name, or leave it out."
@@ -113,6 +122,10 @@ class StudyStore:
         return Record(
             record["seed"], *sizes, first_trials, record.get("default_folds"), record["format"] < FORMAT
         )
+
+    def _is_ours(self, record: Params) -> bool:
+        """A record that says nothing of constraints has a key that was made without them."""
+        return record.get("key") == (self._key if "constraints" in record else self._plain_key)
 
     def leave_old_study(self) -> None:
         """The study to be made goes beside the one that was found."""
@@ -154,6 +167,7 @@ class StudyStore:
 
     def _write(self, study: optuna.Study, record: Record) -> None:
         fields = {name: value for name, value in vars(record).items() if name != "is_old"}
+        fields["constraints"] = self._constraints
         study.set_user_attr(_KEY, {"format": FORMAT, "key": self._key, **fields, "fingerprint": self._parts})
 
 
@@ -179,5 +193,7 @@ class Snapshot:
                 study.set_user_attr(key, value)
             if self.metric_names:
                 study.set_metric_names(self.metric_names)
-            study.add_trials(self.trials)
+            study_id = storage.get_study_id_from_name(self.name)
+            for trial in self.trials:  # `add_trials` refuses one that was enqueued outside its range.
+                storage.create_new_trial(study_id, trial)
         return study

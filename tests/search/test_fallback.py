@@ -1,18 +1,18 @@
-"""A time limit always gives a model that has learned."""
+"""The fallback stands in only where nothing has a score, and the user configured nothing."""
 
 import time
 
 import numpy as np
 import pytest
-from lightgbm import LGBMClassifier
+from lightgbm import LGBMRegressor
 from scipy import sparse
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import log_loss
 from tables import numeric_table, tune
 
 from optuna_zoo.estimators import ClassMeansClassifier
+from optuna_zoo.evaluation import Evaluator
 from optuna_zoo.training import Timer
-from optuna_zoo.training.boosting import BoostingTrainer
 from optuna_zoo.workers.jobs import OutOfTime
 
 
@@ -38,22 +38,43 @@ def test_they_learn_from_few_rows_among_many_columns_of_noise():
     assert log_loss(y[100:], model.predict_proba(np.c_[X[100:], np.ones(500)])) < 0.1
 
 
-@pytest.mark.parametrize("task", ["classification", "regression"])
-def test_when_no_trial_can_finish_a_cheaper_model_is_fitted_and_named(task, monkeypatch):
-    def never(self, training):
-        raise OutOfTime
+@pytest.fixture
+def no_time(monkeypatch):
+    evaluate = Evaluator.evaluate
 
-    monkeypatch.setattr(BoostingTrainer, "cross_validate", never)
+    def only_the_fallback(self, spec, *more):
+        if spec.config.family != "fallback":
+            raise OutOfTime
+        return evaluate(self, spec, *more)
+
+    monkeypatch.setattr(Evaluator, "evaluate", only_the_fallback)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_when_no_trial_can_finish_a_cheaper_model_is_fitted_and_named(task, no_time):
     X, y = numeric_table(task)
     with pytest.warns(UserWarning, match="too short for lightgbm"):
-        search = tune("lightgbm", X, y, n_trials=None, timeout=5, test_size=0.2)
+        search = tune("lightgbm", X, y, n_trials=None, timeout=2, test_size=0.2)
     assert search.score(*numeric_table(task, seed=1)) > 0.75
     assert "too short for lightgbm" in " ".join(str(search).split()) and search.test_score_ is not None
 
 
-@pytest.mark.parametrize(("classes", "family"), [(20, "fallback"), (2, "lightgbm")])
-def test_a_barely_begun_booster_gives_way_only_to_a_far_better_model(classes, family, monkeypatch, recwarn):
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        (LGBMRegressor(monotone_constraints=[1, 0, 0, 0, 0]), {}),
+        (["ridge", LGBMRegressor(objective="huber")], {}),
+        ("lightgbm", {"space": {"num_leaves": [3, 4]}}),
+        ("lightgbm", {"first_trials": [{"num_leaves": 3}]}),
+        ("lightgbm", {"fit_params": {"init_score": np.zeros(200)}}),
+    ],
+)
+def test_a_model_that_the_user_configured_is_not_replaced(model, options, no_time):
+    with pytest.raises(RuntimeError, match="Raise timeout"):
+        tune(model, *numeric_table("regression"), n_trials=None, timeout=0.5, **options)
+
+
+def test_a_barely_begun_booster_has_a_score_and_stays(monkeypatch):
     monkeypatch.setattr(Timer, "share", lambda *_: -time.monotonic())  # One round a fold.
-    X, y = blobs(600, 30, classes, 30 if classes > 2 else 1)
-    model = LGBMClassifier(learning_rate=0.01, early_stopping_rounds=5)
-    assert tune(model, X, y, timeout=60, cv=2, n_trials=2).best_family_ == family
+    X, y = blobs(600, 30, 20, 30)
+    assert tune("lightgbm", X, y, timeout=60, cv=2, n_trials=2, refit=False).best_family_ == "lightgbm"

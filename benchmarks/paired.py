@@ -1,0 +1,115 @@
+"""Two contenders on every table of a half, and the paired difference in their test loss.
+
+    python benchmarks/paired.py blend@10 --data path/to/data --peer path/to/another/checkout
+    python benchmarks/paired.py auto@20 --data path/to/data --against lightgbm@20
+
+A setting is `blend`, `auto` or a family, with its seconds. The two contenders run side by side, each in a
+process of its own with one thread, so the machine needs two idle cores. Results are stored by the content of
+the package, so a run resumes and an unchanged peer is not run again.
+"""
+
+import argparse
+import hashlib
+import os
+import subprocess
+import sys
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from datasets import HALVES, half, held_out
+from store import Store, options
+
+HERE = Path(__file__).resolve().parents[1]
+
+
+def summary(ratios: pd.Series) -> dict[str, object]:
+    """Of each table's loss over its peer's, in percent. Below zero is better."""
+    logs = 100 * np.log(ratios.astype(float)).sort_values()
+    return {
+        "tables": len(logs),
+        "better": int((logs < 0).sum()),
+        "mean": round(logs.mean(), 2),
+        "standard error": round(logs.sem(), 2),
+        "median": round(logs.median(), 2),
+        "mean without the best": round(logs.iloc[1:].mean(), 2),
+        "best": f"{logs.iloc[0]:+.1f} {logs.index[0]}",
+        "worst": f"{logs.iloc[-1]:+.1f} {logs.index[-1]}",
+    }
+
+
+def contest(data: Path, name: str, setting: str, seed: int) -> dict[str, object]:
+    import peers
+
+    import optuna_zoo as oz
+
+    warnings.simplefilter("ignore")
+    (model, seconds), split = setting.split("@"), held_out(data, name, seed)
+    classes, start = split.task == "classification", time.monotonic()
+    search = oz.tune(
+        "auto" if model == "blend" else model,
+        split.X,
+        split.y,
+        groups=split.groups,
+        task=split.task,
+        scoring="neg_log_loss" if classes else None,
+        ensemble=model == "blend",
+        timeout=float(seconds),
+        n_jobs=1,
+        verbose=0,
+        random_state=seed,
+    )
+    spent = time.monotonic() - start
+    loss = peers.loss(search, split.test_X, split.test_y, classes)
+    return {"loss": loss, "seconds": spent, "trials": len(search.study_.trials), "best": search.best_family_}
+
+
+def results(args: argparse.Namespace, checkout: Path, setting: str) -> pd.DataFrame:
+    """One contender's results by table. Those that are not stored are run, with the package on the path."""
+    files = sorted(path for path in (checkout / "optuna_zoo").rglob("*") if path.suffix in (".py", ".json"))
+    digest = hashlib.sha1(b"".join(map(Path.read_bytes, files))).hexdigest()[:10]
+    store = Store(f"paired-{digest}-{setting}", args.minutes)
+    names = args.sets or half(args.data, args.half)[:: 7 if args.quick else args.every]
+    found = [store.get([n, args.seed], partial(contest, args.data, n, setting, args.seed)) for n in names]
+    return pd.DataFrame(found, names)
+
+
+def main() -> None:
+    parser = options(__doc__, quick="every seventh table")
+    parser.add_argument("setting", help="such as blend@10, auto@20 or lightgbm@10")
+    parser.add_argument("--peer", type=Path, default=HERE, help="the checkout that the peer is imported from")
+    parser.add_argument("--against", help="the peer's setting, if it is another")
+    parser.add_argument("--half", choices=HALVES, default="learning", help="make choices only on the first")
+    parser.add_argument("--every", type=int, default=1, help="2 for every second table by size, and so on")
+    parser.add_argument("--sets", nargs="+", help="only these tables")
+    parser.add_argument("--seed", type=int, default=0, help="of the split and the search")
+    parser.add_argument("--contender", type=int, help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    contenders = [(HERE, args.setting), (args.peer.resolve(), args.against or args.setting)]
+    if contenders[0] == contenders[1] or not (args.peer / "optuna_zoo").is_dir():
+        parser.error("Give another checkout of the package as --peer, or another setting as --against.")
+    if args.contender is not None:
+        results(args, *contenders[args.contender])
+        return
+
+    one_thread = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+    running = [
+        subprocess.Popen(
+            [sys.executable, *sys.argv, f"--contender={number}"],
+            env=os.environ | one_thread | {"PYTHONPATH": str(checkout)},
+        )
+        for number, (checkout, _) in enumerate(contenders)
+    ]
+    if status := max(abs(process.wait()) for process in running):
+        sys.exit(status)
+    ours, peer = (results(args, *contender) for contender in contenders)
+    ratios = ours.loss / peer.loss
+    print(pd.concat({"ours": ours, "peer": peer}, axis=1).assign(ratio=ratios).round(3).to_string())
+    print("\nOur test loss beside the peer's, in percent\n\n" + pd.Series(summary(ratios)).to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -5,125 +5,218 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class TimePolicy:
-    """A *share* is one of the whole time limit, unless its comment says otherwise."""
+    """A *share* is a fraction of the whole time limit, unless its comment names something else."""
 
-    # The budget.
+    # --- The budget ---
+
+    # A search with no limit of the user's stops after this many trials or this many seconds.
     default_trials: int = 100
     default_seconds: float = 60.0
-    # The promise is 1.1 times the timeout plus 2 s. The last fit stops sooner, to be scored and sent back.
+    # The final fit is given up this share plus these seconds after the timeout. That leaves time to score
+    # it and send it back within the promised 1.1 times the timeout plus 2 s.
     overrun_share: float = 0.07
     overrun_seconds: float = 1.3
-    # Shares of a shorter timeout are taken of this one, since it has the overrun to draw on.
+    # For a timeout shorter than this, shares are taken of this many seconds, since the overrun adds time.
     shortest_seconds: float = 3.0
-    # While no trial has a score, this much of the timeout and its overrun is kept to fit the first that does.
+    # While no trial has a score, this share is kept back for the final fit of the first trial that gets one.
     last_chance_share: float = 0.25
-    # Of a trial's allowance, for its fits. The rest is for scoring, and for the rounds after a look.
+    # The fraction of a trial's allowance that its fits plan to use. The rest covers scoring and late stops.
     usable_share: float = 0.8
 
-    # Probes, which time one setting on growing samples to settle the folds and rows.
-    fewest_rows: int = 500  # On fewer, a fit's time is all overhead, and its score noise.
-    probe_rounds: int = 12  # Enough to tell a round's time from that of binning.
-    stoppable_probe_rows: int = 4000  # A fit that is stopped after a few rounds can start this large.
-    probe_share: float = 0.04  # No further probe is begun that would take more.
-    second_probe_share: float = 0.12  # One small sample overstates overhead, so a second is worth more.
-    hung_probe_share: float = 0.3  # A setting that needs more on the smallest sample is taken to hang.
-    probe_growth: float = 4.0  # Each probe takes about this many times as long as the one before.
-    least_growing_share: float = 0.3  # Of a probe's time. Noise can make all of it look like overhead.
+    # --- Probes, which time one setting on growing samples in order to choose the folds and rows ---
 
-    # Folds and rows.
-    trial_share: float = 0.12  # For a trial on all folds. Beyond it, folds are dropped, and then rows.
-    stoppable_trial_share: float = 0.22  # Fewer rounds mislead less than fewer rows.
-    counted_trials_share: float = 0.6  # With few `n_trials`, they may divide this much among them.
-    prepare_share: float = 0.4  # Of the time to prepare a fold, for one trial: later ones find it done.
-    enough_validation_rows: int = 1500  # With these, one split alone is hard to overfit.
-    most_stretch: float = (
-        2.0  # A trial takes up to this many times its share, to keep small folds or all rows.
-    )
-    few_labels: int = 100  # On fewer, one split cannot tell networks apart, so folds come before trials.
+    # The smallest sample. On fewer rows a fit's time is all overhead, and its score is noise.
+    fewest_rows: int = 500
+    # A booster's probe runs this many rounds, which is enough to tell a round's time from that of binning.
+    probe_rounds: int = 12
+    # The first sample for a model whose probe can be stopped after a few rounds.
+    stoppable_probe_rows: int = 4000
+    # No further probe starts if it is expected to take more than this share.
+    probe_share: float = 0.04
+    # The second probe may take this larger share, because one small sample alone overstates the overhead.
+    second_probe_share: float = 0.12
+    # A setting that needs more than this share on the smallest sample is assumed to hang.
+    hung_probe_share: float = 0.3
+    # Each probe is sized to take about this many times as long as the one before it.
+    probe_growth: float = 4.0
+    # At least this fraction of a probe's time is assumed to grow with the rows, however noisy the timings.
+    least_growing_share: float = 0.3
+
+    # --- Folds and rows ---
+
+    # The share that one trial should take. A slower trial loses folds first, and then rows.
+    trial_share: float = 0.12
+    # A booster's rows are sampled only beyond this share, since fewer rounds mislead less than fewer rows.
+    stoppable_trial_share: float = 0.22
+    # When `n_trials` is small, the trials may divide this share among them.
+    counted_trials_share: float = 0.6
+    # A trial is charged this fraction of the time to prepare its folds, since later trials reuse the work.
+    prepare_share: float = 0.4
+    # With this many validation rows, a search is unlikely to overfit a single split.
+    enough_validation_rows: int = 1500
+    # A trial may take this many times its share in order to keep small folds or all of the rows.
+    most_stretch: float = 2.0
+    # With fewer validation labels than this, one split cannot tell networks apart.
+    few_labels: int = 100
+    # With that few labels, a network's trial may take this share in order to keep its folds.
     few_labels_share: float = 0.45
-    longest_trial_share: float = 0.5  # Beyond it, even the user's own splits are sampled.
-    sampled_trial_share: float = 0.2  # And then to this.
+    # If one trial would take more than this share, even the user's own splits are sampled.
+    longest_trial_share: float = 0.5
+    # When the user's own splits must be sampled, the share that one trial should take.
+    sampled_trial_share: float = 0.2
 
-    # One trial's allowance, so that one that hangs does not cost the search.
-    usual_times: float = 10.0  # It may take this many times the usual trial's time,
-    least_allowance_share: float = 0.1  # but at least this share
-    most_allowance_share: float = 0.25  # and at most this.
-    forecast_times: float = 2.5  # It always has this many times what the probes or the best trial took.
-    first_allowance_share: float = 0.3  # While there is no score yet.
-    untuned_share: float = 0.5  # For the untuned models together, where the time is
-    long_seconds: float = 30.0  # at least this long: their scores are worth knowing.
+    # --- One trial's allowance, which keeps a trial that hangs from using up the search ---
+
+    # A trial may take this many times as long as its model's usual trial.
+    usual_times: float = 10.0
+    # The allowance that follows from the usual trial is kept between these two shares.
+    least_allowance_share: float = 0.1
+    most_allowance_share: float = 0.25
+    # A trial may always take this many times the probes' forecast.
+    forecast_times: float = 2.5
+    # The allowance that follows from the forecast, or from a small `n_trials`, is at most this share.
     greatest_allowance_share: float = 0.7
-    recent_trials: int = 20  # The usual time is the median of these.
-    early_trials: int = 3  # Their times say little about the next one's.
-    late_trials: int = 3  # After this many in a row ran into the deadline, no more are begun.
+    # Until some trial has a score, a trial may take this share.
+    first_allowance_share: float = 0.3
+    # In a long search the untuned models may together take this share, since their scores are reported.
+    untuned_share: float = 0.5
+    # A search counts as long from this many seconds.
+    long_seconds: float = 30.0
+    # A model's usual time is the median over this many of its latest trials.
+    recent_trials: int = 20
+    # With fewer trials than this, their times and scores say little about the next trial's.
+    early_trials: int = 3
+    # The search ends after this many trials in a row have run into the deadline.
+    late_trials: int = 3
 
-    # The final fit.
-    refit_margin: float = 1.25  # On its forecast time.
-    stronger_refit_share: float = 0.4  # For a fit that is stronger than the trial's.
-    longest_refit_share: float = 0.75  # A fit that needs more cannot be whole, and gets
-    partial_refit_share: float = 0.55  # this much,
-    early_refit_share: float = 0.3  # or this until a few trials have searched.
-    untimed_refit_share: float = 0.25  # Of the default budget, which does not cover the final fit.
-    further_power: float = 0.4  # More rows bear more rounds before they overfit: their ratio to this power.
-    unfinished_further: float = 1.5  # And more still, if the trial was improving when it ended.
+    # --- The final fit ---
+
+    # The final fit is planned to take this many times its forecast.
+    refit_margin: float = 1.25
+    # Up to this share is kept for a final fit that is stronger than the trial's, such as with more rounds.
+    stronger_refit_share: float = 0.4
+    # A final fit that would need more than this share is cut down in rows or rounds.
+    longest_refit_share: float = 0.75
+    # The share that is kept for a final fit that has to be cut down.
+    partial_refit_share: float = 0.55
+    # Until `early_trials` have run, a final fit that has to be cut down is kept only this share.
+    early_refit_share: float = 0.3
+    # The default budget does not cover the final fit, which may be strengthened to take this share on top.
+    untimed_refit_share: float = 0.25
+    # More rows overfit later, so a booster's rounds times rate grows with this power of the ratio of rows.
+    further_power: float = 0.4
+    # Rounds times rate grows by this further factor if the trial was still improving when it ended.
+    unfinished_further: float = 1.5
+    # Rounds times rate grows by at most this factor in all.
     most_further: float = 3.0
-    brief_refit_share: float = 0.15  # A fit that has to be killed leaves nothing, so a brief one comes first,
-    brief_rows_share: float = 0.8  # on at most this share of the rows,
-    sure_times: float = 3.0  # unless the whole one fits this many times over.
-    anew_share: float = 0.3  # A network that needs more on every row is instead trained further,
-    extension_share: float = 0.1  # for this much.
-    handing_over_seconds: float = 0.4  # For a model that is cut short to be scored and sent back.
+    # A fit that has to be killed leaves no model, so a brief fit of this share comes before it.
+    brief_refit_share: float = 0.15
+    # The brief fit trains on at most this fraction of the rows.
+    brief_rows_share: float = 0.8
+    # No brief fit is needed if the time left is this many times the forecast of the whole fit.
+    sure_times: float = 3.0
+    # If a new network on every row would need more than this share, the trial's own is trained further.
+    anew_share: float = 0.3
+    # The share that is kept for training a trial's network further.
+    extension_share: float = 0.1
+    # The seconds that are kept for scoring and sending back a model that was cut short.
+    handing_over_seconds: float = 0.4
+    # After Ctrl-C, the final fit gets this many seconds.
     after_ctrl_c_seconds: float = 5.0
 
-    # The fallback, for a search that had no time to learn.
-    few_rounds: int = 30  # A booster that the clock stopped before these has barely begun.
-    fallback_seconds: float = 0.3  # The least that it is given, out of the promise's margin.
+    # --- The fallback model, for a search that had no time to learn ---
 
-    # A blend.
+    # A booster that the clock stopped before this many rounds is compared with the fallback.
+    few_rounds: int = 30
+    # The fallback gets at least this many seconds, which come out of the overrun.
+    fallback_seconds: float = 0.3
+
+    # --- A blend ---
+
+    # The members are chosen among this many of the best trials.
     blend_candidates: int = 20
-    blend_members: int = 6  # Each makes predicting slower, and few gain after these.
-    blend_steps: int = 16  # So the smallest weight is a sixteenth.
-    most_blend_folds: int = 8  # Its models then see 88% of the rows. Each fold makes predicting slower.
-    blend_trial_share: float = 0.3  # For a trial on those, times the share of rows that a default fold lacks.
-    least_more_folds: float = 1.5  # Times the default folds. Fewer are not worth drawing anew.
-    selection_share: float = 0.04  # For choosing the members.
-    blend_refits: float = 2.5  # Members that have no fold models need this many times one final fit,
-    blend_refit_share: float = 0.45  # up to this share.
-    ample_refits: float = 8.0  # With time for fewer final fits, no two members of one family are fitted anew.
+    # The most members. Each makes predicting slower, and further ones seldom gain.
+    blend_members: int = 6
+    # The greedy selection takes this many steps, so the smallest weight is one over this number.
+    blend_steps: int = 16
+    # The most folds. With eight, a fold's model sees 88% of the rows, and each fold slows predicting.
+    most_blend_folds: int = 8
+    # With added folds, a trial may take this share times the fraction of rows that a default fold holds out.
+    blend_trial_share: float = 0.3
+    # The folds are drawn anew only if there is time for this many times the default number.
+    least_more_folds: float = 1.5
+    # The share that is kept for choosing the members.
+    selection_share: float = 0.04
+    # Members that have no fold models are kept this many times the time of one final fit.
+    blend_refits: float = 2.5
+    # The most share that is kept for fitting members.
+    blend_refit_share: float = 0.45
+    # With time for fewer final fits than this, only one member of each family is fitted anew.
+    ample_refits: float = 8.0
 
-    # Choosing among models.
-    reach: float = 0.2  # The share of its loss that tuning may yet remove after a model's first trial.
-    learned_reach: float = 0.1  # The same in "auto", whose first trials are learned and so near their best.
-    futile_promise: float = 0.02  # With less, it gets no time that is too short for the other families.
-    untried_promise: float = 0.5  # Of a model that has no score yet,
-    failure_discount: float = 0.3  # times this for each trial that gave none.
-    least_promise: float = 0.1  # A model that the user listed always keeps this much,
-    least_auto_promise: float = 0.01  # one of "auto" this much,
-    second_chance: float = 0.3  # or this after a single trial, since the next is chosen to differ from it,
-    least_trade_off_promise: float = (
-        0.5  # and with several goals, on another of which it may lead, this much.
-    )
-    stall_trials: int = 4  # Its promise halves after these, and one for each parameter, without a gain.
-    lead_trials: int = 2  # In "auto", before any other family: a sound model comes first.
-    cheap_untuned_share: float = 0.01  # A later family's untuned trial comes first if it takes less,
-    untuned_after_trials: int = 6  # and else once the family leads and has had these.
-    heavy_untuned_share: float = 0.08  # So it is for the first family, if even one fold takes more.
-    new_family_share: float = 0.6  # Of the time left. A family whose first trial would take more is skipped.
-    shortened_part: float = 0.6  # A fit that can be cut short is worth beginning with this part of its time.
-    variety: float = 4.0  # A blend gains this much more from a family's `early_trials`.
-    own_score_part: float = 0.1  # For a blend, a model promises its weight there, and this part of the rest.
-    least_trial_seconds: float = 0.1  # Trials are scarce too, so a near-free model is charged this,
-    least_trial_part: float = 0.5  # or this part of an even share of the time.
+    # --- Choosing among models. A model's *promise* is about its chance to take the lead, from 0 to 1 ---
+
+    # The fraction of a model's loss that tuning may still remove after its first trial.
+    reach: float = 0.2
+    # The same fraction for a family of "auto", whose learned first trials start nearer to its best.
+    learned_reach: float = 0.1
+    # When the time left is too short for the other families, one with less promise than this gets none.
+    futile_promise: float = 0.02
+    # The promise of a model that has no score yet.
+    untried_promise: float = 0.5
+    # The promise of a model with no score is multiplied by this for each of its trials that failed.
+    failure_discount: float = 0.3
+    # The least promise of a model that the user listed.
+    least_promise: float = 0.1
+    # The least promise of a family of "auto".
+    least_auto_promise: float = 0.01
+    # The least promise of a family of "auto" after one trial, since its second is chosen to differ.
+    second_chance: float = 0.3
+    # The least promise when there are several goals, since a model may lead on another than the first.
+    least_trade_off_promise: float = 0.5
+    # A model's promise halves after this many trials without a gain, plus one for each of its parameters.
+    stall_trials: int = 4
+    # The first family of "auto" gets this many trials before any other, so that a sound model exists early.
+    lead_trials: int = 2
+    # A later family of "auto" begins with its untuned trial only if that takes less than this share.
+    cheap_untuned_share: float = 0.01
+    # An untuned trial that was put off runs once its family leads and has had this many trials.
+    untuned_after_trials: int = 6
+    # The first family of "auto" puts off its untuned trial if one fold takes more than this share.
+    heavy_untuned_share: float = 0.08
+    # A family is skipped if its first trial would take more than this fraction of the time left.
+    new_family_share: float = 0.6
+    # A fit that can be cut short may start when this fraction of its usual time is left.
+    shortened_part: float = 0.6
+    # For a blend, a family's promise is multiplied by this during its `early_trials`, since variety pays.
+    variety: float = 4.0
+    # For a blend, a model's promise is its weight in the blend plus this fraction of its promise alone.
+    own_score_part: float = 0.1
+    # A trial is charged at least these seconds, so that a nearly free model does not take every trial.
+    least_trial_seconds: float = 0.1
+    # With `n_trials`, a trial is also charged at least this fraction of the time limit over their number.
+    least_trial_part: float = 0.5
+    # The seconds that any fit is assumed to take on top of its work.
     fit_overhead_seconds: float = 0.02
 
-    # The dashboard's note, while the search runs.
-    note_seconds: float = 5.0  # The least pause between two,
-    note_share: float = 0.05  # and the most of the time that writing them takes.
+    # --- The dashboard's note, which is rewritten while the search runs ---
 
-    # Workers.
+    # The least pause between two notes, in seconds.
+    note_seconds: float = 5.0
+    # The most fraction of the search's time that goes to writing notes.
+    note_share: float = 0.05
+
+    # --- Workers ---
+
+    # The seconds that starting a worker is assumed to take.
     worker_start_seconds: float = 1.5
-    worth_workers_seconds: float = 6.0  # Of work ahead, to repay that,
-    worth_workers_trial_seconds: float = 0.05  # in trials that are worth sending,
-    worth_workers_trials: int = 30  # or, with no clock to tell, this many trials.
-    most_side_by_side: int = 16  # A sampler learns nothing from trials that run beside its own,
-    side_by_side_part: float = 0.2  # so no more than this part of `n_trials` do.
+    # Workers are started only if at least this many seconds of trials lie ahead.
+    worth_workers_seconds: float = 6.0
+    # Workers are started only if the usual trial takes at least this many seconds.
+    worth_workers_trial_seconds: float = 0.05
+    # With no time limit, workers are started only for at least this many trials.
+    worth_workers_trials: int = 30
+    # The most trials that run at once, since a sampler learns nothing from those that run beside its own.
+    most_side_by_side: int = 16
+    # At most this fraction of `n_trials` runs at once.
+    side_by_side_part: float = 0.2

@@ -52,7 +52,8 @@ class RefitPlanner:
         policy, workload = self._policy, self._workload
         fixed = self._cost.a_row * workload.rows
         times = (seconds - fixed) / max(self.seconds - fixed, math.ulp(1))
-        if records.is_exact(self._trial) and times >= 1:
+        # A larger model than the trial's might break its constraints.
+        if (records.is_exact(self._trial) or self._trial.constraints) and times >= 1:
             return {}, 1.0
         further = (workload.rows / self._cost.rows) ** policy.further_power
         if self._trial.user_attrs.get(records.STILL_IMPROVING):

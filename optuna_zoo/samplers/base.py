@@ -176,7 +176,8 @@ def fixed_values(study: Study | Branch) -> Params:
     """What a `PartialFixedSampler` around ours gives every trial. It has no public way to tell."""
     sampler, fixed = (study.study if isinstance(study, Branch) else study).sampler, dict[str, Any]()
     while isinstance(sampler, PartialFixedSampler):
-        sampler, fixed = sampler._base_sampler, sampler._fixed_params | fixed
+        fixed = sampler._fixed_params | fixed
+        sampler = sampler._base_sampler
     return fixed
 
 

@@ -57,13 +57,13 @@ def _fitted(context: Context, outcome: Outcome, final_fit: FinalFit) -> Outcome:
             rows = (valid for _, valid in objective.splits)
             oof = list(zip(rows, outcome.blended.answers, strict=False))
         task.finish(outcome.estimator, oof or None)
-        if records.THRESHOLD in best.user_attrs and outcome.final.fitted.train_score is not None:
+        final = outcome.final
+        if records.THRESHOLD in best.user_attrs and final.fitted.train_score is not None:
             # The fit scored its own rows before it had the cut that the trial was scored with.
-            fitted = outcome.final.fitted
-            fitted = replace(fitted, train_score=_train_score(objective.evaluator, fitted))
-            outcome = replace(outcome, final=replace(outcome.final, fitted=fitted))
+            score = _train_score(objective.evaluator, final.fitted)
+            final = replace(final, fitted=replace(final.fitted, train_score=score))
     notes = cover_quantile(outcome.estimator, task.scoring, task.data, oof, _lasting_miss(outcome))
-    return replace(outcome, notes=[*outcome.notes, *notes])
+    return replace(outcome, final=final, notes=[*outcome.notes, *notes])
 
 
 def _lasting_miss(outcome: Outcome) -> float:

@@ -102,3 +102,15 @@ def test_trials_from_before_a_constraint_cannot_win():
     assert tune(small(), n_trials=7, storage="s.log").best_model_.get_n_leaves() <= 6
     with pytest.raises(ValueError, match="another set of constraints"):
         tune(small(), storage="s.log", study_name=before.study_.study_name)
+
+
+def test_spare_time_does_not_grow_a_model_beyond_its_constraint():
+    class Few(oz.Objective):
+        def __call__(self, trial):
+            value = super().__call__(trial)
+            trial.set_constraint("only_drawn", bool(trial.user_attrs.get("untuned")))
+            trial.set_user_attr("trees", len(self.refit(trial).model_.estimators_))
+            return value
+
+    search = tune(Few("random_forest", X, y, **OPTIONS), n_trials=2, timeout=60)
+    assert len(search.best_model_.estimators_) == search.study_.best_trial.user_attrs["trees"]

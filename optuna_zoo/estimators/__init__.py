@@ -27,10 +27,13 @@ if TYPE_CHECKING:  # For editors, type checkers and the API reference.
     from optuna_zoo.estimators.detectors import GaussianMixtureDetector as GaussianMixtureDetector
     from optuna_zoo.estimators.detectors import KNNDistanceDetector as KNNDistanceDetector
     from optuna_zoo.estimators.detectors import ParzenDetector as ParzenDetector
+    from optuna_zoo.estimators.discriminant import DiscriminantClassifier as DiscriminantClassifier
     from optuna_zoo.estimators.fold_average import FoldAverage as FoldAverage
     from optuna_zoo.estimators.genetic_selection import GeneticFeatureSelector as GeneticFeatureSelector
     from optuna_zoo.estimators.landmark_svm import LandmarkSVC as LandmarkSVC
     from optuna_zoo.estimators.landmark_svm import LandmarkSVR as LandmarkSVR
+    from optuna_zoo.estimators.laplace_kernel import LaplaceKernelClassifier as LaplaceKernelClassifier
+    from optuna_zoo.estimators.laplace_kernel import LaplaceKernelRegressor as LaplaceKernelRegressor
     from optuna_zoo.estimators.learners import PositiveUnlabelledDetector as PositiveUnlabelledDetector
     from optuna_zoo.estimators.learners import SupervisedDetector as SupervisedDetector
     from optuna_zoo.estimators.mds import MDS as MDS
@@ -67,6 +70,8 @@ _MODULES = {
     "prepared_reducer": "PreparedReducer",
     "blend": "Blend",
     "class_means": "ClassMeansClassifier",
+    "discriminant": "DiscriminantClassifier",
+    "laplace_kernel": "LaplaceKernelClassifier LaplaceKernelRegressor",
     "fold_average": "FoldAverage",
     "detector_blend": "DetectorBlend",
     "detectors": "AutoencoderDetector DBSCANDetector ECODDetector GaussianDetector GaussianMixtureDetector "

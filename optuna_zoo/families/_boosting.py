@@ -74,7 +74,7 @@ class BoostingFamily(Family):
 
     def has_librarys_fit(self, model: Estimator) -> bool:
         """Whether it is a booster whose `fit` no subclass has changed."""
-        return self.owns(model) or type(model).fit.__module__.partition(".")[0] in self.libraries
+        return self.owns(model) or model.fit.__module__.partition(".")[0] in self.libraries
 
     def validates_itself(self, data: DataProfile) -> bool:
         """Whether the library has validation rows of its own to stop on."""

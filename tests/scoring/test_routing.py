@@ -41,7 +41,7 @@ def piped(first, last):
 # For each kind: the model with that request, and the parameter to search.
 MODELS = {
     "bare": lambda r: (asking(Ridge(), r), "alpha"),
-    "booster": lambda r: (asking(LGBMRegressor(n_estimators=9, verbose=-1), r), "reg_lambda"),
+    "booster": lambda r: (asking(LGBMRegressor(n_estimators=9, n_jobs=1), r), "reg_lambda"),
     "last step": lambda r: (piped(asking(StandardScaler(), False), asking(Ridge(), r)), "last__alpha"),
     "first step": lambda r: (piped(asking(StandardScaler(), r), asking(Ridge(), False)), "last__alpha"),
     "wrapped": lambda r: (TransformedTargetRegressor(asking(Ridge(), r)), "regressor__alpha"),

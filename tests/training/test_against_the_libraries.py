@@ -163,7 +163,8 @@ def one_trial(model, y, scoring, **options):
     objective = oz.Objective(model, X, y, space=small, **options)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.RandomSampler(0))
     study.optimize(objective, n_trials=1)
-    return objective, study.trials[0], objective.estimator_of(study.trials[0]).model
+    bare = objective.estimator_of(study.trials[0]).model
+    return objective, study.trials[0], bare.set_params(**{family.threads: 1})
 
 
 def check_against_the_library(model, y, **fit_params):

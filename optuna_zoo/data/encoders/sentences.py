@@ -40,6 +40,7 @@ def _load(name: str, files: frozenset[tuple[Path, int, int]]) -> "SentenceTransf
 
 def embeddings(cells: Cells, place: int) -> Block:
     name = cells.schema.columns[place].sentence_model
+    assert name is not None
 
     def embed(strings: Sequence[str]) -> np.ndarray:
         return load(name).encode(list(strings), normalize_embeddings=True, show_progress_bar=False)

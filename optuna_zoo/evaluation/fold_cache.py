@@ -100,7 +100,7 @@ class FoldCache:
         key = (id(getattr(folds.features, "schema", None)), *self._key(folds, number)[1:])
         is_new = key not in self._blocks
         train_blocks, blocks = self._blocks.setdefault(key, ({}, {})) if self._varied else ({}, {})
-        train = Prepared.fit(folds.features, folds.target, task.data.training_part(train_rows), train_blocks)
+        train = Prepared.fit(folds.features, folds.target, task.training_part(train_rows), train_blocks)
         features = Remembering(train.features, take(task.data.X, rows), blocks)
         folds.last_seconds = time.monotonic() - start
         if is_new:

@@ -103,6 +103,7 @@ class CatBoost(BoostingFamily):
         on_gpu = "GPU" in possible_values(data.given.get("task_type"))
         if on_gpu and (data.n_classes > 2 or "Multi" in str(data.given.get("loss_function"))):
             del bootstraps["MVS"], boosting_types[1]  # A GPU has neither for several outputs.
+        symmetric = Space(depth=Int(2, 8), boosting_type=Choice(boosting_types))
         nodes: dict[str, Node] = {
             "learning_rate": Float(0.03, 0.3, log=True),
             "l2_leaf_reg": Float(0.01, 30.0, log=True),
@@ -110,7 +111,7 @@ class CatBoost(BoostingFamily):
             "bootstrap_type": Choice(bootstraps),
             "grow_policy": Choice(
                 {
-                    "SymmetricTree": Space(depth=Int(2, 8), boosting_type=Choice(boosting_types)),
+                    "SymmetricTree": symmetric,
                     "Depthwise": Space(depth=Int(2, 8), min_data_in_leaf=leaf),
                     "Lossguide": Space(
                         max_leaves=Int(4, 64, log=True), min_data_in_leaf=leaf, depth=Fixed(10)
@@ -121,6 +122,8 @@ class CatBoost(BoostingFamily):
             "leaf_estimation_iterations": Fixed(_leaf_steps(data)),
             "border_count": Int(32, 254, log=True),
         }
+        if data.arguments.get("init_model") is not None:  # CatBoost adds up only symmetric trees.
+            nodes["grow_policy"] = Choice({"SymmetricTree": symmetric})
         if not on_gpu:
             nodes["rsm"] = Float(0.1, 1.0, log=True)
         if data.categorical:
@@ -210,10 +213,7 @@ class CatBoost(BoostingFamily):
         categories = {"cat_features": tuple(data.categorical)} if data.categorical else {}
         is_poisson = data.given.get("loss_function") == "Poisson"
         steps = {"leaf_estimation_iterations": _leaf_steps(data)} if is_poisson else {}
-        quiet = {"logging_level": "Silent", "allow_writing_files": False}
-        # A fold may train on one value alone.
-        constant = {} if data.classification else {"allow_const_label": True}
-        return quiet | constant | categories | steps
+        return {"logging_level": "Silent", "allow_writing_files": False, **categories, **steps}
 
     def parameter_names(self, model: Estimator) -> set[str]:
         return set(declared_defaults(type(model)))

@@ -83,7 +83,7 @@ class Candidate:
                 if schema is not None and schema.texts:
                     most = min(most, _PROFILE_TEXTS)
                 rows = task.learned_rows(spec, task.planner.at_most(plan.rows, most))
-                samples[key] = Prepared.fit(features, target, data.training_part(rows))
+                samples[key] = Prepared.fit(features, target, task.training_part(rows))
             return samples[key]
 
         return DataProfile(

@@ -11,6 +11,7 @@ from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.target import TargetScaler
 from optuna_zoo.estimators.adjusted_target import AdjustedTarget, UnitMean, shift_predictions
+from optuna_zoo.estimators.protocol import last_step, library_of
 from optuna_zoo.families._losses import DEVIANCES, power_of, quantile_of
 from optuna_zoo.problem.booster_objectives import offset_keys
 from optuna_zoo.problem.decision import OutOfFold
@@ -68,12 +69,22 @@ def adjusted(target: TargetCoder, spec: ModelSpec, scorings: Sequence[Scoring]) 
     return AdjustedTarget(target, output=output, floor=floor)
 
 
-def learnable_splits(splits: list[Split], y: np.ndarray, scorings: Sequence[Scoring]) -> list[Split]:
-    """Under a deviance, a fold that trains on zeros alone has no model with a finite score."""
-    if not any(scoring.loss and scoring.loss.name in DEVIANCES for scoring in scorings):
+def learnable_splits(
+    splits: list[Split], y: np.ndarray, specs: Sequence[ModelSpec], scorings: Sequence[Scoring]
+) -> list[Split]:
+    """Without the folds that no trial could pass.
+
+    Zeros alone have no finite deviance, and CatBoost refuses a regression target that is constant.
+    """
+    losses = [*(scoring.loss for scoring in scorings), *(loss for spec in specs for loss in spec.losses)]
+    if any(spec.task == "regression" and library_of(last_step(spec.model)) == "catboost" for spec in specs):
+        kept = [(train, valid) for train, valid in splits if np.ptp(y[train]) > 0]
+    elif any(loss and loss.name in DEVIANCES for loss in losses):
+        kept = [(train, valid) for train, valid in splits if y[train].any()]
+    else:
         return splits
-    if not (kept := [(train, valid) for train, valid in splits if y[train].any()]):
-        raise ValueError("Every training fold has only zeros in y, so no deviance is finite. Use another cv.")
+    if not kept:
+        raise ValueError("y has only one value in the training rows of every fold. Use another cv.")
     return kept
 
 

@@ -22,7 +22,8 @@ from optuna_zoo._types import (
     Vector,
 )
 from optuna_zoo.data.chunks import Rows, lazily
-from optuna_zoo.data.dataset import Dataset, as_vector, plainest
+from optuna_zoo.data.dataset import Dataset, Rowset, as_vector, plainest
+from optuna_zoo.data.eval_sets import with_eval_sets
 from optuna_zoo.data.gaps import PartialLabelCoder, labelled, refuse_unclear_marker
 from optuna_zoo.data.pairwise import check_square, is_pairwise
 from optuna_zoo.data.schema import Schema
@@ -113,9 +114,9 @@ class Task:
         data = self.data
         self.plan = self.planner.plan(options.cv, options.test_size, data.X, data.y, self._max_rows())
         self.goals = Goals(options.scoring, self._scoring, options.score_name, options.reported)
-        splits = learnable_splits(self.plan.splits, data.y, self.goals.every_scoring)
+        splits = learnable_splits(self.plan.splits, data.y, specs, self.goals.every_scoring)
         if left_out := len(self.plan.splits) - len(splits):
-            description = f"{self.plan.description}, less {left_out} that trained on zeros alone"
+            description = f"{self.plan.description}, less {left_out} that trained on a constant y"
             self.plan = replace(self.plan, splits=splits, description=description)
         for scoring in self.goals.every_scoring:
             self._rehearse(scoring)
@@ -249,6 +250,15 @@ class Task:
     def learned_rows(self, spec: ModelSpec, rows: np.ndarray) -> np.ndarray:
         """Those of `rows` that a model is fitted on."""
         return rows
+
+    def training_part(self, rows: np.ndarray) -> Rowset:
+        """`rows` for a fold's model. Where `data.y` numbers the classes, an `eval_set` does too."""
+        part = self.data.training_part(rows)
+        if not part.fit_params or self.classes is None or self.deploys_fold_models:
+            return part
+        own = distinct_labels(plainest(self.labels[self.labelled(np.arange(len(self.labels)))]))
+        coded = with_eval_sets(part.fit_params, lambda X, y: (X, label_codes(y, own), np.arange(len(y))))
+        return replace(part, fit_params=coded)
 
     def training_bound(self, spec: ModelSpec) -> float:
         """Among several models, a slow one trains on a sample of each default fold."""

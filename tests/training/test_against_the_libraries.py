@@ -314,6 +314,17 @@ def test_an_eval_set_is_prepared_like_the_rows(model):
     assert search.score(table[180:], labels[180:]) > 0.8
 
 
+@pytest.mark.filterwarnings("ignore:.*eval_set")
+def test_an_eval_set_may_have_labels_that_scikit_learn_refuses():
+    labels = np.where(TWO, 1.0, 0.5)
+    stopping = {
+        "eval_set": [(X[180:], labels[180:])],
+        "callbacks": [lightgbm.early_stopping(3, False, False)],
+    }
+    search = tune(LGBMClassifier(), X[:180], labels[:180], fit_params=stopping, n_trials=1, cv=2)
+    assert search.best_score_ > -0.45
+
+
 def test_a_pool_cannot_be_prepared():
     with pytest.raises(TypeError, match="pairs"):
         tune("catboost", X, TWO, fit_params={"eval_set": Pool(X, TWO)})
@@ -355,12 +366,20 @@ def test_catboost_accepts_its_space_for_a_gpu(y):
             assert "options" not in str(error)
 
 
-@pytest.mark.parametrize("model", ["lightgbm", "ridge"])
-def test_a_fold_of_zeros_is_left_out_under_a_deviance(model):
+@pytest.mark.parametrize(
+    ("model", "scoring"),
+    [
+        ("lightgbm", "neg_mean_poisson_deviance"),
+        ("ridge", "neg_mean_poisson_deviance"),
+        (LGBMRegressor(objective="poisson"), "r2"),
+        (CatBoostRegressor(iterations=5), "r2"),
+    ],
+)
+def test_a_fold_that_no_trial_could_pass_is_left_out(model, scoring):
     y = np.where(np.arange(240) > 150, COUNTS, 0)
-    search = tune(model, X, y, time=np.arange(240), cv=3, scoring="neg_mean_poisson_deviance", n_trials=2)
+    search = tune(model, X, y, time=np.arange(240), cv=3, scoring=scoring, n_trials=2)
     assert not any(search.cv_results_["failure"])
-    assert "zeros" in str(search)
+    assert "constant y" in " ".join(str(search).split())
 
 
 @pytest.mark.parametrize(

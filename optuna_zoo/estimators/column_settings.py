@@ -159,7 +159,8 @@ class _Layout:
             if given.get(column.place) and column.kind not in ("number", *LEFT_OUT):
                 raise ValueError(
                     f"{name} constrains {column.name!r}, which is read as a {column.kind} column and so has "
-                    "no direction. Pass it as numbers, or leave it unconstrained."
+                    f"no direction. Pass it as numbers, pass columns={{{column.name!r}: 'number'}}, or leave "
+                    "it unconstrained."
                 )
         return tuple(int(given.get(feature.place, 0)) if feature.own else 0 for feature in self.features)
 

@@ -8,7 +8,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-FORMAT = 2
+FORMAT = 3
 State = dict[str, Any]
 
 # Modules that a pickle of format 1 may name, and where their contents are today.
@@ -20,7 +20,8 @@ _MOVED = {
 }
 # Classes that left a module which is still there.
 _LEFT = {"optuna_zoo.estimators.blend.DetectorBlend": "optuna_zoo.estimators.detector_blend"}
-_UPGRADES: dict[str, Callable[[State], None]] = {}
+Upgrade = Callable[[State], None]
+_UPGRADES: dict[tuple[str, int], Upgrade] = {}
 
 
 class Stored:
@@ -30,17 +31,20 @@ class Stored:
         return {**vars(self), "_format": FORMAT}
 
     def __setstate__(self, state: State) -> None:
-        if state.pop("_format", 1) < FORMAT:
+        for stored in range(state.pop("_format", 1), FORMAT):
             _load_upgrades()
             for cls in type(self).__mro__:
-                if upgrade := _UPGRADES.get(cls.__name__):
+                if upgrade := _UPGRADES.get((cls.__name__, stored)):
                     upgrade(state)
         vars(self).update(state)
 
 
-def upgrades(class_name: str) -> Callable[[Callable[[State], None]], Callable[[State], None]]:
-    """Marks the function that changes a `Stored` class's attributes of format 1, in place, into today's."""
-    return functools.partial(_UPGRADES.setdefault, class_name)
+def upgrades(class_name: str, stored: int = 1) -> Callable[[Upgrade], Upgrade]:
+    """Marks the function that changes a `Stored` class's attributes, in place, from that format to the next.
+
+    A class that was not `Stored` in format 2 has no number in its pickles, so they take both steps.
+    """
+    return functools.partial(_UPGRADES.setdefault, (class_name, stored))
 
 
 @functools.cache

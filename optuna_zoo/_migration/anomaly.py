@@ -1,4 +1,4 @@
-"""Detectors of format 1."""
+"""Detectors of earlier formats."""
 
 from optuna_zoo._migration import State, upgrades
 
@@ -27,3 +27,9 @@ def _prepared_detector(state: State) -> None:
     if "offset_" in state:
         labelled = state["target"].anomaly is not None
         state["rule_"] = "contamination" if state["contamination"] else "labels" if labelled else "own"
+
+
+@upgrades("PreparedDetector", 2)
+def _unwatched_detector(state: State) -> None:
+    if "offset_" in state:
+        state["constants_"] = None

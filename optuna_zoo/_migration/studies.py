@@ -1,14 +1,12 @@
-"""Studies of format 1. A search scores the best trial again, and goes on with the study if that agrees."""
+"""Studies of earlier formats. A search scores the best trial again, and goes on if that agrees."""
 
 from collections.abc import Mapping
 from typing import Any
-
-from optuna_zoo._migration import FORMAT
 
 
 def comparable(record: Mapping[str, Any], todays: Mapping[str, str]) -> dict[str, str]:
     """The stored digests, but for those that format 1 took in another way: they may hold the user's code."""
     stored = dict(record["fingerprint"])
-    if record["format"] == FORMAT:
+    if record["format"] > 1:
         return stored
     return stored | {part: todays[part] for part in ("model", "scoring")}

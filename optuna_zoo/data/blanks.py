@@ -15,7 +15,7 @@ def blank_rates(cells: Cells) -> dict[int, float]:
     """For each column's place, the share of new rows that should be missing or unseen."""
     blanks = _blanks(cells)
     for place, known in cells.vocabularies.items():
-        if not cells.schema.columns[place].both:
+        if cells.schema.columns[place].kind == "category" and not cells.schema.columns[place].both:
             blanks[place] += int(np.sum(known.counts == 1))  # Good and Turing's estimate of the unseen.
     return {place: (n_rows + 1) / (len(cells) + 1) for place, n_rows in blanks.items()}
 
@@ -42,5 +42,5 @@ def _blanks(cells: Cells) -> dict[int, int]:
     gaps = [0] * len(numeric) if usable.all() else (len(cells) - usable.sum(axis=0)).tolist()
     blanks = {column.place: n_rows for column, n_rows in zip(numeric, gaps, strict=True)}
     blanks |= {place: int(np.isnat(times).sum()) for place, times in cells.times.items()}
-    blanks |= {place: int(np.sum(codes < 0)) for place, codes in cells.codes.items()}
+    blanks |= {c.place: int(np.sum(cells.codes[c.place] < 0)) for c in cells.schema.categories}
     return blanks | {c.place: int(cells.strings[c.place].gaps.sum()) for c in cells.schema.texts}

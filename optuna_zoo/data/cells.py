@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 
+LONGEST_VALUE = 80  # Characters. A longer cell is no number or date, and no pattern is run over it.
 # How a gap is written in a column that otherwise holds numbers or dates.
 GAP_MARKS = frozenset(["", "?", "-", ".", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>"]) | {
     *("--", "\N{EN DASH}", "\N{EM DASH}", "#value!", "#div/0!", "#ref!", "#num!"),
@@ -54,3 +56,8 @@ def as_texts(values: np.ndarray) -> list[str]:
     """Distinct values as stripped text with plain digits and spaces, which is empty for a gap mark."""
     texts = [unicodedata.normalize("NFKC", str(value)).strip() for value in values]
     return ["" if text.lower() in GAP_MARKS else text for text in texts]
+
+
+def parsed_cells(value: DTypeLike) -> np.dtype:
+    """The dtype of what a parser gives: for each text, its value and what was left over."""
+    return np.dtype([("value", value), ("leftover", object)])

@@ -59,7 +59,7 @@ def encoders(cells: Cells, preparation: "Preparation", choices: Choices, task: s
     supervised = task in ("classification", "regression")
     found: list[Encoder] = [Numbers()] if cells.numbers.shape[1] else []
     found += [DateParts(place) for place in cells.times]
-    for column in schema.categories:
+    for column in schema.categories + schema.with_leftovers:
         found += _for_category(cells, column.place, preparation, choices, task)
     for column in schema.texts:
         place = column.place

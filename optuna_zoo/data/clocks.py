@@ -37,7 +37,7 @@ def _is_clock(column: Column, table: pd.DataFrame, order: np.ndarray) -> bool:
     if column.kind not in ("number", "date"):
         return False
     cells = table.iloc[:, column.place]
-    values = column.numbers(cells) if column.kind == "number" else column.times(cells)
+    values = column.read(cells).values
     known = pd.notna(values)
     ours, times = rankdata(values[known].astype(np.float64)), rankdata(order[known])
     return bool(known.any() and np.ptp(ours) and np.ptp(times) and np.corrcoef(ours, times)[0, 1] > _IN_STEP)
@@ -46,5 +46,9 @@ def _is_clock(column: Column, table: pd.DataFrame, order: np.ndarray) -> bool:
 def _cyclic(column: Column) -> Column:
     if parts := tuple(part for part in column.parts if part in _CYCLES):
         used = " and ".join(parts)
-        return replace(column, parts=parts, remark=f"tells the time, so the detector sees only its {used}")
-    return replace(column, kind="ignore", parts=(), remark="only tells the time, so it is left out")
+        return replace(
+            column, parts=parts, is_clock=True, remark=f"tells the time, so the detector sees only its {used}"
+        )
+    return replace(
+        column, kind="ignore", parts=(), is_clock=True, remark="only tells the time, so it is left out"
+    )

@@ -1,21 +1,19 @@
-"""Row counters, known by their values, and whether one is worth keeping.
+"""Row counters, known by their values, and what they say about the target.
 
-In a table that was ever sorted by its target, a counter gives the target away, and scores well on every
-fold while it knows nothing about new rows.
+In a table that was ever sorted by its target, a counter gives the target away. It scores well on every fold
+while it knows nothing about new rows.
 """
+
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-_FEWEST_ROWS = 20
+Verdict = Literal["leak", "useless", "feature"]
+FEWEST_ROWS = 20
 _MOST_REPEATS = 0.15
-# The share of sorted values that are one step from the next. Whole measurements with so few repeats lie
-# too far apart to reach these: they give about 0.2, and more only by chance in a small table.
-_EVEN_STEPS = 0.5
-_EVEN_STEPS_IN_FEW_ROWS = 0.75
-_EVEN_STEPS_IN_ROW_ORDER = 0.3
-_MANY_ROWS = 100
 _NEARLY_ALL = 0.95
 # Cohen's kappa between the classes of neighbours. Sorted labels keep this with one in twenty wrong.
 _SORTED_AGREEMENT = 0.75
@@ -23,50 +21,99 @@ _SORTED_AGREEMENT = 0.75
 _ROUGH = 0.7
 _SIGNIFICANT = 1e-3
 _STRETCHES = 10
+_MOST_CLASSES = 5  # The largest ones, in which a trend is looked for.
 
 
-def counter_step(values: np.ndarray, ordered: np.ndarray) -> float | None:
-    """The step by which a column counts, if it does. `ordered` holds its values sorted, without gaps."""
-    if len(ordered) < max(_FEWEST_ROWS, len(values) / 2) or ordered[0] % 1 or ordered[-1] % 1:
-        return None
-    steps = np.diff(ordered)
-    if np.mean(steps == 0) > _MOST_REPEATS or (steps % 1).any():
+@dataclass(frozen=True)
+class Evidence:
+    """The rows on which a column is judged. None is a copy of another.
+
+    Attributes:
+        targets: A column of class codes or of amounts for each target. There may be none.
+        others: The table's other numbers, which may hide a trend.
+        index: The frame's own numbering of the rows, which outlasts a shuffle.
+    """
+
+    targets: np.ndarray
+    classifies: bool
+    others: np.ndarray
+    index: np.ndarray
+
+    def part(self, rows: np.ndarray) -> "Evidence":
+        return replace(self, targets=self.targets[rows], others=self.others[rows], index=self.index[rows])
+
+    def verdict(self, values: np.ndarray) -> Verdict:
+        """What to make of a column of whole numbers with no gaps."""
+        if len(values) < FEWEST_ROWS:
+            return "feature"
+        order = np.argsort(values, kind="stable")
+        steps = np.diff(values[order])
+        step = _counter_step(steps)
+        if not self.targets.size:
+            return "useless" if step == 1 else "feature"
+        if np.mean(steps == 0) > _MOST_REPEATS:
+            return "leak" if self._numbers_several_files(values) else "feature"
+        in_row_order = self.follows_rows(values)
+        if (step or in_row_order) and self._is_sorted(order, values[order], in_row_order):
+            return "leak"
+        if step != 1:  # Any other step is that of a clock or a grid.
+            return "feature"
+        if not self.has_trend(values):
+            return "useless"
+        return "leak" if self.classifies and in_row_order else "feature"  # Its labels are partly sorted.
+
+    def follows_rows(self, values: np.ndarray) -> bool:
+        return _one_way(np.diff(values)) or _one_way(np.diff(values[np.argsort(self.index, kind="stable")]))
+
+    def has_trend(self, values: np.ndarray) -> bool:
+        """Whether a target drifts or swings along the values."""
+        order = np.argsort(values, kind="stable")
+        amounts = list(self.targets[order].T)
+        if self.classifies:
+            largest = [pd.Series(codes).value_counts().index[:-1][:_MOST_CLASSES] for codes in amounts]
+            amounts = [codes == code for codes, shown in zip(amounts, largest, strict=True) for code in shown]
+        return any(_has_trend(each.astype(np.float64), self.others[order]) for each in amounts)
+
+    def repeats_agree(self, values: np.ndarray) -> bool:
+        """Whether rows with one value have more alike targets than chance gives."""
+        order = np.argsort(values, kind="stable")
+        pairs = np.flatnonzero(np.diff(values[order]) == 0)
+        if len(pairs) < FEWEST_ROWS:
+            return False
+        for target in self.targets[order].T:
+            scores = target == pd.Series(target).mode()[0] if self.classifies else pd.Series(target).rank()
+            scores = np.asarray(scores, dtype=np.float64)
+            products = (scores[pairs] - scores.mean()) * (scores[pairs + 1] - scores.mean())
+            if special.ndtr(-products.sum() / (np.linalg.norm(products) or 1)) < _SIGNIFICANT:
+                return True
+        return False
+
+    def _is_sorted(self, order: np.ndarray, counter: np.ndarray, in_row_order: bool) -> bool:
+        if not self.classifies:
+            return any(_amounts_are_sorted(counter, amounts) for amounts in self.targets[order].T)
+        classes = self.targets[order].T
+        return any(_classes_are_sorted(c) and (in_row_order or not _changes_gradually(c)) for c in classes)
+
+    def _numbers_several_files(self, values: np.ndarray) -> bool:
+        """Whether the values count the rows of joined files, each of which is sorted or holds one class."""
+        rows = np.arange(len(values))
+        if np.mean(np.diff(values) == 1) >= _NEARLY_ALL and self._is_sorted(rows, rows, in_row_order=True):
+            return True
+        by_class = (np.diff(values[np.lexsort((values, codes))]) for codes in self.targets.T)
+        return self.classifies and any(_counter_step(steps[steps >= 0]) == 1 for steps in by_class)
+
+
+def _counter_step(steps: np.ndarray) -> float | None:
+    """The step by which sorted values count, if they do. A sample of a counter counts too.
+
+    Measurements repeat at least once for every two that lie one step apart. A counter hardly ever does.
+    """
+    if not steps.any():
         return None
     step = steps[steps > 0].min()
-    needed = _EVEN_STEPS if len(ordered) >= _MANY_ROWS else _EVEN_STEPS_IN_FEW_ROWS
-    if _in_row_order(values):
-        needed = min(needed, _EVEN_STEPS_IN_ROW_ORDER) if len(ordered) >= _MANY_ROWS else _EVEN_STEPS
-    return float(step) if np.mean(steps == step) >= needed else None
-
-
-def is_feature(
-    values: np.ndarray, step: float, y: np.ndarray | None, task: str | None, others: np.ndarray
-) -> bool:
-    """Whether a counter stays. `others` holds the table's other numbers, which may hide a trend."""
-    if y is None or task not in ("classification", "regression"):
-        return step != 1
-    rows = np.flatnonzero(~np.isnan(values) & pd.notna(y).reshape(len(y), -1).all(axis=1))
-    rows = rows[np.argsort(values[rows], kind="stable")]
-    if len(rows) < _FEWEST_ROWS:
-        return step != 1
-    targets = y[rows].reshape(len(rows), -1).T
-    if task == "classification":
-        classes = [pd.factorize(target)[0] for target in targets]
-        if any(map(_classes_are_sorted, classes)):
-            return False
-        if step == 1 and _in_row_order(values):  # Partly sorted labels would pass for a trend.
-            return False
-        amounts = [codes == np.bincount(codes).argmax() for codes in classes]
-    else:
-        amounts = list(targets.astype(np.float64))
-        if any(_amounts_are_sorted(values[rows], target) for target in amounts):
-            return False
-    # A step other than 1 is that of a clock or a grid, which stays unless it gives the target away.
-    return step != 1 or any(_has_trend(target.astype(np.float64), others[rows]) for target in amounts)
-
-
-def _in_row_order(values: np.ndarray) -> bool:
-    return _one_way(np.diff(values[~np.isnan(values)]))
+    repeats, neighbours = np.sum(steps == 0), np.sum(steps == step)
+    is_unlikely = special.bdtr(repeats, repeats + neighbours, 1 / 3) < _SIGNIFICANT
+    return float(step) if is_unlikely and repeats < neighbours / 4 else None
 
 
 def _one_way(steps: np.ndarray) -> bool:
@@ -75,13 +122,23 @@ def _one_way(steps: np.ndarray) -> bool:
 
 def _classes_are_sorted(codes: np.ndarray) -> bool:
     by_chance = np.sum((np.bincount(codes) / len(codes)) ** 2)
-    return bool(np.mean(codes[1:] == codes[:-1]) - by_chance >= _SORTED_AGREEMENT * (1 - by_chance))
+    return bool(np.mean(codes[1:] == codes[:-1]) - by_chance >= _SORTED_AGREEMENT * (1 - by_chance) > 0)
+
+
+def _changes_gradually(codes: np.ndarray) -> bool:
+    """Whether the classes mingle around their borders only, as along a rank. Wrong labels lie anywhere."""
+    changes = np.flatnonzero(codes[1:] != codes[:-1])
+    if len(changes) < 2 * len(np.unique(codes)):
+        return False
+    counts = np.bincount(changes * _STRETCHES // len(codes), minlength=_STRETCHES)
+    crowding = np.sum((counts - counts.mean()) ** 2) / counts.mean() / 2  # A wrong label makes two changes.
+    return bool(special.chdtrc(_STRETCHES - 1, crowding) < 10 * _SIGNIFICANT)
 
 
 def _amounts_are_sorted(counter: np.ndarray, amounts: np.ndarray) -> bool:
     moves = np.diff(counter) > 0
     slopes = np.diff(amounts)[moves] / np.diff(counter)[moves]
-    if not _one_way(slopes):
+    if not slopes.any() or not _one_way(slopes):
         return False
     sizes = np.abs(slopes[1:]) + np.abs(slopes[:-1])
     changes = np.divide(2 * np.abs(np.diff(slopes)), sizes, out=np.ones(len(sizes)), where=sizes > 0)

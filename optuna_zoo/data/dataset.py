@@ -1,6 +1,7 @@
 """`X` and all that has a value for each of its rows, checked against each other."""
 
 import warnings
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,8 +16,11 @@ from optuna_zoo.data.copies import find_copies, ties
 from optuna_zoo.data.frames import to_pandas
 from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.order import time_ranks
-from optuna_zoo.data.table import indexable, is_frame, n_rows, shape_of, take
+from optuna_zoo.data.schema import Roles, Schema
+from optuna_zoo.data.table import as_table, column_names, indexable, is_frame, n_rows, shape_of, take
 from optuna_zoo.data.target import unified
+
+_HEAD_ROWS = 20  # Enough to rule out most columns.
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Rowset:
         inner: Splits these rows, for a model that validates inside them.
         fit_params: Further arguments for the model's `fit`.
         positions: Where the rows are in the user's `X`. None if they are all of it, in order.
+        schema: How these rows are read, in place of the schema of the model's preparation.
     """
 
     X: Table
@@ -36,6 +41,7 @@ class Rowset:
     inner: InnerSplitter = field(default_factory=InnerSplitter)
     fit_params: ReadOnlyParams = field(default_factory=dict)
     positions: np.ndarray | None = None
+    schema: Schema | None = None
 
     def part(self, rows: np.ndarray) -> "Rowset":
         size = n_rows(self.X)
@@ -48,6 +54,7 @@ class Rowset:
             self.inner.part(rows),
             cut_params(self.fit_params, rows, size),
             rows if self.positions is None else self.positions[rows],
+            self.schema,
         )
 
 
@@ -74,6 +81,9 @@ class Dataset:
         inner: What ties the rows together: their groups and copies, and their order in time.
         weight_unit: Models get the weights divided by this. Scorers get them as they are.
         score_params: The metadata that scorers ask for.
+        roles: The columns of `X` that hold the time and the groups.
+        ranked_labels: The categories of an ordered categorical `y`, lowest first.
+        schema: Outside a search, how the table is read.
     """
 
     X: Table
@@ -88,6 +98,9 @@ class Dataset:
     known: np.ndarray | None = None
     weight_unit: float = 1.0
     score_params: ReadOnlyParams = field(default_factory=dict)
+    roles: Roles = Roles()  # noqa: RUF009 (it is a tuple)
+    ranked_labels: tuple[Hashable, ...] = ()
+    schema: Schema | None = None
 
     @classmethod
     def check(
@@ -98,11 +111,12 @@ class Dataset:
         sample_weight: "Vector | None" = None,
         time: "Vector | str | None" = None,
         fit_params: ReadOnlyParams | None = None,
+        columns: Mapping[Any, str] | None = None,
     ) -> "Dataset":
         X = indexable(X)
         if n_rows(X) < 2:
             raise ValueError(f"X has {count(n_rows(X), 'sample')}, too few to validate a model on.")
-        data = cls.read(X, y, groups, sample_weight, time, fit_params)
+        data = cls.read(X, y, groups, sample_weight, time, fit_params, columns)
         _refuse_copy_of_target(X, y, data.labels)
         return data
 
@@ -115,27 +129,38 @@ class Dataset:
         sample_weight: "Vector | None" = None,
         time: "Vector | str | None" = None,
         fit_params: ReadOnlyParams | None = None,
+        columns: Mapping[Any, str] | None = None,
     ) -> "Dataset":
-        """As `check`, without the checks that only a search needs."""
+        """As `check`, without the checks that only a search needs. Copies are not yet looked for."""
         X = indexable(X)
         labels = None if y is None else as_target(y, X, allow_gaps=True)
-        given = inner_splitter(X, groups, time)
-        categorical = isinstance(
-            y.dtypes.iloc[0] if isinstance(y, pd.DataFrame) else getattr(y, "dtype", None),
-            pd.CategoricalDtype,
-        )
-        weights = as_weights(sample_weight, X)
-        copies = find_copies(X, labels) if n_rows(X) > 1 else None
-        inner = InnerSplitter(ties(given.groups, copies), given.order)
+        inner = inner_splitter(X, groups, time, columns)
+        dtype = y.dtypes.iloc[0] if isinstance(y, pd.DataFrame) else getattr(to_pandas(y), "dtype", None)
+        is_categorical = isinstance(dtype, pd.CategoricalDtype)
         return cls(
-            X, labels, labels, given.groups, weights, categorical, copies, inner, dict(fit_params or {})
+            X,
+            y=labels,
+            labels=labels,
+            groups=inner.groups,
+            weights=as_weights(sample_weight, X),
+            y_is_categorical=is_categorical,
+            copies=None,
+            inner=inner,
+            fit_params=dict(fit_params or {}),
+            roles=Roles(_place_of(_time_values(time, X), X), _place_of(groups, X)),
+            ranked_labels=tuple(getattr(dtype, "categories", ())) if getattr(dtype, "ordered", False) else (),
         )
+
+    def with_copies(self, schema: Schema | None) -> "Dataset":
+        """These rows with their copies tied together, found on the columns as `schema` reads them."""
+        copies = find_copies(self.X, self.labels, schema) if n_rows(self.X) > 1 else None
+        return replace(self, copies=copies, inner=replace(self.inner, groups=ties(self.groups, copies)))
 
     @property
     def rowset(self) -> Rowset:
         """Every row, with `y` as the user gave it."""
         weights = None if self.weights is None else self.weights / self.weight_unit
-        return Rowset(self.X, self.labels, weights, self.inner, self.fit_params)
+        return Rowset(self.X, self.labels, weights, self.inner, self.fit_params, schema=self.schema)
 
     def part(self, rows: np.ndarray) -> Rowset:
         """`rows`, with `y` as the user gave it."""
@@ -150,15 +175,42 @@ class Dataset:
         return replace(self.part(rows), y=y)
 
 
-def inner_splitter(X: Table, groups: "Vector | None", time: "Vector | str | None") -> InnerSplitter:
-    """From the arguments of a `fit`."""
-    return InnerSplitter(
-        None if groups is None else pd.factorize(as_vector(groups, "groups", X))[0],
-        None if time is None else time_ranks(as_vector(_time_values(time, X), "time", X)),
+def inner_splitter(
+    X: Table, groups: "Vector | None", time: "Vector | str | None", columns: Mapping[Any, str] | None = None
+) -> InnerSplitter:
+    """From the arguments of a `fit`. A time that is a column of `X` is read as `columns` says."""
+    codes = None if groups is None else pd.factorize(as_vector(groups, "groups", X))[0]
+    if time is None:
+        return InnerSplitter(codes)
+    times = _time_values(time, X)
+    vector, place = as_vector(times, "time", X), _place_of(times, X)
+    name = "time" if place is None else (column_names(X) or range(place + 1))[place]
+    told = columns if place is not None and isinstance(columns, Mapping) else {}
+    return InnerSplitter(codes, time_ranks(vector, name, told.get(name, told.get(place))))
+
+
+def _place_of(values: "Vector | None", X: Table) -> int | None:
+    """The first column of `X` that holds these values."""
+    if values is None or len(shape_of(X)) != 2 or sparse.issparse(X):
+        return None
+    values = to_pandas(values)
+    wanted = np.ravel(
+        values.astype(object) if isinstance(values, pd.Series | pd.Index) else np.asarray(values, object)
     )
+    head = as_table(take(X, np.arange(min(n_rows(X), _HEAD_ROWS))))
+    if sparse.issparse(head):
+        return None
+
+    def holds(column: pd.Series) -> bool:
+        return pd.Series(column.to_numpy(object), dtype=object).equals(
+            pd.Series(wanted[: len(column)], dtype=object)
+        )
+
+    alike = (place for place, (_, column) in enumerate(head.items()) if holds(column))
+    return next((place for place in alike if holds(as_table(X).iloc[:, place])), None)
 
 
-def _time_values(time: Vector | str, X: Table) -> Vector:
+def _time_values(time: "Vector | str | None", X: Table) -> "Vector | None":
     if not isinstance(time, str | int):
         return time
     if is_frame(X) and time in list(X.columns):

@@ -237,7 +237,7 @@ class TablePreparer(Stored, BaseEstimator):
     def _scaling(self) -> Scaling:
         preparation = self.preparation
         imputes = preparation.encoding == "one_hot"
-        only_numbers = not (self.schema_.of_kind("category", "text"))
+        only_numbers = not (self.schema_.of_kind("category", "text") or self.schema_.with_leftovers)
         return Scaling(
             imputes=imputes,
             scales=preparation.scale,
@@ -265,10 +265,12 @@ class TablePreparer(Stored, BaseEstimator):
             return wanted, wanted.transform(cells)
 
         def scale() -> tuple[Step, np.ndarray]:
-            limits = np.full(block.shape[1], np.inf)
+            limits = edges = np.full(block.shape[1], np.inf)
             if isinstance(encoder, Numbers):
-                limits = np.array([column.limit for column in self.schema_.of_kind("number")])
-            scaler = Scaler(scaling, limits)
+                limits, edges = np.array(
+                    [(c.limit, c.edge or c.limit) for c in self.schema_.of_kind("number")]
+                ).T
+            scaler = Scaler(scaling, limits, edges)
             return Step(encoder, scaler), scaler.fit_transform(block, encoder.features)
 
         key = (wanted.key, target.key) if isinstance(wanted, SupervisedEncoder) else wanted.key
@@ -370,5 +372,6 @@ def _cached(cache: Cache | None, key: Hashable, compute: Callable[[], T]) -> T:
 
 def _training_cells(schema: Schema, X: Table) -> tuple[Cells, dict[int, float]]:
     cells = read(schema, X, remembers=True)
-    cells.know({column.place: Vocabulary.of(cells.strings[column.place]) for column in schema.categories})
+    coded = schema.categories + schema.with_leftovers
+    cells.know({column.place: Vocabulary.of(cells.strings[column.place]) for column in coded})
     return cells, blank_rates(cells)

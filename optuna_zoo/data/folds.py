@@ -42,6 +42,8 @@ class Prepared:
         if rowset.weights is not None:  # Rows of weight zero must not shape the preparation either.
             rowset = rowset.part(np.flatnonzero(rowset.weights))
         features, target = clone(features), clone(target)
+        if rowset.schema is not None:
+            features.set_params(schema=rowset.schema)
         X, y, inner = rowset.X, target.fit_transform(rowset.y), rowset.inner
         if isinstance(features, Pairwise):
             features.on_rows(rowset.positions)

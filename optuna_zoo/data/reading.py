@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from optuna_zoo._types import Cache, Table
-from optuna_zoo.data.cells import Levels, as_levels
-from optuna_zoo.data.column import LEFT_OUT, Column, Parse
+from optuna_zoo.data.cells import Levels
+from optuna_zoo.data.column import LEFT_OUT, Column
 from optuna_zoo.data.memo import Matrix
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.spellings import Vocabulary
@@ -22,7 +23,7 @@ class Cells:
 
     Attributes:
         numbers: The numeric columns side by side, with NaN for gaps.
-        strings: The columns of categories or text.
+        strings: The columns of categories or text, and what the cells of numbers and dates leave over.
         codes: Each row's category in `vocabularies`.
         shared: Work on these rows that several encoders need.
         remembers: These rows belong to a search, so work on their strings is kept for its other folds.
@@ -81,8 +82,7 @@ def read(schema: Schema, X: Table, remembers: bool) -> Cells:
     if sparse.issparse(table):
         table = pd.DataFrame(table.toarray())
 
-    def through_memo(column: Column, texts: Sequence[str], parse: Parse) -> np.ndarray:
-        return schema.memo.rows(column.place, texts, parse, remembers)
+    through_memo = partial(schema.parse_once, keep=remembers)
 
     def values(column: Column) -> pd.Series:
         return table.iloc[:, at[column.place]]
@@ -90,12 +90,16 @@ def read(schema: Schema, X: Table, remembers: bool) -> Cells:
     numeric = schema.of_kind("number")
     places = [at[column.place] for column in numeric]
     block = table if places == list(range(table.shape[1])) else table.take(places, axis=1)
-    if all(map(pd.api.types.is_numeric_dtype, set(block.dtypes))):
+    is_numeric = all(map(pd.api.types.is_numeric_dtype, set(block.dtypes)))
+    typed = schema.of_kind("date") + [c for c in numeric if c.has_leftovers or not is_numeric]
+    readings = {column.place: column.read(values(column), through_memo) for column in typed}
+    if is_numeric:
         numbers = block.to_numpy(dtype=np.float64, na_value=np.nan)
     else:
-        numbers = np.column_stack([column.numbers(values(column), through_memo) for column in numeric])
-    times = {column.place: column.times(values(column), through_memo) for column in schema.of_kind("date")}
-    strings = {c.place: as_levels(values(c), c.name) for c in schema.of_kind("category", "text")}
+        numbers = np.column_stack([readings[column.place].values for column in numeric])
+    times = {column.place: readings[column.place].values for column in schema.of_kind("date")}
+    strings = {column.place: column.strings(values(column)) for column in schema.of_kind("category", "text")}
+    strings |= {place: each.leftovers for place, each in readings.items() if each.leftovers is not None}
     return Cells(schema, numbers, times, strings, remembers)
 
 

@@ -1,13 +1,15 @@
 """What kind of thing each column holds.
 
 Kinds and formats are settled once for the whole table, so every fold reads it the same way. `y` decides only
-whether a row counter stays. Statistics (medians, scales, category lists) are learned later, inside each fold.
+whether a column that looks like an id stays. Statistics (medians, scales, category lists) are learned later,
+inside each fold.
 """
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from itertools import zip_longest
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,13 +17,11 @@ from scipy import sparse
 
 from optuna_zoo._text import count, did_you_mean, some
 from optuna_zoo._types import Params, Table
-from optuna_zoo.data import counters, kinds
+from optuna_zoo.data import ids, kinds
 from optuna_zoo.data.chunks import Rows
-from optuna_zoo.data.column import LEFT_OUT, Column, Kind
+from optuna_zoo.data.column import LEFT_OUT, Column, Kind, Parse
 from optuna_zoo.data.memo import Memo
-from optuna_zoo.data.table import as_table, column_names, random_rows
-
-_MOST_OTHERS = 50  # Columns whose effect is taken out of the target before a counter's trend is tested.
+from optuna_zoo.data.table import as_table, column_names, locate_columns, random_rows
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,13 @@ class Feature:
         return (self.place, *self.others)
 
 
+class Roles(NamedTuple):
+    """The places of the columns that hold the time and the groups, if any do."""
+
+    time: int | None = None
+    groups: int | None = None
+
+
 @dataclass(frozen=True, repr=False)
 class Schema:
     """How a table is read.
@@ -54,6 +61,7 @@ class Schema:
         columns: Empty for a sparse matrix, whose columns are all numbers.
         declared: The columns that the model named as categories.
         told: The place and the reading of each column in the user's `columns`.
+        roles: The places of the columns that hold the time and the groups.
 
     Examples:
         >>> import pandas as pd
@@ -68,6 +76,7 @@ class Schema:
     columns: tuple[Column, ...]
     declared: tuple[Hashable, ...] = ()
     told: tuple[tuple[int, str], ...] = ()
+    roles: Roles = Roles()  # noqa: RUF009 (it is a tuple)
 
     @classmethod
     def infer(
@@ -78,14 +87,16 @@ class Schema:
         columns: Mapping[Hashable, str] | None = None,
         y: np.ndarray | None = None,
         task: str | None = None,
+        roles: Roles = Roles(),  # noqa: B008
     ) -> "Schema":
         """Settle each column's kind.
 
         Args:
             categorical: Names or places of columns to read as categories whatever their dtype.
             columns: How to read some columns, by name or place.
-            y: A row counter stays only if this shows that it is a feature.
+            y: A column that looks like an id stays only if this shows that it is a feature.
             task: What kind of target `y` is.
+            roles: The time's column always stays, and that of the groups is never a number.
         """
         if isinstance(X, Rows):
             X = np.vstack([X.extremes(), X[np.sort(random_rows(X, X.chunk_rows))]])
@@ -101,16 +112,7 @@ class Schema:
         told = _told({} if columns is None else columns, labels)
         found: list[Column] = []
         if not sparse.issparse(table):
-            readings = dict.fromkeys(declared, "category") | told
-            for place, (_, values) in enumerate(table.items()):
-                found.append(
-                    kinds.settle(Column(labels[place], place, "number"), values, readings.get(place))
-                )
-            found = _without_counters(found, table, y, task)
-            if all(column.kind in LEFT_OUT for column in found):
-                raise ValueError(
-                    f"X has nothing to learn from: {some(labels)} are constant, empty or row ids."
-                )
+            found = _settled(table, labels, dict.fromkeys(declared, "category") | told, y, task, roles)
         elif set(told.values()) - {"number"}:
             raise ValueError(
                 "The columns of a sparse X are all numbers. Leave out columns=, or pass a frame."
@@ -121,16 +123,46 @@ class Schema:
             tuple(found),
             tuple(labels[place] for place in declared),
             tuple(told.items()),
+            roles,
         )
+
+    def anew(self, X: Table, y: np.ndarray | None, task: str | None, roles: Roles) -> "Schema":
+        """The schema of new rows of the same columns, with their kinds settled again.
+
+        `roles` holds places in `X`. The columns keep this schema's places, whatever their order in `X`.
+        """
+        table, names = as_table(X), column_names(X)
+        if self.sparse or sparse.issparse(table):
+            return self
+        by_place = names is None or self.names is None
+        there = [
+            c.place for c in self.columns if by_place or c.name in (names or ()) or c.kind not in LEFT_OUT
+        ]
+        found = locate_columns(X, self.names, self.width, there, table.shape[1])
+        table = table.iloc[:, found].set_axis(there, axis=1).reindex(columns=range(self.width))
+        places = dict(zip(found, there, strict=True))
+        roles = Roles(
+            *(old if new is None else places.get(new) for old, new in zip(self.roles, roles, strict=True))
+        )
+        told = dict.fromkeys((_places(name, self.labels)[0] for name in self.declared), "category")
+        columns = _settled(table, self.labels, told | dict(self.told), y, task, roles, self.columns)
+        return replace(self, columns=tuple(map(_with_earlier, columns, self.columns)), roles=roles)
 
     def arguments(self) -> Params:
         """The keywords with which `infer` reads the same table in the same way without `y`."""
         told = dict(self.told)
-        told |= {c.place: "number" if c.kind == "number" else "ignore" for c in self.columns if c.counts_rows}
+        told |= {c.place: "ignore" if c.kind in LEFT_OUT else c.kind for c in self.columns if c.may_be_id}
+        if (time := self.roles.time) is not None and self.columns[time].kind == "number":
+            told.setdefault(time, "decimal comma" if self.columns[time].amounts.decimal == "," else "number")
         labels = self.labels
         columns = {labels[i] if labels.count(labels[i]) == 1 else i: told[i] for i in sorted(told)}
         given = {"categorical": list(self.declared), "columns": columns}
         return {name: value for name, value in given.items() if value}
+
+    @property
+    def entries(self) -> dict[Hashable, str]:
+        """The user's `columns`, by name."""
+        return {self.labels[place]: reading for place, reading in self.told}
 
     @property
     def sparse(self) -> bool:
@@ -156,6 +188,11 @@ class Schema:
         return [column for column in self.columns if column.kind == "category" or column.both]
 
     @property
+    def with_leftovers(self) -> list[Column]:
+        """The numbers and dates beside which a unit, a suffix or a word goes in as a category."""
+        return [column for column in self.of_kind("number", "date") if column.has_leftovers]
+
+    @property
     def texts(self) -> list[Column]:
         """The columns that are read as text, whether or not as categories too."""
         return [column for column in self.columns if column.kind == "text" or column.both]
@@ -164,6 +201,10 @@ class Schema:
     def memo(self) -> Memo:
         """Parsed, hashed and embedded strings, which all folds and trials share."""
         return Memo()
+
+    def parse_once(self, column: Column, texts: Sequence[str], parse: Parse, keep: bool) -> np.ndarray:
+        """`parse(texts)` through the memo, which remembers the new texts too if it is to `keep` them."""
+        return self.memo.rows(column.place, texts, parse, keep)
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "memo": self.memo}  # So that copies made before its first use share it too.
@@ -175,14 +216,18 @@ class Schema:
             "Read as text": [c for c in self.texts if not c.both],
             "Read as both categories and text": [c for c in self.texts if c.both],
             "Read as amounts": [
-                c for c in self.columns if any(c.amounts.units or ()) or c.amounts.decimal != "."
+                c
+                for c in self.of_kind("number")
+                if (c.leftovers and not c.lenient) or c.amounts.multipliers or c.amounts.decimal == ","
             ],
-            "Left out as row ids": self.of_kind("id"),
+            "Left out as row ids": [c for c in self.of_kind("id") if not c.remark],
             "Left out as constant or empty": self.of_kind("constant"),
             "Left out as asked": self.of_kind("ignore"),
         }
         for column in self.of_kind("date"):
-            form = f" in the form {column.formats[0]}" if column.formats else ""
+            patterns, first = column.date_format.patterns, column.date_format.first_year
+            form = f" in the form {patterns[0]}" if patterns else ""
+            form += f", from {first} to {first + 99}" if "%y" in form else ""
             listed.setdefault(f"Read as dates{form}", []).append(column)
         return notes + [f"{how}: {some(c.name for c in found)}." for how, found in listed.items() if found]
 
@@ -213,31 +258,29 @@ def _told(columns: Mapping[Hashable, str], labels: Sequence[Hashable]) -> dict[i
     return told
 
 
-def _without_counters(
-    columns: list[Column], table: pd.DataFrame, y: np.ndarray | None, task: str | None
+def _settled(
+    table: pd.DataFrame,
+    labels: Sequence[Hashable],
+    readings: Mapping[int, str],
+    y: np.ndarray | None,
+    task: str | None,
+    roles: Roles,
+    earlier: Sequence[Column] = (),
 ) -> list[Column]:
-    found = [column for column in columns if column.counts_rows]
-    if not found:
-        return columns
-    rest = [column for column in columns if column.kind not in LEFT_OUT and not column.counts_rows]
-    numeric = [column for column in rest if column.kind == "number"][:_MOST_OTHERS]
-    others = np.empty((len(table), len(numeric)))
-    for i, column in enumerate(numeric):
-        numbers = column.numbers(table.iloc[:, column.place])
-        others[:, i] = np.where(np.abs(numbers) < column.limit, numbers, np.nan)
-    settled = list(columns)
-    for column in found:
-        values = column.numbers(table.iloc[:, column.place])
-        values = np.where(np.isinf(values), np.nan, values)
-        step = counters.counter_step(values, np.sort(values[~np.isnan(values)])) or 1
-        is_named_so = kinds.has_id_name(column)
-        if not rest and not is_named_so:
-            continue  # It is all that the user gave the model to learn from.
-        if counters.is_feature(values, 1 if is_named_so else step, y, task, others):
-            if step == 1:
-                settled[column.place] = replace(
-                    column, remark="counts the rows, but stays for its trend in y"
-                )
-        else:
-            settled[column.place] = replace(column, kind="id")
-    return settled
+    columns = [
+        kinds.settle(Column(label, place, "number"), values, readings.get(place), before)
+        for place, (label, (_, values), before) in enumerate(zip_longest(labels, table.items(), earlier))
+    ]
+    columns = ids.settle_ids(columns, table, y, task, {*readings, roles.time}, roles.groups)
+    if all(column.kind in LEFT_OUT for column in columns):
+        raise ValueError(f"X has nothing to learn from: {some(labels)} are constant, empty or row ids.")
+    return columns
+
+
+def _with_earlier(column: Column, earlier: Column) -> Column:
+    """`column`, still lenient if it had odd cells at an earlier fit, which these rows may lack by chance."""
+    if earlier.is_clock:
+        return earlier
+    if column.kind != earlier.kind:
+        return column
+    return replace(column, lenient=column.lenient or earlier.lenient or earlier.has_leftovers)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from optuna_zoo.data.cells import GAP_MARKS, Levels
+from optuna_zoo.data.cells import GAP_MARKS, LONGEST_VALUE, Levels
 
 MISSING = -1
 UNSEEN = -2
@@ -28,7 +28,7 @@ def meaning(name: str) -> Hashable:
     name = " ".join(name.casefold().split())
     if name in GAP_MARKS:
         return None
-    if _NUMBER.fullmatch(name):
+    if len(name) <= LONGEST_VALUE and _NUMBER.fullmatch(name):
         number = decimal.Decimal(name)
         return number if number == number.to_integral() else float(np.float32(name))
     if _DATE.fullmatch(name):

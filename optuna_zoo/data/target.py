@@ -1,6 +1,7 @@
 """The target: what task it sets, and how it is coded for a model."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal, cast
 
@@ -9,7 +10,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from optuna_zoo._text import count, some
-from optuna_zoo.data.amounts import find_format
+from optuna_zoo.data.amounts import are_amounts, find_format, is_currency
+from optuna_zoo.data.cells import as_texts
 
 TaskName = Literal["classification", "regression", "anomaly", "reduction"]
 TASKS: tuple[TaskName, ...] = ("classification", "regression", "anomaly", "reduction")
@@ -52,7 +54,8 @@ def _amounts_as_text(y: np.ndarray) -> bool:
         numbers = pd.to_numeric(text, errors="coerce").to_numpy(dtype=np.float64)
         least = float(len(text))
     else:
-        numbers = _parsed(text)
+        parsed = _parsed(text)
+        numbers = np.where(are_amounts(parsed), parsed["value"], np.nan)
         least = 0.9 * len(text)  # A few words among many amounts are slips, for `as_numbers` to name.
     numbers = numbers[~np.isnan(numbers)]
     if len(numbers) < least:
@@ -61,14 +64,29 @@ def _amounts_as_text(y: np.ndarray) -> bool:
 
 
 def _parsed(text: pd.Series) -> np.ndarray:
-    """Amounts as people type them, such as "$1,200". NaN for any other text."""
+    """Each cell's amount and what it leaves over, read as a column of `X` would be."""
     codes, distinct = pd.factorize(text)
+    texts = as_texts(np.asarray(distinct))
     try:
-        return find_format(list(distinct), "y").parse(list(distinct))[codes]
+        found = find_format([text for text in texts if text], "y")
     except ValueError:
         raise ValueError(
             f"y holds amounts such as {distinct[0]!r}, whose decimal mark is unclear. Convert it to numbers."
         ) from None
+    return replace(found, padded=frozenset()).parse(texts)[codes]
+
+
+def _typed_amounts(y: np.ndarray) -> np.ndarray:
+    """NaN for a label. A target has no category beside it, so its amounts must share one unit."""
+    parsed = _parsed(pd.Series(y).map(str))
+    amounts = np.where(are_amounts(parsed), parsed["value"], np.nan)
+    units, firsts = np.unique(parsed["leftover"], return_index=True)
+    is_one_unit = len(units) == 1 or (len(units) == 2 and not units[0] and is_currency(units[1]))
+    if not is_one_unit and not np.isnan(amounts).any():
+        raise ValueError(
+            f"y holds amounts in several units: {some(y[firsts].tolist())}. Convert them to one."
+        )
+    return amounts
 
 
 def _too_many_for_classes(distinct: int, rows: int) -> bool:
@@ -110,7 +128,7 @@ def as_numbers(y: np.ndarray) -> np.ndarray:
         raise ValueError("y holds dates or durations, but regression needs numbers. Convert it first.")
     amounts = pd.to_numeric(pd.Series(y), errors="coerce").to_numpy(dtype=np.float64)
     if np.isnan(amounts).any():
-        amounts = _parsed(pd.Series(y).map(str).str.strip())
+        amounts = _typed_amounts(y)
     if np.isnan(amounts).any():
         labels = pd.unique(y[np.isnan(amounts)]).tolist()
         raise ValueError(

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from optuna_zoo._types import CV, Estimator, Table, Vector
-from optuna_zoo.data.dataset import Dataset
+from optuna_zoo.data.refitting import read_anew
 from optuna_zoo.data.splits import Planner
 from optuna_zoo.data.target import distinct_labels, label_codes
 from optuna_zoo.estimators.blend import Blend
@@ -58,7 +58,7 @@ class FoldAverage(Blend):
     def fit(
         self, X: Table, y: "Vector | None" = None, sample_weight: "Vector | None" = None, **more: Any
     ) -> Self:
-        data = Dataset.read(X, y, more.pop("groups", None), sample_weight, more.pop("time", None), more)
+        data = read_anew(self.estimator.features, X, y, sample_weight, **more)
         data = replace(data, weight_unit=self.estimator.weight_unit)
         classes = distinct_labels(data.y) if is_classifier(self) else None
         strata = np.zeros(len(data.y), dtype=int) if classes is None else label_codes(data.y, classes)

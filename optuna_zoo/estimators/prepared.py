@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._types import Estimator, Preparer, Table, Target, TargetCoder, Vector
 from optuna_zoo.data.chunks import Rows, lazily
-from optuna_zoo.data.dataset import Dataset, Rowset, as_target, as_weights, plainest
+from optuna_zoo.data.dataset import Rowset, as_target, as_weights, plainest
 from optuna_zoo.data.features import AsGiven, TablePreparer
 from optuna_zoo.data.folds import Prepared, Remembering
 from optuna_zoo.data.gaps import (
@@ -33,6 +33,7 @@ from optuna_zoo.data.gaps import (
     labelled,
 )
 from optuna_zoo.data.pairwise import Pairwise
+from optuna_zoo.data.refitting import read_anew
 from optuna_zoo.data.table import copied, indexable, take
 from optuna_zoo.data.target import (
     LabelCoder,
@@ -142,8 +143,11 @@ class PreparedModel(BaseEstimator):
         time: "Vector | str | None" = None,
         **fit_params: Any,
     ) -> Self:
-        """`groups` and `time` rule any split inside the rows. `fit_params` go to the model."""
-        data = Dataset.read(X, y, groups, sample_weight, time, fit_params)
+        """The columns' kinds are settled anew. `groups` and `time` rule any split inside the rows.
+
+        `fit_params` go to the model.
+        """
+        data = read_anew(self.features, X, y, sample_weight, groups, time, **fit_params)
         return self.fit_rows(replace(data, weight_unit=self.weight_unit).rowset)
 
     def fit_rows(self, rowset: Rowset, fit: Fit | None = None) -> Self:

@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._migration import Stored
 from optuna_zoo._types import Estimator, Preparer, Scorer, ScorerLike, Table, TargetCoder, Vector
+from optuna_zoo.data.constants import Constants
 from optuna_zoo.data.dataset import Rowset, as_vector
 from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.folds import Prepared
@@ -51,6 +52,7 @@ Fitted = tuple[Estimator | None, Estimator]  # What rescales the rows, and the d
 QUANTILE_ROWS = 9000  # Enough to place a `contamination` of a fraction of a percent.
 _SCALE_ROWS = 1000
 _BATCHES = 5
+_SPREADS_A_CHANGE = 10
 
 
 class Verdicts(Stored, BaseEstimator):
@@ -171,6 +173,7 @@ class PreparedDetector(Verdicts, PreparedModel):
     """
 
     calibrate = chunked = False
+    constants_: Constants | None
 
     def __init__(
         self,
@@ -209,12 +212,14 @@ class PreparedDetector(Verdicts, PreparedModel):
             if rowset.weights is not None:
                 usable &= rowset.weights > 0
             self.usual_ = UsualValues(X, np.flatnonzero(usable))
+            if isinstance(self.features_, TablePreparer):
+                self.constants_ = Constants(self.features_.schema_, X, np.flatnonzero(usable))
         return self
 
     @config_context(enable_metadata_routing=False)
     def fit_prepared(self, train: Prepared, fit: Fit | None = None, *, copy: bool = True) -> Self:
         self.features_, self.target_, self.classes_ = train.features, train.target, train.target.classes_
-        self.flagged_ = self.usual_ = None
+        self.flagged_ = self.usual_ = self.constants_ = None
         order = np.random.default_rng(self.random_state).permutation(len(train.y))
         usable = order[train.y[order] != ANOMALY]
         if not len(usable):
@@ -304,9 +309,14 @@ class PreparedDetector(Verdicts, PreparedModel):
         return judge
 
     def score_samples(self, X: Table) -> np.ndarray:
-        """Higher for more normal rows."""
+        """Higher for more normal rows. A change in a column that was constant puts a row below the cut."""
         check_is_fitted(self, "offset_")
-        return self._scores(self.features_.transform(X))
+        scores = self._scores(self.features_.transform(X))
+        if self.constants_ is None or not np.any(changes := self.constants_.changes(X)):
+            return scores
+        return np.where(
+            changes, np.minimum(scores, self.offset_) - _SPREADS_A_CHANGE * self.spread_ * changes, scores
+        )
 
     def prepare(self, X: Table) -> Table:
         """What `model_` takes for the rows `X`, after the scaler too."""

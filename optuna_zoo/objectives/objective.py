@@ -92,7 +92,7 @@ class Objective:
         fit_params, score_params = route(fit_params or {}, members_of(model), scorers)
         self._model = model
         self._data = replace(
-            Dataset.check(X, y, groups, sample_weight, time, fit_params), score_params=score_params
+            Dataset.check(X, y, groups, sample_weight, time, fit_params, columns), score_params=score_params
         )
         self._options = Options(
             task=task,

@@ -4,15 +4,18 @@ from sklearn.svm import LinearSVC, LinearSVR
 
 from optuna_zoo._types import Params, Preparer, ReadOnlyParams, TargetCoder
 from optuna_zoo.data.choices import Choices
-from optuna_zoo.data.chunks import Rows
+from optuna_zoo.data.chunks import Rows, lazily
+from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.encoders import sentences
 from optuna_zoo.data.encoders.values import may_repeat
 from optuna_zoo.data.features import AsGiven, TablePreparer
 from optuna_zoo.data.kinds import SHORT_LIST
-from optuna_zoo.data.pairwise import Pairwise
+from optuna_zoo.data.pairwise import Pairwise, is_pairwise
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.skew import SkewedTarget, is_skewed
 from optuna_zoo.problem.losses import adjusted
+from optuna_zoo.problem.models import Models
+from optuna_zoo.problem.options import Options
 from optuna_zoo.problem.spec import PREPARATION, ModelSpec
 from optuna_zoo.problem.task import Task
 from optuna_zoo.space import Choice, Space
@@ -177,23 +180,38 @@ class PreparationSpace:
         return self._spec.allows_target_scaling and not task.data.fit_params and is_skewed(task.data.y)
 
 
+def with_copies(data: Dataset, models: Models, options: Options, schemas: dict[object, Schema]) -> Dataset:
+    """`data` with its copies, which are found on the columns that the first model gets."""
+    is_read = _is_read(data, models.lead, options) and lazily(data.X) is data.X
+    return data.with_copies(_inferred(data, models.lead, options, schemas) if is_read else None)
+
+
+def _is_read(data: Dataset, spec: ModelSpec, options: Options) -> bool:
+    is_kernel = spec.task in ("classification", "regression") and is_pairwise(spec.untuned)
+    return bool(options.preprocess) and spec.is_prepared(data.X) and not is_kernel
+
+
+def _inferred(data: Dataset, spec: ModelSpec, options: Options, schemas: dict[object, Schema]) -> Schema:
+    declared = tuple(spec.declared_categories)
+    if declared not in schemas:
+        schemas[declared] = Schema.infer(
+            data.X, declared, columns=options.columns, y=data.labels, task=spec.task, roles=data.roles
+        )
+    return schemas[declared]
+
+
 def _schema(task: Task, spec: ModelSpec, schemas: dict[object, Schema]) -> Schema | None:
-    X = task.data.X
-    if not (task.options.preprocess and spec.is_prepared(X)) or task.is_pairwise(spec):
+    if not _is_read(task.data, spec, task.options):
         if task.options.columns:
             raise ValueError(
                 f"columns= says how to prepare X, but {type(spec.model).__name__} gets X as it is given, as "
                 "a pipeline does, or any model with preprocess=False. Convert those columns yourself."
             )
         return None
-    declared = tuple(spec.declared_categories)
-    if declared not in schemas:
-        y = task.data.y if task.name in ("classification", "regression") else None
-        schema = Schema.infer(X, declared, columns=task.options.columns, y=y, task=task.name)
-        schemas[declared] = task.adjusted(schema)
+    schema = _inferred(task.data, spec, task.options, schemas)
+    if schema not in schemas:
+        schemas[schema] = task.adjusted(schema)
         for column in schema.texts:
-            if column.sentence_model:
-                sentences.load(
-                    column.sentence_model
-                )  # A wrong name fails now, and loading is no fold's time.
-    return schemas[declared]
+            if column.sentence_model:  # A wrong name fails now, and loading takes no fold's time.
+                sentences.load(column.sentence_model)
+    return schemas[schema]

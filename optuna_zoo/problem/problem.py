@@ -12,6 +12,7 @@ from optuna_zoo.problem.candidate import Candidate, SharedWork
 from optuna_zoo.problem.models import Models, is_choice
 from optuna_zoo.problem.openmp import must_run_apart
 from optuna_zoo.problem.options import Options
+from optuna_zoo.problem.preparation import with_copies
 from optuna_zoo.problem.task import MultiOutputTask, ReductionTask, SemiSupervisedTask, Task
 from optuna_zoo.space import Choice, Space
 
@@ -32,8 +33,9 @@ class Problem:
             options = replace(options, task="anomaly")
         self.models = models = Models.read(model, data, options)
         self.runs_apart = must_run_apart(models.specs.values(), options.columns)
-        self.task = _kind_of_task(models, data)(models, data, options, seed)
         self._schemas: dict[object, Schema] = {}
+        data = with_copies(data, models, options, self._schemas)
+        self.task = _kind_of_task(models, data)(models, data, options, seed)
         self._add_candidates()
 
     def _add_candidates(self) -> None:

@@ -41,7 +41,9 @@ class NativeCategory(Encoder):
     def fit(self, cells: Cells) -> None:
         known = cells.vocabularies[self.place]
         self.keep(known, frequent(known, self.most))
-        self.features = [Feature(cells.schema.columns[self.place].name, self.place, own=True)]
+        column = cells.schema.columns[self.place]
+        name = f"{column.name} (leftover)" if column.has_leftovers else column.name
+        self.features = [Feature(name, self.place, own=not column.has_leftovers)]
 
     def keep(self, known: Vocabulary, kept: np.ndarray) -> None:
         first = 1 if self.filled else 0

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse, special
 
+from optuna_zoo._migration import Stored
 from optuna_zoo.data.encoders.base import Encoder
 from optuna_zoo.data.kinds import has_long_tail
 from optuna_zoo.data.reading import Cells
@@ -40,7 +41,7 @@ class Scaling:
         imputes: The median fills gaps, beside a flag for each column that has some.
         scales: Standardise. Without it, only columns that would defeat 32-bit floats are.
         ranks: In a column with a long tail, first replace each value by the normal score of its rank.
-        keeps_extremes: A fill value becomes its column's limit, still the farthest out; else it is a gap.
+        keeps_extremes: A fill value stays the farthest out in its column; else it is a gap.
         keeps_units: Says whether the columns share a unit. If so, they are centred but not scaled.
     """
 
@@ -51,12 +52,18 @@ class Scaling:
     keeps_units: Callable[[np.ndarray], bool] | None = None
 
 
-class Scaler:
-    """Fills and scales a block of amounts. `limits` holds each column's largest true magnitude."""
+class Scaler(Stored):
+    """Fills and scales a block of amounts.
 
-    def __init__(self, scaling: Scaling, limits: np.ndarray) -> None:
+    Args:
+        limits: Each column's largest true magnitude. A value beyond it is a fill value.
+        edges: The magnitude that a fill value gets where extremes are kept. Default: the limit.
+    """
+
+    def __init__(self, scaling: Scaling, limits: np.ndarray, edges: np.ndarray | None = None) -> None:
         self.scaling = scaling
         self.limits = np.minimum(limits, _LARGEST)
+        self.edges = self.limits if edges is None else np.minimum(edges, _LARGEST)
         self.medians = np.zeros(len(limits))
         self.flagged = np.zeros(0, dtype=int)
         self.knots: dict[int, tuple[np.ndarray, np.ndarray]] = {}
@@ -101,7 +108,7 @@ class Scaler:
         output = np.zeros((len(block), width + len(self.flagged)))
         if odd is not None:
             gaps = self._gaps(block, odd)
-            block = np.clip(block, -self.limits, self.limits)
+            block = np.where(odd, np.copysign(self.edges, block), block)
             np.copyto(block, self.medians if self.scaling.imputes else np.nan, where=gaps)
             output[:, width:] = gaps[:, self.flagged]
         np.subtract(self._ranked(block), self.offset[:width], out=output[:, :width])

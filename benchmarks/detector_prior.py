@@ -25,9 +25,9 @@ from sklearn.svm import OneClassSVM
 from store import Store, options
 
 from optuna_zoo.estimators import detectors
-from optuna_zoo.estimators.consensus import Consensus
-from optuna_zoo.estimators.normality import normality
-from optuna_zoo.estimators.scalers import SCALERS, make_scaler
+from optuna_zoo.estimators.detectors.consensus import Consensus
+from optuna_zoo.estimators.detectors.normality import normality
+from optuna_zoo.estimators.detectors.scalers import SCALERS, make_scaler
 
 ROWS, CELLS, SYNTHETIC, MEMBERS = 3000, 1_800_000, 200, 4
 WEIGHTS = (0, 0.1, 0.2, 0.3, 0.5, 1)

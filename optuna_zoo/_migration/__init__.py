@@ -4,22 +4,13 @@ import functools
 import importlib
 import pkgutil
 import sys
-import types
 from collections.abc import Callable
 from typing import Any
 
+from optuna_zoo._migration.moved import Finder
+
 FORMAT = 3
 State = dict[str, Any]
-
-# Modules that a pickle of format 1 may name, and where their contents are today.
-_MOVED = {
-    "optuna_zoo.objectives.formulas": "optuna_zoo.scoring.formulas",
-    "optuna_zoo.objectives.scoring": "optuna_zoo.scoring.scorer",
-    "optuna_zoo.objectives.exam": "optuna_zoo.problem.task",
-    "optuna_zoo.objectives.proxy": "optuna_zoo.problem.proxy",
-}
-# Classes that left a module which is still there.
-_LEFT = {"optuna_zoo.estimators.blend.DetectorBlend": "optuna_zoo.estimators.detector_blend"}
 Upgrade = Callable[[State], None]
 _UPGRADES: dict[tuple[str, int], Upgrade] = {}
 
@@ -53,23 +44,4 @@ def _load_upgrades() -> None:
         importlib.import_module(f"{__name__}.{module.name}")
 
 
-def moved_out_of(module: str) -> Callable[[str], object]:
-    """The `__getattr__` of a module that a pickled class has left."""
-
-    def find(name: str) -> object:
-        if (home := _LEFT.get(f"{module}.{name}")) is None:
-            raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        return _look_up(home, name)
-
-    return find
-
-
-def _look_up(home: str, name: str) -> object:
-    if name.startswith("__"):
-        raise AttributeError(name)
-    return getattr(importlib.import_module(home), name)
-
-
-for _old, _new in _MOVED.items():
-    sys.modules[_old] = types.ModuleType(_old)
-    vars(sys.modules[_old])["__getattr__"] = functools.partial(_look_up, _new)
+sys.meta_path.append(Finder())

@@ -14,11 +14,6 @@ if TYPE_CHECKING:  # For editors, type checkers and the API reference.
     from optuna_zoo.data.target import LabelCoder as LabelCoder
     from optuna_zoo.data.target import NoTarget as NoTarget
     from optuna_zoo.data.target import TargetScaler as TargetScaler
-    from optuna_zoo.estimators.blend import Blend as Blend
-    from optuna_zoo.estimators.class_means import ClassMeansClassifier as ClassMeansClassifier
-    from optuna_zoo.estimators.cleaning import WithoutOutliers as WithoutOutliers
-    from optuna_zoo.estimators.consensus import Consensus as Consensus
-    from optuna_zoo.estimators.detector_blend import DetectorBlend as DetectorBlend
     from optuna_zoo.estimators.detectors import SVDD as SVDD
     from optuna_zoo.estimators.detectors import AutoencoderDetector as AutoencoderDetector
     from optuna_zoo.estimators.detectors import DBSCANDetector as DBSCANDetector
@@ -27,16 +22,22 @@ if TYPE_CHECKING:  # For editors, type checkers and the API reference.
     from optuna_zoo.estimators.detectors import GaussianMixtureDetector as GaussianMixtureDetector
     from optuna_zoo.estimators.detectors import KNNDistanceDetector as KNNDistanceDetector
     from optuna_zoo.estimators.detectors import ParzenDetector as ParzenDetector
-    from optuna_zoo.estimators.discriminant import DiscriminantClassifier as DiscriminantClassifier
-    from optuna_zoo.estimators.fold_average import FoldAverage as FoldAverage
-    from optuna_zoo.estimators.genetic_selection import GeneticFeatureSelector as GeneticFeatureSelector
-    from optuna_zoo.estimators.landmark_svm import LandmarkSVC as LandmarkSVC
-    from optuna_zoo.estimators.landmark_svm import LandmarkSVR as LandmarkSVR
-    from optuna_zoo.estimators.laplace_kernel import LaplaceKernelClassifier as LaplaceKernelClassifier
-    from optuna_zoo.estimators.laplace_kernel import LaplaceKernelRegressor as LaplaceKernelRegressor
+    from optuna_zoo.estimators.detectors.cleaning import WithoutOutliers as WithoutOutliers
+    from optuna_zoo.estimators.detectors.consensus import Consensus as Consensus
+    from optuna_zoo.estimators.kernels.landmark_svm import LandmarkSVC as LandmarkSVC
+    from optuna_zoo.estimators.kernels.landmark_svm import LandmarkSVR as LandmarkSVR
+    from optuna_zoo.estimators.kernels.laplace_kernel import (
+        LaplaceKernelClassifier as LaplaceKernelClassifier,
+    )
+    from optuna_zoo.estimators.kernels.laplace_kernel import LaplaceKernelRegressor as LaplaceKernelRegressor
+    from optuna_zoo.estimators.kernels.polynomial import PolynomialClassifier as PolynomialClassifier
+    from optuna_zoo.estimators.kernels.polynomial import PolynomialRegressor as PolynomialRegressor
+    from optuna_zoo.estimators.kernels.string_svm import StringSVC as StringSVC
+    from optuna_zoo.estimators.kernels.string_svm import StringSVR as StringSVR
     from optuna_zoo.estimators.learners import PositiveUnlabelledDetector as PositiveUnlabelledDetector
     from optuna_zoo.estimators.learners import SupervisedDetector as SupervisedDetector
-    from optuna_zoo.estimators.mds import MDS as MDS
+    from optuna_zoo.estimators.linear.class_means import ClassMeansClassifier as ClassMeansClassifier
+    from optuna_zoo.estimators.linear.discriminant import DiscriminantClassifier as DiscriminantClassifier
     from optuna_zoo.estimators.neural.dual_student import DualStudent as DualStudent
     from optuna_zoo.estimators.neural.fast_swa import FastSWA as FastSWA
     from optuna_zoo.estimators.neural.mean_teacher import MeanTeacher as MeanTeacher
@@ -50,13 +51,16 @@ if TYPE_CHECKING:  # For editors, type checkers and the API reference.
     from optuna_zoo.estimators.neural.recurrent import RNNRegressor as RNNRegressor
     from optuna_zoo.estimators.neural.temporal_ensembling import TemporalEnsembling as TemporalEnsembling
     from optuna_zoo.estimators.neural.vat import VAT as VAT
-    from optuna_zoo.estimators.polynomial import PolynomialClassifier as PolynomialClassifier
-    from optuna_zoo.estimators.polynomial import PolynomialRegressor as PolynomialRegressor
-    from optuna_zoo.estimators.prepared import PreparedModel as PreparedModel
-    from optuna_zoo.estimators.prepared_detector import PreparedDetector as PreparedDetector
-    from optuna_zoo.estimators.prepared_reducer import PreparedReducer as PreparedReducer
-    from optuna_zoo.estimators.string_svm import StringSVC as StringSVC
-    from optuna_zoo.estimators.string_svm import StringSVR as StringSVR
+    from optuna_zoo.estimators.reduction.genetic_selection import (
+        GeneticFeatureSelector as GeneticFeatureSelector,
+    )
+    from optuna_zoo.estimators.reduction.mds import MDS as MDS
+    from optuna_zoo.model.anomaly.blend import DetectorBlend as DetectorBlend
+    from optuna_zoo.model.anomaly.detector import PreparedDetector as PreparedDetector
+    from optuna_zoo.model.blend import Blend as Blend
+    from optuna_zoo.model.fold_average import FoldAverage as FoldAverage
+    from optuna_zoo.model.prepared import PreparedModel as PreparedModel
+    from optuna_zoo.model.reducer import PreparedReducer as PreparedReducer
 
 _MODULES = {
     ".data.choices": "Choices",
@@ -65,25 +69,25 @@ _MODULES = {
     ".data.schema": "Schema",
     ".data.skew": "SkewedTarget",
     ".data.target": "LabelCoder NoTarget TargetScaler",
-    "prepared": "PreparedModel",
-    "prepared_detector": "PreparedDetector",
-    "prepared_reducer": "PreparedReducer",
-    "blend": "Blend",
-    "class_means": "ClassMeansClassifier",
-    "discriminant": "DiscriminantClassifier",
-    "laplace_kernel": "LaplaceKernelClassifier LaplaceKernelRegressor",
-    "fold_average": "FoldAverage",
-    "detector_blend": "DetectorBlend",
+    ".model.prepared": "PreparedModel",
+    ".model.anomaly.detector": "PreparedDetector",
+    ".model.reducer": "PreparedReducer",
+    ".model.blend": "Blend",
+    "linear.class_means": "ClassMeansClassifier",
+    "linear.discriminant": "DiscriminantClassifier",
+    "kernels.laplace_kernel": "LaplaceKernelClassifier LaplaceKernelRegressor",
+    ".model.fold_average": "FoldAverage",
+    ".model.anomaly.blend": "DetectorBlend",
     "detectors": "AutoencoderDetector DBSCANDetector ECODDetector GaussianDetector GaussianMixtureDetector "
     "KNNDistanceDetector ParzenDetector SVDD",
-    "consensus": "Consensus",
+    "detectors.consensus": "Consensus",
     "learners": "PositiveUnlabelledDetector SupervisedDetector",
-    "cleaning": "WithoutOutliers",
-    "mds": "MDS",
-    "genetic_selection": "GeneticFeatureSelector",
-    "polynomial": "PolynomialClassifier PolynomialRegressor",
-    "landmark_svm": "LandmarkSVC LandmarkSVR",
-    "string_svm": "StringSVC StringSVR",
+    "detectors.cleaning": "WithoutOutliers",
+    "reduction.mds": "MDS",
+    "reduction.genetic_selection": "GeneticFeatureSelector",
+    "kernels.polynomial": "PolynomialClassifier PolynomialRegressor",
+    "kernels.landmark_svm": "LandmarkSVC LandmarkSVR",
+    "kernels.string_svm": "StringSVC StringSVR",
 }
 _NEURAL = {
     "neural.neural_net": "NeuralNetClassifier NeuralNetRegressor",

@@ -11,11 +11,11 @@ import numpy as np
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._threads import joblib_threads, native_threads
 from optuna_zoo._types import Estimator, Params, Table
-from optuna_zoo.estimators.prepared import PreparedModel
-from optuna_zoo.estimators.protocol import fresh
+from optuna_zoo.estimators.common.protocol import fresh
 from optuna_zoo.evaluation.fold_cache import FoldCache
 from optuna_zoo.evaluation.scorecard import Pruned, Score, Scorecard
 from optuna_zoo.evaluation.trial import Config, Fidelity, Keep, Seconds, TrialResult, TrialSpec
+from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.problem.problem import Problem
 from optuna_zoo.scoring.goals import is_cost
 from optuna_zoo.training import FoldFit, Timer, Training

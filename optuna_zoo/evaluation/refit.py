@@ -13,9 +13,9 @@ from optuna_zoo._threads import joblib_threads, native_threads
 from optuna_zoo._types import Params
 from optuna_zoo.data.dataset import plainest
 from optuna_zoo.data.table import take
-from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.evaluation.evaluator import Evaluator
 from optuna_zoo.evaluation.trial import TrialSpec
+from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.training import Timer
 from optuna_zoo.workers.jobs import Report
 

@@ -15,7 +15,7 @@ from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.folds import Fold
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import take
-from optuna_zoo.estimators.prepared import PreparedModel
+from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.problem.task import Task
 from optuna_zoo.scoring.goals import is_cost, measure, summarise
 from optuna_zoo.scoring.scorer import Asked

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from optuna_zoo._types import Params
-from optuna_zoo.estimators.prepared import PreparedModel
+from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.workers.jobs import Limit
 
 

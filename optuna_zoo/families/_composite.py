@@ -12,9 +12,9 @@ from sklearn.pipeline import Pipeline
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams, Table
 from optuna_zoo.data.features import Preparation
-from optuna_zoo.estimators.cleaning import WithoutOutliers
-from optuna_zoo.estimators.protocol import fresh, is_estimator
-from optuna_zoo.estimators.requests import needs_routing
+from optuna_zoo.estimators.common.protocol import fresh, is_estimator
+from optuna_zoo.estimators.common.requests import needs_routing
+from optuna_zoo.estimators.detectors.cleaning import WithoutOutliers
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._flow import reaching
 from optuna_zoo.families._profile import DataProfile

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from optuna_zoo._types import Estimator, Params
-from optuna_zoo.estimators.scalers import SCALERS
+from optuna_zoo.estimators.detectors.scalers import SCALERS
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Choice, Float

@@ -12,7 +12,7 @@ from optuna_zoo._quiet import no_warnings
 from optuna_zoo._types import Estimator
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.table import copied, is_frame, random_rows, take
-from optuna_zoo.estimators.protocol import fresh, is_estimator, seeded
+from optuna_zoo.estimators.common.protocol import fresh, is_estimator, seeded
 
 _ROWS = 2000  # Earlier steps are fitted on this many rows, only to learn the shape of their output.
 

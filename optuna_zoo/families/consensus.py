@@ -1,7 +1,7 @@
 """The ensemble that a search without labels measures its trials against."""
 
 from optuna_zoo._types import Params
-from optuna_zoo.estimators.consensus import Consensus
+from optuna_zoo.estimators.detectors.consensus import Consensus
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import cleans, first, flagged_share
 from optuna_zoo.families._profile import DataProfile

@@ -1,6 +1,6 @@
 """Linear and quadratic discriminant analysis with shrinkage."""
 
-from optuna_zoo.estimators.discriminant import DiscriminantClassifier
+from optuna_zoo.estimators.linear.discriminant import DiscriminantClassifier
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._portfolio import learned
 from optuna_zoo.families._profile import DataProfile

@@ -3,7 +3,7 @@
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from optuna_zoo._types import Estimator, Params
-from optuna_zoo.estimators.genetic_selection import GeneticFeatureSelector
+from optuna_zoo.estimators.reduction.genetic_selection import GeneticFeatureSelector
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register

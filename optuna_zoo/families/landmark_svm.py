@@ -1,7 +1,7 @@
 """RBF similarity to landmarks, then a linear SVM."""
 
 from optuna_zoo._types import Params
-from optuna_zoo.estimators.landmark_svm import LandmarkSVC, LandmarkSVR
+from optuna_zoo.estimators.kernels.landmark_svm import LandmarkSVC, LandmarkSVR
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register

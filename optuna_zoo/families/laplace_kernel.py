@@ -1,7 +1,7 @@
 """Kernel ridge regression with a learned metric."""
 
 from optuna_zoo._types import Params, ReadOnlyParams
-from optuna_zoo.estimators.laplace_kernel import LaplaceKernelClassifier, LaplaceKernelRegressor
+from optuna_zoo.estimators.kernels.laplace_kernel import LaplaceKernelClassifier, LaplaceKernelRegressor
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._portfolio import learned
 from optuna_zoo.families._profile import DataProfile

@@ -3,7 +3,7 @@
 from sklearn.linear_model import LogisticRegression
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
-from optuna_zoo.estimators.logistic import penalty_of
+from optuna_zoo.estimators.linear.logistic import penalty_of
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._portfolio import learned
 from optuna_zoo.families._profile import DataProfile

@@ -1,7 +1,7 @@
 """Polynomial features, then a linear model."""
 
 from optuna_zoo._types import Params
-from optuna_zoo.estimators.polynomial import PolynomialClassifier, PolynomialRegressor
+from optuna_zoo.estimators.kernels.polynomial import PolynomialClassifier, PolynomialRegressor
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register

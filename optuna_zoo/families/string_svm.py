@@ -3,8 +3,8 @@
 import numpy as np
 
 from optuna_zoo._types import Params, Table
-from optuna_zoo.estimators.string_svm import StringSVC, StringSVR, as_strings
-from optuna_zoo.estimators.subsequences import subsequence_seconds
+from optuna_zoo.estimators.kernels.string_svm import StringSVC, StringSVR, as_strings
+from optuna_zoo.estimators.kernels.subsequences import subsequence_seconds
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register

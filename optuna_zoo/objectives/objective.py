@@ -21,9 +21,9 @@ from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.folds import cells
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import n_rows
-from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.evaluation import Evaluator, Fidelity, Steps, TrialResult, TrialSpec
 from optuna_zoo.evaluation.refit import Refit
+from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.objectives import records
 from optuna_zoo.objectives.trials import HOPELESS_AFTER, Trials, reporter
 from optuna_zoo.problem.deployed import unwrapped

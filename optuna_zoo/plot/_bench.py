@@ -14,8 +14,8 @@ from optuna_zoo._text import did_you_mean
 from optuna_zoo._types import Estimator, Table, Target, Vector
 from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.table import n_rows, take
-from optuna_zoo.estimators.prepared import scored_rows
-from optuna_zoo.estimators.protocol import fresh, is_estimator
+from optuna_zoo.estimators.common.protocol import fresh, is_estimator
+from optuna_zoo.model.prepared import scored_rows
 from optuna_zoo.report.figures import as_text
 from optuna_zoo.search import ZooSearchCV
 from optuna_zoo.space import Choice

@@ -11,7 +11,7 @@ from optuna_zoo._types import Table, Vector
 from optuna_zoo.data.dataset import as_vector
 from optuna_zoo.data.gaps import ANOMALY, NORMAL, UNKNOWN
 from optuna_zoo.data.table import as_table, indexable, take
-from optuna_zoo.estimators.prepared_detector import Verdicts
+from optuna_zoo.model.anomaly.detector import Verdicts
 from optuna_zoo.report import figures
 from optuna_zoo.search import ZooSearchCV
 

@@ -16,15 +16,15 @@ from optuna_zoo.data.gaps import ANOMALY, NORMAL, UNKNOWN, AnomalyCoder
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.splits import Planner, Split
 from optuna_zoo.data.table import n_rows, take
-from optuna_zoo.estimators.consensus import Consensus
-from optuna_zoo.estimators.detector_blend import DetectorBlend, standard_answers
-from optuna_zoo.estimators.held_out import inner_fits
+from optuna_zoo.estimators.detectors.consensus import Consensus
+from optuna_zoo.estimators.detectors.threshold import with_positive
 from optuna_zoo.estimators.learners import Learner
-from optuna_zoo.estimators.prepared import PreparedModel
-from optuna_zoo.estimators.prepared_detector import PreparedDetector, learns
-from optuna_zoo.estimators.replay import Replay
-from optuna_zoo.estimators.threshold import with_positive
 from optuna_zoo.families import SCALER
+from optuna_zoo.model.anomaly.blend import DetectorBlend, standard_answers
+from optuna_zoo.model.anomaly.detector import PreparedDetector, learns
+from optuna_zoo.model.anomaly.held_out import inner_fits
+from optuna_zoo.model.prepared import PreparedModel
+from optuna_zoo.model.replay import Replay
 from optuna_zoo.problem.options import Options
 from optuna_zoo.problem.proxy import agreement, reference_scores
 from optuna_zoo.problem.spec import ModelSpec

@@ -7,9 +7,9 @@ from sklearn.base import is_classifier
 
 from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.table import n_rows
-from optuna_zoo.estimators.links import link_of, objective_of
-from optuna_zoo.estimators.protocol import last_step, library_of, parts_of
-from optuna_zoo.estimators.requests import stated_requests
+from optuna_zoo.estimators.common.protocol import last_step, library_of, parts_of
+from optuna_zoo.estimators.common.requests import stated_requests
+from optuna_zoo.model.links import link_of, objective_of
 from optuna_zoo.problem.spec import ModelSpec
 from optuna_zoo.scoring.offsets import Offsets
 from optuna_zoo.space.edit import possible_values

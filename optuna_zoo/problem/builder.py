@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
-from optuna_zoo.estimators.protocol import fresh, is_estimator, seeds
+from optuna_zoo.estimators.common.protocol import fresh, is_estimator, seeds
 from optuna_zoo.families import DataProfile, family_of
 from optuna_zoo.problem.spec import ModelSpec
 

@@ -9,10 +9,10 @@ from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.chunks import Rows
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.schema import Schema
-from optuna_zoo.estimators.column_settings import follow_columns
-from optuna_zoo.estimators.prepared import PreparedModel
-from optuna_zoo.estimators.requests import requested_weights
+from optuna_zoo.estimators.common.requests import requested_weights
 from optuna_zoo.families import SCALER, DataProfile
+from optuna_zoo.model.fitting.column_settings import follow_columns
+from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.problem.builder import Builder
 from optuna_zoo.problem.losses import following
 from optuna_zoo.problem.model_space import ModelSpace

@@ -12,8 +12,8 @@ from optuna_zoo._types import Estimator, Params
 from optuna_zoo.data.dataset import Dataset, plainest
 from optuna_zoo.data.table import take
 from optuna_zoo.data.target import distinct_labels, label_codes, positive_class
-from optuna_zoo.estimators.blend import Blend
-from optuna_zoo.estimators.calibration import Sharpening, fit_sharpening, sharpened
+from optuna_zoo.model.blend import Blend
+from optuna_zoo.model.calibration import Sharpening, fit_sharpening, sharpened
 from optuna_zoo.problem.options import Options
 from optuna_zoo.scoring.answers import Answers
 from optuna_zoo.scoring.goals import Goals, scores_in

@@ -1,10 +1,10 @@
 """A search's `best_estimator_`, given as the model of another search."""
 
 from optuna_zoo._types import Estimator
-from optuna_zoo.estimators.adjusted_target import AdjustedTarget
-from optuna_zoo.estimators.blend import Average
-from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.families import family_of
+from optuna_zoo.model.adjusted_target import AdjustedTarget
+from optuna_zoo.model.blend import Average
+from optuna_zoo.model.prepared import PreparedModel
 
 
 def unwrapped(model: object) -> object:

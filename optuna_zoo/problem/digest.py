@@ -14,7 +14,7 @@ from scipy import sparse
 
 from optuna_zoo.data.frames import to_pandas
 from optuna_zoo.data.table import is_frame
-from optuna_zoo.estimators.protocol import is_estimator
+from optuna_zoo.estimators.common.protocol import is_estimator
 from optuna_zoo.space import Choice
 from optuna_zoo.space.labels import describe, plain
 from optuna_zoo.space.leaves import Quantile

@@ -13,7 +13,7 @@ from optuna_zoo.data.dataset import Dataset, as_vector
 from optuna_zoo.data.gaps import ANOMALY, AnomalyCoder
 from optuna_zoo.data.table import n_rows
 from optuna_zoo.data.target import TaskName
-from optuna_zoo.estimators.protocol import weight_argument
+from optuna_zoo.estimators.common.protocol import weight_argument
 from optuna_zoo.families import AUTO, Entrant, detectors_for, family_named
 from optuna_zoo.problem.openmp import torch_has_its_own_runtime
 from optuna_zoo.problem.options import Options

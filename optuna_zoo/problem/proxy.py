@@ -8,8 +8,8 @@ from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.features import Preparation, TablePreparer
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.table import n_rows
-from optuna_zoo.estimators.consensus import Consensus
-from optuna_zoo.estimators.protocol import is_estimator, seeded
+from optuna_zoo.estimators.common.protocol import is_estimator, seeded
+from optuna_zoo.estimators.detectors.consensus import Consensus
 
 
 def reference_scores(model: Estimator, X: Table, new: Table, schema: Schema | None, seed: int) -> np.ndarray:

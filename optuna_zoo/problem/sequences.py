@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from optuna_zoo._types import Estimator
-from optuna_zoo.estimators.protocol import is_estimator
+from optuna_zoo.estimators.common.protocol import is_estimator
 from optuna_zoo.space import Choice, Space
 from optuna_zoo.space.edit import possible_values, with_nodes
 from optuna_zoo.space.tree import BareList, BareTuple, Node

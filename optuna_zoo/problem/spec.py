@@ -13,13 +13,13 @@ from optuna_zoo.data.dataset import Dataset, as_vector
 from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.target import TASKS, TaskName, infer_task
-from optuna_zoo.estimators.blend import Average
-from optuna_zoo.estimators.column_settings import constrained_places, named_categories, places
-from optuna_zoo.estimators.prepared import PreparedModel
-from optuna_zoo.estimators.protocol import fresh, is_estimator, last_step, with_final_estimators
-from optuna_zoo.estimators.raw_text import RawTextPreparer
+from optuna_zoo.estimators.common.protocol import fresh, is_estimator, last_step, with_final_estimators
 from optuna_zoo.families import SCALER, Composite, Family, family_named, family_of
 from optuna_zoo.families._losses import DEVIANCES
+from optuna_zoo.model.blend import Average
+from optuna_zoo.model.fitting.column_settings import constrained_places, named_categories, places
+from optuna_zoo.model.prepared import PreparedModel
+from optuna_zoo.model.raw_text import RawTextPreparer
 from optuna_zoo.problem.sequences import with_sequences_read
 from optuna_zoo.scoring.goals import scores_in
 from optuna_zoo.scoring.metric import Loss

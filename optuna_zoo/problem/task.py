@@ -40,14 +40,19 @@ from optuna_zoo.data.target import (
     label_codes,
     ordinary_labels,
 )
-from optuna_zoo.estimators.blend import Blend, answers_of, margins_of
-from optuna_zoo.estimators.fold_average import FoldAverage
-from optuna_zoo.estimators.prepared import PreparedModel, plain_score
-from optuna_zoo.estimators.prepared_reducer import PreparedReducer
-from optuna_zoo.estimators.protocol import E, last_step, parts_of, weight_argument
-from optuna_zoo.estimators.replay import Replay
-from optuna_zoo.estimators.requests import WEIGHTS, declines_weights, requested_weights, stated_requests
+from optuna_zoo.estimators.common.protocol import E, last_step, parts_of, weight_argument
+from optuna_zoo.estimators.common.requests import (
+    WEIGHTS,
+    declines_weights,
+    requested_weights,
+    stated_requests,
+)
 from optuna_zoo.families import Family
+from optuna_zoo.model.blend import Blend, answers_of, margins_of
+from optuna_zoo.model.fold_average import FoldAverage
+from optuna_zoo.model.prepared import PreparedModel, plain_score
+from optuna_zoo.model.reducer import PreparedReducer
+from optuna_zoo.model.replay import Replay
 from optuna_zoo.problem.booster_objectives import only_ranks, read_offsets
 from optuna_zoo.problem.decision import Decision, OutOfFold
 from optuna_zoo.problem.losses import learnable_splits, own_score

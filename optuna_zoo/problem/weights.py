@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from optuna_zoo.estimators.protocol import last_step
+from optuna_zoo.estimators.common.protocol import last_step
 from optuna_zoo.families import family_of
 from optuna_zoo.problem.spec import ModelSpec
 

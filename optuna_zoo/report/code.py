@@ -16,9 +16,9 @@ import optuna_zoo.estimators
 from optuna_zoo._types import Estimator
 from optuna_zoo.data.features import AsGiven
 from optuna_zoo.data.schema import Schema
-from optuna_zoo.estimators.prepared import PreparedModel
-from optuna_zoo.estimators.protocol import is_estimator
+from optuna_zoo.estimators.common.protocol import is_estimator
 from optuna_zoo.families._base import declared_defaults
+from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.space.labels import describe, plain, same
 
 _WIDTH = 92

@@ -14,8 +14,8 @@ from optuna_zoo._text import number
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import take
 from optuna_zoo.data.target import label_codes
-from optuna_zoo.estimators.replay import Replay
 from optuna_zoo.evaluation.refit import _SCORED_ROWS, Fitted
+from optuna_zoo.model.replay import Replay
 from optuna_zoo.objectives import Objective, records
 from optuna_zoo.objectives.settings import own_name
 from optuna_zoo.samplers.axis import Axis

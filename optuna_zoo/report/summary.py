@@ -12,8 +12,8 @@ from optuna_zoo._text import count, number, some
 from optuna_zoo._types import ReadOnlyParams
 from optuna_zoo.data.skew import SkewedTarget
 from optuna_zoo.data.splits import SAMPLED
-from optuna_zoo.estimators.adjusted_target import AdjustedTarget
 from optuna_zoo.evaluation.refit import Fitted
+from optuna_zoo.model.adjusted_target import AdjustedTarget
 from optuna_zoo.objectives import Objective, records
 from optuna_zoo.problem.spec import PREPARATION
 from optuna_zoo.report import diagnosis, tables

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from optuna_zoo.estimators.logistic import logistic_regression
+from optuna_zoo.estimators.linear.logistic import logistic_regression
 from optuna_zoo.scoring.answers import Answers
 from optuna_zoo.scoring.metric import Metric
 

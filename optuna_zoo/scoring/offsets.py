@@ -10,8 +10,8 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from optuna_zoo._types import Estimator, Table
-from optuna_zoo.estimators.links import Link
-from optuna_zoo.estimators.prepared import labels_at
+from optuna_zoo.model.links import Link
+from optuna_zoo.model.prepared import labels_at
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_obje
 
 from optuna_zoo._text import some
 from optuna_zoo._types import Params, ReadOnlyParams
-from optuna_zoo.estimators.protocol import is_estimator, parts_of
-from optuna_zoo.estimators.requests import WEIGHTS, needs_routing, stated_requests, steps_of
+from optuna_zoo.estimators.common.protocol import is_estimator, parts_of
+from optuna_zoo.estimators.common.requests import WEIGHTS, needs_routing, stated_requests, steps_of
 from optuna_zoo.scoring.metric import Metric
 
 

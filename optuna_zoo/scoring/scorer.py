@@ -14,9 +14,9 @@ from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import did_you_mean, some
 from optuna_zoo._types import Estimator, ReadOnlyParams, ScorerLike, Table
 from optuna_zoo.data.target import TaskName, as_numbers, label_codes, matched, ordinary_labels
-from optuna_zoo.estimators.protocol import leaning
-from optuna_zoo.estimators.replay import Replay
-from optuna_zoo.estimators.requests import declines_weights
+from optuna_zoo.estimators.common.protocol import leaning
+from optuna_zoo.estimators.common.requests import declines_weights
+from optuna_zoo.model.replay import Replay
 from optuna_zoo.scoring.answers import Answers
 from optuna_zoo.scoring.cut import Cut, gains_from_cut
 from optuna_zoo.scoring.formulas import FORMULAS

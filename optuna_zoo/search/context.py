@@ -7,9 +7,9 @@ import numpy as np
 from optuna.trial import FrozenTrial
 
 from optuna_zoo.data.table import n_rows
-from optuna_zoo.estimators.prepared import PreparedModel
 from optuna_zoo.evaluation import Config, Deadline, Keep, TrialResult, TrialSpec
 from optuna_zoo.evaluation.fold_store import FoldStore, Standing
+from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.objectives import Objective, records
 from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.scheduling.cost_model import CostModel

@@ -26,8 +26,8 @@ from optuna_zoo._text import some
 from optuna_zoo._types import Estimator, Params, RandomState, ReadOnlyParams, Table, Vector
 from optuna_zoo.data.pairwise import is_pairwise
 from optuna_zoo.data.splits import Split
-from optuna_zoo.estimators.prepared import PreparedModel, scored_rows, with_task
-from optuna_zoo.estimators.protocol import fresh_with_parts, is_estimator
+from optuna_zoo.estimators.common.protocol import fresh_with_parts, is_estimator
+from optuna_zoo.model.prepared import PreparedModel, scored_rows, with_task
 from optuna_zoo.objectives import Objective
 from optuna_zoo.problem.models import is_choice, members_of, stated_model
 from optuna_zoo.problem.options import Options

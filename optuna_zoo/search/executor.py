@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import psutil
 
 from optuna_zoo._threads import core_count
-from optuna_zoo.estimators.protocol import is_estimator
+from optuna_zoo.estimators.common.protocol import is_estimator
 from optuna_zoo.evaluation import Evaluator, TrialResult, TrialSpec
 from optuna_zoo.objectives import Objective
 from optuna_zoo.problem.candidate import Candidate

@@ -5,7 +5,7 @@ import math
 from sklearn.linear_model import Ridge
 
 from optuna_zoo import families
-from optuna_zoo.estimators.class_means import ClassMeansClassifier
+from optuna_zoo.estimators.linear.class_means import ClassMeansClassifier
 from optuna_zoo.families import DataProfile, Family
 from optuna_zoo.objectives import Objective, records
 from optuna_zoo.problem.task import Task

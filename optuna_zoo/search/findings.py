@@ -9,7 +9,7 @@ from optuna.trial import FrozenTrial
 from optuna_zoo._types import Estimator, Params, Table
 from optuna_zoo.data.table import column_names, n_rows, shape_of
 from optuna_zoo.data.target import TaskName
-from optuna_zoo.estimators.prepared import PreparedModel
+from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.objectives import records
 from optuna_zoo.report import code, diagnosis, tables
 from optuna_zoo.report.outcome import Outcome

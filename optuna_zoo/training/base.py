@@ -11,7 +11,7 @@ import cloudpickle
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.dataset import Rowset
 from optuna_zoo.data.folds import Fold, Prepared
-from optuna_zoo.estimators.prepared import Fit, PreparedModel
+from optuna_zoo.model.prepared import Fit, PreparedModel
 from optuna_zoo.training.timer import Timer
 
 

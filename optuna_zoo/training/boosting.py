@@ -13,9 +13,9 @@ import pandas as pd
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.dataset import Rowset
 from optuna_zoo.data.folds import Fold, Prepared
-from optuna_zoo.estimators.prepared import PreparedModel
-from optuna_zoo.estimators.protocol import last_step
-from optuna_zoo.estimators.requests import declines_weights
+from optuna_zoo.estimators.common.protocol import last_step
+from optuna_zoo.estimators.common.requests import declines_weights
+from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.training.base import FoldFit, Trainer, Training, timed_fit
 from optuna_zoo.training.binned import Trees
 from optuna_zoo.training.mean_curve import MeanCurve

@@ -13,9 +13,9 @@ from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.dataset import Rowset
 from optuna_zoo.data.encoders.base import SupervisedEncoder
 from optuna_zoo.data.folds import Fold, Prepared
-from optuna_zoo.estimators.fitting import fit_arguments
-from optuna_zoo.estimators.prepared import PreparedModel
-from optuna_zoo.estimators.protocol import last_step
+from optuna_zoo.estimators.common.protocol import last_step
+from optuna_zoo.model.fitting.inner_splits import fit_arguments
+from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.training.base import FoldFit, Trainer, Training, timed_fit
 from optuna_zoo.training.pipelines import fit_earlier_steps
 from optuna_zoo.training.timer import Timer

@@ -7,7 +7,7 @@ from sklearn.pipeline import Pipeline
 from optuna_zoo._types import Estimator
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.table import copied
-from optuna_zoo.estimators.requests import declines_weights, requested_weights
+from optuna_zoo.estimators.common.requests import declines_weights, requested_weights
 
 
 def fit_earlier_steps(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.folds import Fold
-from optuna_zoo.estimators.requests import declines_weights
+from optuna_zoo.estimators.common.requests import declines_weights
 from optuna_zoo.training.base import FoldFit, Trainer, Training, timed_fit
 
 _CALIBRATED_FITS = 2.3  # A fit and its three inner ones, on two thirds of the rows each.

@@ -15,12 +15,12 @@ from sklearn.pipeline import make_pipeline
 
 from optuna_zoo.data.features import AsGiven, Preparation, TablePreparer
 from optuna_zoo.data.gaps import ANOMALY, UNKNOWN, AnomalyCoder
-from optuna_zoo.estimators.consensus import Consensus
 from optuna_zoo.estimators.detectors import GaussianDetector, KNNDistanceDetector, ParzenDetector
+from optuna_zoo.estimators.detectors.consensus import Consensus
+from optuna_zoo.estimators.detectors.standout import standout_cut
+from optuna_zoo.estimators.detectors.threshold import cut_among_unknown, f1
 from optuna_zoo.estimators.learners import PositiveUnlabelledDetector, SupervisedDetector
-from optuna_zoo.estimators.prepared_detector import PreparedDetector
-from optuna_zoo.estimators.standout import standout_cut
-from optuna_zoo.estimators.threshold import cut_among_unknown, f1
+from optuna_zoo.model.anomaly.detector import PreparedDetector
 
 FOREST = IsolationForest(n_estimators=40, random_state=0)
 LEARNERS = [PositiveUnlabelledDetector(random_state=0), SupervisedDetector(random_state=0)]

@@ -35,10 +35,10 @@ from optuna_zoo.estimators import (
     ParzenDetector,
     WithoutOutliers,
 )
-from optuna_zoo.estimators.consensus import Consensus
 from optuna_zoo.estimators.detectors import ECODDetector, KNNDistanceDetector
-from optuna_zoo.estimators.normality import normality, own_threshold
-from optuna_zoo.estimators.scalers import SCALERS, make_scaler
+from optuna_zoo.estimators.detectors.consensus import Consensus
+from optuna_zoo.estimators.detectors.normality import normality, own_threshold
+from optuna_zoo.estimators.detectors.scalers import SCALERS, make_scaler
 
 OWN = [
     GaussianDetector(),

@@ -8,8 +8,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import check_estimator
 
-from optuna_zoo.estimators import discriminant
-from optuna_zoo.estimators.discriminant import DiscriminantClassifier
+from optuna_zoo.estimators.linear import discriminant
+from optuna_zoo.estimators.linear.discriminant import DiscriminantClassifier
 
 
 def classes(rows, columns=4, seed=0):

@@ -31,7 +31,7 @@ from optuna_zoo.estimators import (
     string_svm,
     subsequences,
 )
-from optuna_zoo.estimators.squared_hinge import fit_squared_hinge
+from optuna_zoo.estimators.kernels.squared_hinge import fit_squared_hinge
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")

@@ -11,8 +11,8 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.utils.estimator_checks import check_estimator
 
 import optuna_zoo as oz
-from optuna_zoo.estimators.kernel_ridge import Kernel, Rows, solve_exactly, solve_on_landmarks
-from optuna_zoo.estimators.laplace_kernel import LaplaceKernelClassifier, LaplaceKernelRegressor
+from optuna_zoo.estimators.kernels.kernel_ridge import Kernel, Rows, solve_exactly, solve_on_landmarks
+from optuna_zoo.estimators.kernels.laplace_kernel import LaplaceKernelClassifier, LaplaceKernelRegressor
 
 
 def normal(*shape, seed=0):

@@ -19,7 +19,7 @@ from tables import tune
 from xgboost import XGBClassifier, XGBRanker, XGBRegressor
 
 import optuna_zoo as oz
-from optuna_zoo.estimators.protocol import fresh
+from optuna_zoo.estimators.common.protocol import fresh
 from optuna_zoo.families import family_of
 
 rng = np.random.default_rng(0)

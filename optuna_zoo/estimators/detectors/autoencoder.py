@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.neural_network import MLPRegressor
 
 from optuna_zoo._types import RandomState
-from optuna_zoo.estimators.checks import check_counts, check_interval, check_option
+from optuna_zoo.estimators.common.checks import check_counts, check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, total_variance
 
 _BATCHES = 12

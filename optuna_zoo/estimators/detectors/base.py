@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from optuna_zoo._migration import Stored
 from optuna_zoo._types import RandomState, Table, Vector
-from optuna_zoo.estimators.checks import check_counts, check_interval
+from optuna_zoo.estimators.common.checks import check_counts, check_interval
 from optuna_zoo.estimators.detectors.sketch import dense, sketch
 
 _CHUNK_VALUES = 2**19

@@ -3,7 +3,7 @@
 import numpy as np
 
 from optuna_zoo._types import RandomState
-from optuna_zoo.estimators.checks import check_interval, check_option
+from optuna_zoo.estimators.common.checks import check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, central_rows
 from optuna_zoo.estimators.detectors.ellipsoid import EXACT_COLUMNS, Ellipsoid
 

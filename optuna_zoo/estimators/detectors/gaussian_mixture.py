@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.mixture import GaussianMixture
 
 from optuna_zoo._types import RandomState
-from optuna_zoo.estimators.checks import check_counts, check_interval, check_option
+from optuna_zoo.estimators.common.checks import check_counts, check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, total_variance
 
 FULL_COLUMNS = 200

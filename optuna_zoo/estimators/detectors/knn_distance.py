@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from optuna_zoo._types import RandomState
-from optuna_zoo.estimators.checks import check_counts, check_interval, check_option
+from optuna_zoo.estimators.common.checks import check_counts, check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, central_rows, sample_rows
 from optuna_zoo.estimators.detectors.neighbours import METRICS, index_of, neighbours, not_copied
 

@@ -8,7 +8,7 @@ from scipy.special import gammaln
 from sklearn.metrics.pairwise import euclidean_distances
 
 from optuna_zoo._types import RandomState
-from optuna_zoo.estimators.checks import check_interval, check_option
+from optuna_zoo.estimators.common.checks import check_interval, check_option
 from optuna_zoo.estimators.detectors.base import Detector, rounding, total_variance
 from optuna_zoo.estimators.detectors.neighbours import not_copied
 

@@ -6,9 +6,9 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import OneClassSVM
 
 from optuna_zoo._types import RandomState, Table
-from optuna_zoo.estimators.checks import check_counts, check_interval, check_option
+from optuna_zoo.estimators.common.checks import check_counts, check_interval, check_option
+from optuna_zoo.estimators.common.protocol import fresh
 from optuna_zoo.estimators.detectors.base import Detector, rounding, total_variance
-from optuna_zoo.estimators.protocol import fresh
 
 
 class SVDD(Detector):

@@ -10,13 +10,13 @@ from sklearn.utils import gen_batches
 from optuna_zoo._types import Table, Vector
 from optuna_zoo.data.dataset import as_vector
 from optuna_zoo.data.gaps import ANOMALY, UNKNOWN, AnomalyCoder, anomalies_first
-from optuna_zoo.estimators.checks import check_interval, check_option, checked_weights
-from optuna_zoo.estimators.consensus import Consensus
+from optuna_zoo.estimators.common.checks import check_interval, check_option, checked_weights
 from optuna_zoo.estimators.detectors.base import Detector, sample_rows, total_variance
+from optuna_zoo.estimators.detectors.consensus import Consensus
 from optuna_zoo.estimators.detectors.neighbours import index_of, neighbours
 from optuna_zoo.estimators.detectors.sketch import sketch
+from optuna_zoo.estimators.detectors.standout import standout_cut
 from optuna_zoo.estimators.learners.members import Member
-from optuna_zoo.estimators.standout import standout_cut
 
 _NEIGHBOUR_ROWS = 3000  # Of each side.
 _NORMAL_NEIGHBOURS, _ANOMALY_NEIGHBOURS = 5, 2

@@ -7,7 +7,7 @@ from sklearn.kernel_approximation import Nystroem
 
 from optuna_zoo._types import Params
 from optuna_zoo.estimators.detectors.base import sample_rows, total_variance
-from optuna_zoo.estimators.logistic import logistic_regression
+from optuna_zoo.estimators.linear.logistic import logistic_regression
 
 _ANOMALY_LANDMARKS, _OTHER_LANDMARKS = 100, 150
 _SOLVER_STEPS = 500

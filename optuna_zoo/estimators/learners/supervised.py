@@ -3,7 +3,7 @@
 import numpy as np
 
 from optuna_zoo._types import RandomState
-from optuna_zoo.estimators.checks import check_amounts, check_counts
+from optuna_zoo.estimators.common.checks import check_amounts, check_counts
 from optuna_zoo.estimators.learners.base import Learner
 from optuna_zoo.estimators.learners.members import Kernel, Member, Trees
 

@@ -1,0 +1,1 @@
+"""What estimators share: checks, class weights, and scikit-learn's protocol."""

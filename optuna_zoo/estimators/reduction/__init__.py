@@ -1,0 +1,1 @@
+"""Models that embed rows or select columns."""

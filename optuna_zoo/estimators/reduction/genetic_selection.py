@@ -1,0 +1,236 @@
+"""Feature selection by a genetic algorithm."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from optuna.distributions import CategoricalDistribution
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
+from sklearn.feature_selection import SelectorMixin
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
+from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from optuna_zoo._types import CV, Estimator, Matrix, RandomState, ScorerLike, Table, Target, Vector
+from optuna_zoo.data.dataset import inner_splitter
+from optuna_zoo.data.inner import InnerSplitter
+from optuna_zoo.data.splits import Split
+from optuna_zoo.estimators.common.checks import check_amounts, check_counts, checked_weights
+from optuna_zoo.estimators.common.protocol import inner_has, is_estimator, seeded, weight_arguments
+from optuna_zoo.estimators.reduction.mask_scores import MaskScores
+from optuna_zoo.samplers import Axis, Operators
+
+_BIT = Axis(CategoricalDistribution([False, True]))
+
+
+class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
+    """Evolves a mask of columns under which `estimator` cross-validates best, and refits it on them.
+
+    Parents win tournaments of two. Their children are crossed, mutated bit by bit, and compete with them.
+
+    Args:
+        estimator: A classifier or a regressor.
+        scoring: A scikit-learn scorer. By default, minus the Brier score for a classifier with
+            probabilities, accuracy for another, and minus the squared error for a regressor.
+        cv: A number of shuffled folds, a splitter or index pairs.
+        parsimony: What a column must add to the score, in standard errors of the best score.
+            Even at 0, the fewer columns win a tie.
+        max_features: The most columns to keep.
+        population_size: The masks that survive a generation, and the children that they have.
+        n_generations: The most generations.
+        patience: Stop after this many generations with the same best mask.
+        crossover_rate: The share of children that have two parents.
+        mutation_rate: The chance that a bit flips; by default, one over the number of columns.
+        operators: An `oz.samplers.Operators`, to cross and mutate in another way.
+
+    Attributes:
+        support_: The mask.
+        score_: Its cross-validated score, which is optimistic because it was selected.
+        estimator_: `estimator`, fitted on those columns.
+        n_generations_: The generations that ran.
+
+    Examples:
+        >>> import numpy as np
+        >>> from sklearn.linear_model import LinearRegression
+        >>> from optuna_zoo.estimators import GeneticFeatureSelector
+        >>> rng = np.random.default_rng(0)
+        >>> X = rng.normal(size=(200, 5))
+        >>> y = X[:, 1] - X[:, 3] + rng.normal(scale=0.1, size=200)
+        >>> GeneticFeatureSelector(LinearRegression(), random_state=0).fit(X, y).support_.tolist()
+        [False, True, False, True, False]
+    """
+
+    splits_inside = True  # So a search passes `groups` and `time` to `fit`.
+
+    def __init__(
+        self,
+        estimator: Estimator,
+        *,
+        scoring: ScorerLike | None = None,
+        cv: CV = 3,
+        parsimony: float = 0.2,
+        max_features: int | None = None,
+        population_size: int = 20,
+        n_generations: int = 30,
+        patience: int = 6,
+        crossover_rate: float = 0.9,
+        mutation_rate: float | None = None,
+        operators: Operators | None = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self.estimator = estimator
+        self.scoring = scoring
+        self.cv = cv
+        self.parsimony = parsimony
+        self.max_features = max_features
+        self.population_size = population_size
+        self.n_generations = n_generations
+        self.patience = patience
+        self.crossover_rate = crossover_rate
+        self.mutation_rate = mutation_rate
+        self.operators = operators
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Table,
+        y: Target,
+        sample_weight: Vector | None = None,
+        groups: Vector | None = None,
+        time: Vector | str | None = None,
+    ) -> Self:
+        """Rows of one group stay in one fold. With a `time` for each row, a number of folds goes forward."""
+        self._check_parameters()
+        X, y = self._checked(X, y, ensure_min_samples=2, multi_output=True)
+        if is_classifier(self):
+            check_classification_targets(y)
+        weights = None if sample_weight is None else checked_weights(sample_weight, len(y))
+        seed = check_random_state(self.random_state).randint(2**31)
+        # Every mask meets the same model, so that luck does not tell them apart.
+        model = seeded(self.estimator, seed)
+
+        judge = MaskScores(
+            model, self.scoring, X, y, weights, self._splits(X, y, inner_splitter(X, groups, time), seed)
+        )
+        self.support_ = self._evolve(judge, np.random.default_rng(seed))
+        self.score_ = judge(self.support_)[0]
+        self.estimator_ = model.fit(X[:, self.support_], y, **weight_arguments(model, weights))
+        return self
+
+    def _check_parameters(self) -> None:
+        if not (is_estimator(self.estimator) and hasattr(self.estimator, "predict")):
+            raise TypeError(f"estimator must be a classifier or a regressor, not {self.estimator!r}.")
+        check_counts(self, population_size=2, n_generations=1, patience=1)
+        check_amounts(self, "parsimony", zero=True)
+        check_amounts(self, "crossover_rate", zero=True, most=1)
+        if self.mutation_rate is not None:
+            check_amounts(self, "mutation_rate", zero=True, most=1)
+        if self.max_features is not None:
+            check_counts(self, max_features=1)
+
+    def _splits(self, X: Table, y: np.ndarray, inner: InnerSplitter, seed: int) -> list[Split]:
+        cv = self.cv
+        groups = inner.groups
+        classes = is_classifier(self) and y.ndim == 1
+        if isinstance(cv, Integral) and inner.order is not None:
+            cv = inner.folds(len(y), int(cv))
+        elif isinstance(cv, Integral):
+            if groups is not None:
+                cv = max(min(int(cv), groups.max() + 1), 2)
+            stratify = classes and np.unique(y, return_counts=True)[1].max() >= cv
+            kind = GroupKFold if groups is not None else StratifiedKFold if stratify else KFold
+            cv = kind(cv, shuffle=True, random_state=seed)
+        splits = [s for s in check_cv(cv).split(X, y, groups) if not classes or len(np.unique(y[s[0]])) > 1]
+        if not splits:
+            raise ValueError("Every training fold has only one class; a classifier needs two or more.")
+        return splits
+
+    def _evolve(self, judge: MaskScores, rng: np.random.Generator) -> np.ndarray:
+        size = self.population_size
+        # The first masks range from a few columns to all of them.
+        first = rng.random((size, self.n_features_in_)) < np.linspace(0, 1, size + 1)[1:, None]
+        population, unchanged = self._fittest(self._repaired(first, rng), judge), 0
+        self.n_generations_ = 0
+        while self.n_generations_ < self.n_generations and unchanged < self.patience:
+            leader = population[0]
+            children = [mask for mask in self._breed(population, 4 * size, rng) if not judge.knows(mask)]
+            population = self._fittest(np.vstack([population, *children[:size]]), judge)
+            unchanged = unchanged + 1 if np.array_equal(leader, population[0]) else 0
+            self.n_generations_ += 1
+        return population[0]
+
+    def _fittest(self, masks: np.ndarray, judge: MaskScores) -> np.ndarray:
+        """The best distinct masks, in order."""
+        masks = np.unique(masks, axis=0)
+        scores, errors = np.array([judge(mask) for mask in masks]).T
+        if not np.isfinite(scores).any():
+            raise ValueError("No mask has a finite score. Use another scoring, or fewer folds.")
+        counts = masks.sum(axis=1)
+        fitness = scores - self.parsimony * errors[scores.argmax()] * counts
+        return masks[np.lexsort((counts, -fitness))[: self.population_size]]
+
+    def _breed(self, ranked: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
+        operators, width = self.operators or Operators(), ranked.shape[1]
+        first, second = ranked[rng.integers(len(ranked), size=(2, 2, n)).min(axis=0)].astype(float)
+        crossed = operators.cross(_BIT, first.ravel(), second.ravel(), rng).reshape(n, width)
+        children = np.where(rng.random((n, 1)) < self.crossover_rate, crossed, first)
+        flips = rng.random((n, width)) < (1 / width if self.mutation_rate is None else self.mutation_rate)
+        children[flips] = operators.mutate(_BIT, children[flips], rng)
+        return self._repaired(children > 0, rng)
+
+    def _repaired(self, masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Masks with one column at least and `max_features` at most, added or dropped at random."""
+        places = np.argsort(np.argsort(rng.random(masks.shape) - masks, axis=1), axis=1)
+        return places < masks.sum(axis=1, keepdims=True).clip(1, self.max_features)
+
+    def _checked(self, *data: Table | Target, **options: int) -> Any:
+        finite = not get_tags(self).input_tags.allow_nan
+        return validate_data(self, *data, accept_sparse="csr", ensure_all_finite=finite, **options)
+
+    def _kept(self, X: Table) -> Matrix:
+        mask = self.get_support()
+        return self._checked(X, reset=False)[:, mask]
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self, "estimator_")
+        return self.support_
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.estimator_.classes_
+
+    def predict(self, X: Table) -> np.ndarray:
+        X = self._kept(X)
+        return self.estimator_.predict(X)
+
+    @available_if(inner_has("predict_proba"))
+    def predict_proba(self, X: Table) -> np.ndarray:
+        X = self._kept(X)
+        return self.estimator_.predict_proba(X)
+
+    @available_if(inner_has("decision_function"))
+    def decision_function(self, X: Table) -> np.ndarray:
+        X = self._kept(X)
+        return self.estimator_.decision_function(X)
+
+    def score(self, X: Table, y: Target, sample_weight: Vector | None = None) -> float:
+        X = self._kept(X)
+        return float(self.estimator_.score(X, y, sample_weight=sample_weight))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        if is_estimator(self.estimator):
+            inner = get_tags(self.estimator)
+            tags.estimator_type, tags.target_tags.multi_output = (
+                inner.estimator_type,
+                inner.target_tags.multi_output,
+            )
+            tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
+            tags.input_tags.sparse, tags.input_tags.allow_nan = (
+                inner.input_tags.sparse,
+                inner.input_tags.allow_nan,
+            )
+        return tags

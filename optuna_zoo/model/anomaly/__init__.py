@@ -1,0 +1,1 @@
+"""The deployed anomaly detector, and blends of detectors."""

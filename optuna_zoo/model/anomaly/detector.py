@@ -1,0 +1,372 @@
+"""A detector together with its preparation and its threshold, answering in the user's own labels."""
+
+import copy
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, NoReturn, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn import config_context
+from sklearn.base import BaseEstimator
+from sklearn.ensemble import IsolationForest
+from sklearn.metrics import get_scorer, roc_auc_score
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import Tags, gen_batches, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from optuna_zoo._migration import Stored
+from optuna_zoo._types import Estimator, Preparer, Scorer, ScorerLike, Table, TargetCoder, Vector
+from optuna_zoo.data.constants import Constants
+from optuna_zoo.data.dataset import Rowset, as_vector
+from optuna_zoo.data.features import TablePreparer
+from optuna_zoo.data.folds import Prepared
+from optuna_zoo.data.gaps import ANOMALY, UNKNOWN, anomalies_first
+from optuna_zoo.data.table import (
+    as_rows,
+    column_names,
+    copied,
+    indexable,
+    n_rows,
+    random_rows,
+    shape_of,
+    take,
+)
+from optuna_zoo.estimators.common.protocol import fresh, last_step, weight_arguments
+from optuna_zoo.estimators.detectors.base import Detector
+from optuna_zoo.estimators.detectors.normality import centre_and_spread, normality, own_threshold
+from optuna_zoo.estimators.detectors.scalers import make_scaler
+from optuna_zoo.estimators.detectors.sketch import sketch
+from optuna_zoo.estimators.detectors.standout import TAIL_SHARE, standout_cut, witnessed_cut
+from optuna_zoo.estimators.detectors.threshold import Judge, best_cut, cut_among_unknown, f1, with_positive
+from optuna_zoo.estimators.learners import Learner
+from optuna_zoo.model.anomaly.held_out import SCORED_ROWS, Score, held_out_scores
+from optuna_zoo.model.anomaly.reasons import UsualValues
+from optuna_zoo.model.prepared import Fit, PreparedModel, scored_rows, storable, with_task
+from optuna_zoo.model.replay import Replay
+
+Rule = Literal["contamination", "labels", "own", "tail"]
+Fitted = tuple[Estimator | None, Estimator]  # What rescales the rows, and the detector.
+
+QUANTILE_ROWS = 9000  # Enough to place a `contamination` of a fraction of a percent.
+_SCALE_ROWS = 1000
+_BATCHES = 5
+_SPREADS_A_CHANGE = 10
+
+
+class Verdicts(Stored, BaseEstimator):
+    """What follows from `score_samples`, the threshold `offset_` and the labels in `target_`.
+
+    Attributes:
+        offset_: Rows whose `score_samples` is below it are flagged.
+        rule_: What placed that threshold: "contamination", "labels", "own" or "tail".
+        flagged_: How many training rows are flagged, and of how many: all, or a sample of a large table.
+    """
+
+    offset_: float
+    rule_: Rule
+    target_: TargetCoder
+    flagged_: tuple[int, int] | None
+    usual_: UsualValues | None
+
+    def score_samples(self, X: Table) -> np.ndarray:
+        raise NotImplementedError
+
+    def predict(self, X: Table) -> np.ndarray:
+        """The labels of `y`. With no `y`, -1 for an anomaly and 1 for a normal row."""
+        flagged = self.score_samples(X) < self.offset_
+        return self.target_.inverse_transform(flagged)
+
+    def decision_function(self, X: Table) -> np.ndarray:
+        """Zero at the threshold, and rising with the larger label."""
+        scores = self.score_samples(X)
+        return self.target_.sign * (self.offset_ - scores)
+
+    def score(self, X: Table, y: Vector, sample_weight: "Vector | None" = None) -> float:
+        """ROC AUC. A model that was fitted with no labels reads them from this `y`."""
+        check_is_fitted(self, "offset_")
+        X, labels, weights = scored_rows(self.target_, X, y, sample_weight)
+        truth = fresh(self.target_).fit_transform(labels)
+        return float(roc_auc_score(truth, -self.score_samples(X), sample_weight=weights))
+
+    def explain(self, X: Table) -> pd.DataFrame:
+        """How much each column adds to each row's oddness, in a frame with the rows and columns of `X`.
+
+        A cell holds how far the row's `score_samples` would rise if that column alone had a usual value:
+        the one, among a few from the training rows, that suits the row best. It is never negative.
+        An isolation forest cannot tell how far outside its training rows a value lies, so under one, a far
+        number or an unseen category gets more than it adds to the score.
+
+        Examples:
+            >>> alerts = X[search.score_samples(X) < search.best_estimator_.offset_]
+            >>> search.explain(alerts).idxmax(axis=1)  # The main reason for each alert.
+        """
+        check_is_fitted(self, "offset_")
+        if self.usual_ is None:
+            raise ValueError(
+                "explain needs the usual values of a table's columns, and this detector has none: its rows "
+                "were no table, or an earlier version fitted it. In that case, fit it again."
+            )
+        X = indexable(as_rows(X))
+        # A batch's rows are taken out of the detector while they are explained, so it holds few of them.
+        size = max(self._fewest_rows() // _BATCHES, -(-n_rows(X) // _BATCHES), 1)
+        batches = (
+            [take(X, np.arange(n_rows(X))[part]) for part in gen_batches(n_rows(X), size)]
+            if n_rows(X)
+            else []
+        )
+        gains = [
+            self.usual_.gains(self._without(rows).score_samples, rows, self._levels_off()) for rows in batches
+        ]
+        return pd.DataFrame(
+            np.vstack(gains) if gains else None,
+            index=X.index if isinstance(X, pd.DataFrame) else None,
+            columns=column_names(X) or self.usual_.names or range(self.usual_.width),
+            dtype=float,
+        )
+
+    def _without(self, X: Table) -> Self:
+        """A copy in which none of the rows `X` can vouch for itself."""
+        return self
+
+    def _fewest_rows(self) -> int:
+        """How many rows the detector learned from."""
+        return _SCALE_ROWS
+
+    def _levels_off(self) -> bool:
+        """Whether the score stops falling at the edge of the training rows, as a forest's does."""
+        return False
+
+
+class PreparedDetector(Verdicts, PreparedModel):
+    """A detector that takes raw rows. Unless it is a learner, it sees no row that is a known anomaly.
+
+    Args:
+        model: The detector.
+        features: Turns the user's table into numbers.
+        target: An `AnomalyCoder`.
+        scaler: The name of a scaler that follows `features`.
+        contamination: The share of the training rows to flag. Otherwise known anomalies place the threshold
+            on held-out scores; with none, it parts the rows that stand out from the tail of those scores.
+        own_threshold: With neither `contamination` nor known anomalies, keep the detector's own rule
+            instead, if it has one.
+        scoring: What a threshold from known anomalies maximises, if not F1.
+        max_rows: The detector is fitted on a sample of at most this many rows.
+        ranks_only: Place no threshold.
+
+    Attributes:
+        offset_: Rows whose `score_samples` is below it are flagged.
+        rule_: What placed it: "contamination", "labels", "own" or "tail".
+
+    Examples:
+        >>> import numpy as np
+        >>> import optuna_zoo as oz
+        >>> X = np.random.default_rng(0).normal(size=(200, 3))
+        >>> search = oz.tune("knn_distance", X, n_trials=2, n_jobs=1, verbose=0, random_state=0)
+        >>> detector = search.best_estimator_
+        >>> detector.predict([[0, 0, 0], [0, 9, 0]]).tolist()
+        [1, -1]
+        >>> reasons = detector.explain([[0, 9, 0]])
+        >>> int(reasons.to_numpy().argmax())  # The odd column.
+        1
+    """
+
+    calibrate = chunked = False
+    constants_: Constants | None
+
+    def __init__(
+        self,
+        model: Estimator,
+        *,
+        features: Preparer,
+        target: TargetCoder,
+        scaler: str | None = None,
+        contamination: float | None = None,
+        own_threshold: bool = True,
+        scoring: str | Scorer | None = None,
+        max_rows: int | None = None,
+        ranks_only: bool = False,
+        random_state: int = 0,
+    ) -> None:
+        self.model = model
+        self.features = features
+        self.target = target
+        self.scaler = scaler
+        self.contamination = contamination
+        self.own_threshold = own_threshold
+        self.scoring = scoring
+        self.max_rows = max_rows
+        self.ranks_only = ranks_only
+        self.random_state = random_state
+
+    def fit_rows(self, rowset: Rowset, fit: Fit | None = None) -> Self:
+        X, y = rowset.X, rowset.y
+        y = np.full(n_rows(X), None) if y is None else as_vector(y, "y", X, allow_gaps=True)
+        train = Prepared.fit(self.features, self.target, replace(rowset, y=y))
+        self.fit_prepared(train)
+        flagged = self._scores(take(train.X, random_rows(train.X, SCORED_ROWS))) < self.offset_
+        self.flagged_ = int(flagged.sum()), len(flagged)
+        if len(shape_of(X)) == 2:
+            usable = self.target_.transform(y) != ANOMALY
+            if rowset.weights is not None:
+                usable &= rowset.weights > 0
+            self.usual_ = UsualValues(X, np.flatnonzero(usable))
+            if isinstance(self.features_, TablePreparer):
+                self.constants_ = Constants(self.features_.schema_, X, np.flatnonzero(usable))
+        return self
+
+    @config_context(enable_metadata_routing=False)
+    def fit_prepared(self, train: Prepared, fit: Fit | None = None, *, copy: bool = True) -> Self:
+        self.features_, self.target_, self.classes_ = train.features, train.target, train.target.classes_
+        self.flagged_ = self.usual_ = self.constants_ = None
+        order = np.random.default_rng(self.random_state).permutation(len(train.y))
+        usable = order[train.y[order] != ANOMALY]
+        if not len(usable):
+            raise ValueError("Every training row is marked as an anomaly, so there is none to learn from.")
+        self.scaler_, self.model_ = self._fit_on(train, order, scores_only=self.ranks_only)
+        self.predictor_ = self.model_
+        self.n_fitted_rows_ = len(self._learned_rows(train, order))
+        self._sample = take(train.X, usable[:_SCALE_ROWS])
+        self.rule_ = self._rule(train)
+        self.offset_ = 0.0 if self.ranks_only else self._threshold(train, order)
+        if not self.ranks_only:  # A deployed model keeps no rows but the detector's own.
+            self.standard_scores(self.offset_)
+        return self
+
+    @property
+    def _learns(self) -> bool:
+        return learns(self.model)
+
+    def _learned_rows(self, train: Prepared, shuffled: np.ndarray) -> np.ndarray:
+        if self._learns:
+            return anomalies_first(shuffled, train.y, self.max_rows)
+        return np.sort(shuffled[train.y[shuffled] != ANOMALY][: self.max_rows])
+
+    def _fit_on(self, train: Prepared, shuffled: np.ndarray, *, scores_only: bool) -> Fitted:
+        part = train.part(self._learned_rows(train, shuffled))
+        model = fresh(self.model)
+        scaler: Estimator | None = None
+        if self.scaler not in (None, "standard"):
+            scaler = make_scaler(str(self.scaler)).fit(take(part.X, np.flatnonzero(part.y != ANOMALY)))
+        elif sparse.issparse(part.X) and _refuses_sparse(model):
+            scaler = FunctionTransformer(sketch)
+        X = part.X if scaler is None else scaler.transform(part.X)
+        labels = [np.where(part.y == UNKNOWN, np.nan, part.y)] if self._learns else []
+        fit = model.fit_scores_only if scores_only and isinstance(model, Detector) else model.fit
+        fit(X, *labels, **weight_arguments(model, part.weights), **part.fit_params)
+        return scaler, model
+
+    def _scores(self, X: Table, fitted: Fitted | None = None) -> np.ndarray:
+        scaler, model = fitted or (self.scaler_, self.model_)
+        return normality(model, copied(X) if scaler is None else scaler.transform(X))
+
+    def _rule(self, train: Prepared) -> Rule:
+        if self.contamination is not None:
+            return "contamination"
+        if ANOMALY in train.y:
+            return "labels"
+        return "own" if self.own_threshold and own_threshold(self.model_) is not None else "tail"
+
+    def _threshold(self, train: Prepared, order: np.ndarray) -> float:
+        def scorer(fitted: Fitted | None) -> Score:
+            return lambda rows: self._scores(take(train.X, rows), fitted)
+
+        if self.contamination is not None:
+            return float(np.quantile(scorer(None)(order[:QUANTILE_ROWS]), self.contamination))
+        if self.rule_ == "own" and (own := own_threshold(self.model_)) is not None:
+            return own
+        fit = partial(self._fit_on, train, scores_only=True)
+        rows, scores, weights = held_out_scores(
+            lambda rows: scorer(fit(rows)), scorer(None), train.y, train.inner, order, learns=self._learns
+        )
+        codes = train.y[rows]
+        if self.rule_ == "tail":
+            return self._tail_cut(train, rows, scores)
+        if train.weights is not None:
+            weights = weights * train.weights[rows]
+        judge = self._judge(self.scoring) if self.scoring else f1
+        if UNKNOWN in codes:
+            return cut_among_unknown(scores, codes, weights, judge)
+        return best_cut(scores, codes == ANOMALY, weights, judge)
+
+    def _tail_cut(self, train: Prepared, rows: np.ndarray, scores: np.ndarray) -> float:
+        if UNKNOWN not in train.y:  # Every row is known to be normal, however far out it lies.
+            return float(np.quantile(scores, TAIL_SHARE))
+        prepared = isinstance(train.features, TablePreparer) and last_step(self.model) is self.model
+        if not prepared or len(rows) < 2:  # The witness takes only prepared rows.
+            return standout_cut(scores)
+        X = take(train.X, rows)
+        return witnessed_cut(scores, sketch(X))
+
+    def _judge(self, scoring: ScorerLike) -> Judge:
+        scorer = get_scorer(with_positive(scoring, self.target_.anomaly_))
+
+        def judge(truth: np.ndarray, flagged: np.ndarray, weights: np.ndarray) -> float:
+            y, predicted = map(self.target_.inverse_transform, (truth, flagged))
+            return scorer(Replay({"predict": predicted}, self.classes_), None, y, sample_weight=weights)
+
+        return judge
+
+    def score_samples(self, X: Table) -> np.ndarray:
+        """Higher for more normal rows. A change in a column that was constant puts a row below the cut."""
+        check_is_fitted(self, "offset_")
+        scores = self._scores(self.features_.transform(X))
+        if self.constants_ is None or not np.any(changes := self.constants_.changes(X)):
+            return scores
+        return np.where(
+            changes, np.minimum(scores, self.offset_) - _SPREADS_A_CHANGE * self.spread_ * changes, scores
+        )
+
+    def prepare(self, X: Table) -> Table:
+        """What `model_` takes for the rows `X`, after the scaler too."""
+        rows = super().prepare(X)
+        if self.scaler_ is None:
+            return rows
+        scaled = self.scaler_.transform(self.features_.transform(X))
+        return pd.DataFrame(scaled, rows.index, rows.columns) if isinstance(rows, pd.DataFrame) else scaled
+
+    def _without(self, X: Table) -> Self:
+        if not isinstance(self.model_, Detector):
+            return self
+        rows = self.features_.transform(X)
+        other = copy.copy(self)
+        other.model_ = self.model_.without(rows if self.scaler_ is None else self.scaler_.transform(rows))
+        return other
+
+    def _fewest_rows(self) -> int:
+        return self.n_fitted_rows_
+
+    def _levels_off(self) -> bool:
+        return isinstance(last_step(self.model), IsolationForest)
+
+    def standard_scores(self, scores: np.ndarray | float) -> np.ndarray:
+        """`scores` on a scale that detectors share: the training rows' spread, with long tails drawn in."""
+        if self._sample is not None:
+            self.centre_, self.spread_ = centre_and_spread(self._scores(self._sample))
+            self._sample = None
+        return np.arcsinh((np.asarray(scores) - self.centre_) / self.spread_)
+
+    def _absent(self) -> NoReturn:
+        raise AttributeError("A detector gives scores and labels only.")
+
+    predict_proba = transform = coef_ = intercept_ = property(_absent)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return storable(super().__getstate__())
+
+    def __sklearn_tags__(self) -> Tags:
+        labelled = self.target.anomaly is not None
+        return with_task(super().__sklearn_tags__(), "classification" if labelled else "anomaly")
+
+
+def learns(model: Estimator) -> bool:
+    """Whether a detector, or a pipeline that ends in one, is fitted on known anomalies too."""
+    return isinstance(last_step(model), Learner)
+
+
+def _refuses_sparse(model: Estimator) -> bool:
+    """A pipeline's first step is the user's own business."""
+    if last_step(model) is not model:
+        return False
+    return not (isinstance(model, BaseEstimator) and get_tags(model).input_tags.sparse)

@@ -1,0 +1,1 @@
+"""What a chain needs only while its estimator is fitted."""

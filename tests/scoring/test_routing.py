@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from tables import numeric_table, tune
 
 import optuna_zoo as oz
+from optuna_zoo.families import Composite
 
 X, y = numeric_table("regression")
 WEIGHTS = {
@@ -25,7 +26,10 @@ WEIGHTS = {
 
 
 @pytest.fixture(autouse=True)
-def _routing():
+def _routing(monkeypatch):
+    """The models are tiny, so they are fitted in this process, which saves starting a worker for each."""
+    monkeypatch.setattr(Composite, "is_cheap", lambda *_: True)
+    monkeypatch.setattr(Composite, "owns", lambda *_: True)
     with sklearn.config_context(enable_metadata_routing=True):
         yield
 

@@ -1,5 +1,7 @@
 """Formats 1 and 2 read a cell's number or date, and threw away its unit, its bound and its time zone."""
 
+import numpy as np
+
 from optuna_zoo._migration import State, upgrades
 from optuna_zoo.data.amounts import AmountFormat
 from optuna_zoo.data.column import shape
@@ -30,3 +32,11 @@ def _column(state: State) -> None:
 @upgrades("Scaler", 2)
 def _scaler(state: State) -> None:
     state["edges"] = state["limits"]
+
+
+@upgrades("TablePreparer", 2)
+def _table_preparer(state: State) -> None:
+    if "steps_" in state:
+        is_native = state["preparation"].encoding != "one_hot"
+        native = {(column.name, column.place) for column in state["schema_"].categories if is_native}
+        state["category_places_"] = np.flatnonzero([(f.name, f.place) in native for f in state["features_"]])

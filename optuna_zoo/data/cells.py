@@ -13,6 +13,7 @@ LONGEST_VALUE = 80  # Characters. A longer cell is no number or date, and no pat
 GAP_MARKS = frozenset(["", "?", "-", ".", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>"]) | {
     *("--", "\N{EN DASH}", "\N{EM DASH}", "#value!", "#div/0!", "#ref!", "#num!"),
 }
+_GAP, _FIRST = np.array([-1]), np.array([0])
 
 
 class Levels(NamedTuple):
@@ -50,6 +51,11 @@ def factorize(column: pd.Series, name: Hashable) -> tuple[np.ndarray, np.ndarray
 def as_levels(column: pd.Series, name: Hashable) -> Levels:
     codes, values = factorize(column, name)
     return Levels(codes, [*map(level_name, values), None])
+
+
+def one_level(cell: object) -> Levels:
+    """What `as_levels` gives for a column of this one cell."""
+    return Levels(_GAP, [None]) if pd.isna(cell) else Levels(_FIRST, [level_name(cell), None])
 
 
 def as_texts(values: np.ndarray) -> list[str]:

@@ -116,8 +116,13 @@ class Column(Stored):
 
     def strings(self, values: pd.Series) -> Levels:
         """The cells of a column of categories or text."""
-        codes, names = cells.as_levels(values, self.name)
-        return Levels(codes, [n and re.sub(r"\d+", "0", n) for n in names] if self.without_digits else names)
+        return self.renamed(cells.as_levels(values, self.name))
+
+    def renamed(self, levels: Levels) -> Levels:
+        """`levels` under the names that the model knows them by."""
+        if not self.without_digits:
+            return levels
+        return Levels(levels.codes, [name and re.sub(r"\d+", "0", name) for name in levels.names])
 
     def without_placeholders(self, reading: Reading) -> Reading:
         """`reading`, with each fill value, infinity or placeholder date among what is left over."""

@@ -128,6 +128,7 @@ class TablePreparer(Stored, BaseEstimator):
 
     Attributes:
         features_: The output columns.
+        category_places_: Which of them are native categories.
         offset_: For each output column, what was taken off: `output = (value - offset_) / scale_`.
         scale_: For each output column, what it was then divided by.
         seconds_: What the fit would take with no cache, once the search has parsed and hashed the strings.
@@ -201,11 +202,13 @@ class TablePreparer(Stored, BaseEstimator):
             warn_of_blanks(cells, self.blank_rates_)
             return cells, {}
 
-        if work is None or len(unknown) * len(self.features_) > _MOST_SHARED_VALUES:
-            cells, _ = known()
-            return [step.transform(cells, None) for step in self.steps_]
         cells, made = _cached(work, (id(unknown), id(self.vocabularies_)), known)
-        blocks = [step.transform(cells, made) for step in self.steps_]
+        # Of many rows, only the narrow and costly blocks that were learned from the target are kept.
+        keeps_all = len(unknown) * len(self.features_) <= _MOST_SHARED_VALUES
+        blocks = [
+            step.transform(cells, made if keeps_all or isinstance(step.encoder, SupervisedEncoder) else None)
+            for step in self.steps_
+        ]
         return blocks if len(blocks) > 1 else [blocks[0].copy()]  # A model may write into its input.
 
     def share_parts(self, seen: Cache) -> None:
@@ -303,27 +306,32 @@ class TablePreparer(Stored, BaseEstimator):
             self.model_names_ = model_names([features[i] for i in order])
         self.order_ = None if order == sorted(order) else order
         self.features_ = [features[i] for i in order]
+        is_native = [isinstance(part, NativeCategory) for part in parts for _ in part.features]
+        self.category_places_ = np.flatnonzero(np.array(is_native)[order])
         self.offset_ = offsets[order]
         self.scale_ = scales[order]
 
     def joined(self, blocks: list[np.ndarray]) -> Table:
         """The steps' blocks as the model takes them."""
         is_native = self.preparation.encoding != "one_hot"
-        if any(isinstance(step.encoder, NativeCategory) for step in self.steps_):
+        if len(self.category_places_):
             return self._with_categories(blocks)
         matrix = self.matrix(blocks)
         return pd.DataFrame(matrix, columns=self.model_names_, copy=False) if is_native else matrix
 
     def matrix(self, blocks: list[np.ndarray]) -> np.ndarray:
         """The steps' blocks side by side. A native category is its code, or NaN if it is unknown."""
-        blocks = [
-            np.where(block < 0, np.nan, block) if isinstance(step.encoder, NativeCategory) else block
-            for step, block in zip(self.steps_, blocks, strict=True)
-        ]
         matrix = (
-            np.asarray(blocks[0], np.float64) if len(blocks) == 1 else np.hstack(blocks, dtype=np.float64)
+            np.asarray(blocks[0], np.float64)
+            if len(blocks) == 1
+            else np.concatenate(blocks, 1, dtype=np.float64)
         )
-        return matrix if self.order_ is None else matrix.take(self.order_, axis=1)
+        if self.order_ is not None:
+            matrix = matrix.take(self.order_, axis=1)
+        if len(places := self.category_places_):
+            codes = matrix[:, places]
+            matrix[:, places] = np.where(codes < 0, np.nan, codes)
+        return matrix
 
     def _with_categories(self, blocks: list[np.ndarray]) -> pd.DataFrame:
         columns: list[np.ndarray | pd.Categorical] = []

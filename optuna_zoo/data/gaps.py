@@ -51,6 +51,8 @@ class PartialLabelCoder(LabelCoder):
         [1.0, nan, 0.0]
     """
 
+    allows_gaps = True
+
     def __init__(self, unlabeled: Hashable = None) -> None:
         self.unlabeled = unlabeled
 
@@ -79,6 +81,8 @@ class AnomalyCoder(BaseEstimator):
         >>> coder.normal_
         'fine'
     """
+
+    task, has_classes, allows_gaps = "anomaly", False, True
 
     def __init__(self, anomaly: Hashable = None, normal: Hashable = None) -> None:
         self.anomaly = anomaly

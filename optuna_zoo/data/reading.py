@@ -9,12 +9,14 @@ import pandas as pd
 from scipy import sparse
 
 from optuna_zoo._types import Cache, Table
-from optuna_zoo.data.cells import Levels
-from optuna_zoo.data.column import LEFT_OUT, Column
+from optuna_zoo.data.cells import Levels, one_level
+from optuna_zoo.data.column import Column
 from optuna_zoo.data.memo import Matrix
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.spellings import Vocabulary
-from optuna_zoo.data.table import as_rows, as_table, locate_columns
+from optuna_zoo.data.table import as_rows, as_table, locate_columns, one_record
+
+_PLAIN_NUMBERS = (float, int, np.floating, np.bool_, np.int64, np.int32)
 
 
 @dataclass
@@ -48,7 +50,16 @@ class Cells:
 
     def know(self, vocabularies: dict[int, Vocabulary]) -> None:
         self.vocabularies = vocabularies
+        self.shared = {}
         self.codes = {place: known.codes(self.strings[place]) for place, known in vocabularies.items()}
+
+    def category_slots(self, places: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """Some columns' codes side by side, with unseen and missing last, and how many codes each has."""
+        if ("slots", places) not in self.shared:
+            sizes = np.array([len(self.vocabularies[place]) + 2 for place in places], dtype=np.int64)
+            codes = np.array([self.codes[place] for place in places], dtype=np.int64).reshape(-1, len(self))
+            self.shared["slots", places] = codes.T % sizes, sizes
+        return self.shared["slots", places]
 
     def of_strings(
         self, place: int, key: Hashable, compute: Callable[[Sequence[str]], Matrix]
@@ -68,16 +79,17 @@ class Cells:
 
     def measurements(self, places: Sequence[int], rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Some numeric columns, with NaN for infinities and fill values too."""
-        at = {column.place: i for i, column in enumerate(self.schema.of_kind("number"))}
-        numbers = self.numbers[rows][:, [at[place] for place in places]]
-        limits = [self.schema.columns[place].limit for place in places]
+        at, limits = self.schema.number_slots(tuple(places))
+        numbers = self.numbers[rows][:, at]
         return np.where(np.abs(numbers) < limits, numbers, np.nan)
 
 
 def read(schema: Schema, X: Table, remembers: bool) -> Cells:
+    wanted = schema.used_places
+    if not remembers and (record := one_record(X, schema.names, schema.width, wanted)) is not None:
+        return _read_record(schema, dict(zip(wanted, record, strict=True)))
     X = as_rows(X)
     table = as_table(X)
-    wanted = [column.place for column in schema.columns if column.kind not in LEFT_OUT]
     at = dict(zip(wanted, locate_columns(X, schema.names, schema.width, wanted, table.shape[1]), strict=True))
     if sparse.issparse(table):
         table = pd.DataFrame(table.toarray())
@@ -101,6 +113,26 @@ def read(schema: Schema, X: Table, remembers: bool) -> Cells:
     strings = {column.place: column.strings(values(column)) for column in schema.of_kind("category", "text")}
     strings |= {place: each.leftovers for place, each in readings.items() if each.leftovers is not None}
     return Cells(schema, numbers, times, strings, remembers)
+
+
+def _read_record(schema: Schema, record: dict[int, object]) -> Cells:
+    """One row. A frame takes longer to build than most models take, so only typed cells use pandas."""
+    numbers, times, strings = [], {}, {}
+    for column in schema.of_kind("number", "date"):
+        cell = record[column.place]
+        if column.kind == "number" and not column.has_leftovers and isinstance(cell, _PLAIN_NUMBERS):
+            numbers.append(cell)
+            continue
+        values, leftovers = column.read(pd.Series([cell], dtype=object if isinstance(cell, str) else None))
+        if column.kind == "number":
+            numbers.append(values[0])
+        else:
+            times[column.place] = values
+        if leftovers is not None:
+            strings[column.place] = leftovers
+    for column in schema.of_kind("category", "text"):
+        strings[column.place] = column.renamed(one_level(record[column.place]))
+    return Cells(schema, np.array([numbers], dtype=np.float64), times, strings, remembers=False)
 
 
 def read_sparse(schema: Schema, X: Table) -> sparse.csr_matrix:

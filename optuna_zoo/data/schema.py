@@ -6,7 +6,7 @@ inside each fold.
 """
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import zip_longest
 from typing import NamedTuple, Self
@@ -16,7 +16,7 @@ import pandas as pd
 from scipy import sparse
 
 from optuna_zoo._text import count, did_you_mean, some
-from optuna_zoo._types import Params, Table
+from optuna_zoo._types import Cache, Params, Table
 from optuna_zoo.data import ids, kinds
 from optuna_zoo.data.chunks import Rows
 from optuna_zoo.data.column import LEFT_OUT, Column, Kind, Parse
@@ -180,7 +180,29 @@ class Schema:
         return {c.name: "ignore" if c.kind in LEFT_OUT else c.kind for c in self.columns}
 
     def of_kind(self, *kinds: Kind) -> list[Column]:
-        return [column for column in self.columns if column.kind in kinds]
+        """The columns of these kinds. The list is shared, so it must not be changed."""
+        if kinds not in self._lookups:
+            self._lookups[kinds] = [column for column in self.columns if column.kind in kinds]
+        return self._lookups[kinds]
+
+    @cached_property
+    def used_places(self) -> list[int]:
+        return [column.place for column in self.columns if column.kind not in LEFT_OUT]
+
+    def number_slots(self, places: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """Where these columns are among the numeric ones, and their limits."""
+        if ("slots", places) not in self._lookups:
+            at = np.searchsorted([column.place for column in self.of_kind("number")], places)
+            self._lookups["slots", places] = at, np.array([self.columns[place].limit for place in places])
+        return self._lookups["slots", places]
+
+    @cached_property
+    def _lookups(self) -> Cache:
+        """Answers that each prediction needs again."""
+        return {}
+
+    def __hash__(self) -> int:
+        return hash((self.width, len(self.used_places)))
 
     @property
     def categories(self) -> list[Column]:
@@ -207,7 +229,8 @@ class Schema:
         return self.memo.rows(column.place, texts, parse, keep)
 
     def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "memo": self.memo}  # So that copies made before its first use share it too.
+        """The memo goes along, so that copies made before its first use share it too."""
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {"memo": self.memo}
 
     def notes(self) -> list[str]:
         """What a user should know about how the table was read."""

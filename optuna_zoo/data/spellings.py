@@ -72,15 +72,18 @@ class Vocabulary:
         """Each row's category, `MISSING` or `UNSEEN`."""
         places = self._places
         found = [places[name] if name in places else self._respelled(name) for name in levels.names[:-1]]
-        found.append(self._respelled(None) if (levels.codes < 0).any() else MISSING)
+        found.append(self._gap)
         return np.array(found)[levels.codes]
 
     def _respelled(self, name: str | None) -> int:
         key = None if name is None else meaning(name)
-        if key is not None:
-            return self._by_meaning.get(key, UNSEEN)
-        # A CSV reader turns a category called "NA" or "None" into a gap.
-        return MISSING if self.n_gaps else max(self._by_meaning.get(None, MISSING), MISSING)
+        return self._gap if key is None else self._by_meaning.get(key, UNSEEN)
+
+    @cached_property
+    def _gap(self) -> int:
+        """The code of a gap. A CSV reader turns a category called "NA" or "None" into one."""
+        marks = [place for place, name in enumerate(self.names) if name.casefold() in GAP_MARKS]
+        return marks[0] if len(marks) == 1 and not (self.n_gaps or self.exact) else MISSING
 
     @cached_property
     def _places(self) -> dict[str | None, int]:

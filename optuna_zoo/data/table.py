@@ -29,6 +29,21 @@ def as_rows(X: Table) -> Table:
     return X
 
 
+def one_record(
+    X: Table, names: Sequence[Hashable] | None, width: int, wanted: Sequence[int]
+) -> list[Any] | None:
+    """The cells of the training columns `wanted`, if `X` is one row of plain values that has them all."""
+    X = X[0] if isinstance(X, list) and len(X) == 1 and isinstance(X[0], dict) else X
+    if isinstance(X, pd.DataFrame | np.ndarray) and X.ndim == 2 and len(X) == 1:
+        row = X.to_numpy(object)[0] if isinstance(X, pd.DataFrame) else X[0]
+        record = [row[place] for place in locate_columns(X, names, width, wanted, len(row))]
+    elif type(X) is dict and names is not None and len(set(names)) == width:
+        record = [X.get(names[place], X) for place in wanted]  # A missing cell is no scalar.
+    else:
+        return None
+    return record if all(map(pd.api.types.is_scalar, record)) else None
+
+
 def indexable(X: Any) -> Table:
     """`X` in a container whose rows can be picked, with its values untouched."""
     if sparse.issparse(X):

@@ -228,6 +228,8 @@ class LabelCoder(BaseEstimator):
         ['cat']
     """
 
+    task, has_classes, allows_gaps = "classification", True, False
+
     def __init__(self, always: bool = False) -> None:
         self.always = always
 
@@ -253,6 +255,8 @@ class NoTarget(BaseEstimator):
         True
     """
 
+    task, has_classes, allows_gaps = "classification", False, False
+
     def fit_transform(self, y: np.ndarray | None) -> np.ndarray | None:
         return y
 
@@ -271,6 +275,8 @@ class TargetScaler(BaseEstimator):
         >>> scaler.inverse_transform(np.array([0.5])).tolist()
         [25.0]
     """
+
+    task, has_classes, allows_gaps = "regression", False, False
 
     def __init__(self, when: Literal["always", "extreme", "never"] = "never") -> None:
         self.when = when

@@ -43,7 +43,7 @@ class Arithmetic(SupervisedEncoder):
         return np.clip(block, *self.bounds.T)
 
     def transform(self, cells: Cells) -> np.ndarray:
-        return np.clip(self._unbounded(cells), *self.bounds.T)
+        return self._unbounded(cells).clip(*self.bounds.T)
 
     def _choose(self, cells: Cells, target: Target) -> list[Term]:
         return _best_terms(Probe.of(cells, self.places, target))
@@ -51,9 +51,10 @@ class Arithmetic(SupervisedEncoder):
     def _unbounded(self, cells: Cells) -> np.ndarray:
         first = cells.measurements([a for a, _, _ in self.terms])
         second = cells.measurements([b for _, _, b in self.terms])
-        for i, (_, sign, _) in enumerate(self.terms):
-            first[:, i] = _apply(first[:, i], sign, second[:, i])
-        return first
+        with np.errstate(all="ignore"):
+            for i, (_, sign, _) in enumerate(self.terms):
+                _OPERATIONS[sign](first[:, i], second[:, i], out=first[:, i])
+        return np.where(np.isfinite(first), first, np.nan)
 
 
 class Products(Arithmetic):

@@ -80,6 +80,10 @@ class Encoder:
     def key(self) -> tuple[object, ...]:
         return type(self), *(getattr(self, setting.name) for setting in fields(self))
 
+    def __getstate__(self) -> dict[str, object]:
+        """Private attributes are tables that speed up `transform`, and are made again when needed."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
     def fit(self, cells: Cells) -> None:
         raise NotImplementedError
 

@@ -49,24 +49,23 @@ class LinearScores(SupervisedEncoder):
 
     def transform(self, cells: Cells) -> np.ndarray:
         numbers = self.scaler.transform(cells.measurements(self.numbers))
-        return self.model.margins(
-            self._blocks(cells, numbers) + [each.transform(cells) for each in self.ngrams]
-        )
+        by_numbers, by_flags, *by_ngrams = self.model.weights
+        slots, sizes = cells.category_slots(self.categories)
+        # Each row has one flag for each column, so its weights can be picked without a sparse matrix.
+        picked = np.float32(_CATEGORY_WEIGHT) * by_flags[slots + (np.cumsum(sizes) - sizes)]
+        parts = [_bounded(numbers) @ by_numbers, picked.cumsum(axis=1)[:, -1:].sum(axis=1)]
+        parts += [
+            each.transform(cells).times(weights) for each, weights in zip(self.ngrams, by_ngrams, strict=True)
+        ]
+        return np.sum(parts, axis=0, dtype=np.float64) + self.model.intercept
 
     def _blocks(self, cells: Cells, numbers: np.ndarray) -> list[Block]:
-        flagged = np.zeros((len(cells), len(self.categories)), np.int32)
-        width = 0
-        for i, place in enumerate(self.categories):
-            size = len(cells.vocabularies[place]) + 2
-            flagged[:, i] = width + cells.codes[place] % size
-            width += size
+        slots, sizes = cells.category_slots(self.categories)
+        flagged, width = (slots + (np.cumsum(sizes) - sizes)).astype(np.int32), int(sizes.sum())
         starts = np.arange(len(cells) + 1) * len(self.categories)
         values = np.full(flagged.size, _CATEGORY_WEIGHT, np.float32)
         flags = sparse.csr_matrix((values, flagged.ravel(), starts), shape=(len(cells), width))
-        return [
-            Block(_NUMBER_WEIGHT * np.clip(numbers, -_FARTHEST, _FARTHEST).astype(np.float32), None),
-            Block(flags, None),
-        ]
+        return [Block(_bounded(numbers), None), Block(flags, None)]
 
     def _credit(self, blocks: list[Block], owners: np.ndarray) -> tuple[tuple[int, ...], tuple[float, ...]]:
         """The source columns, and each one's share of the margins' variance."""
@@ -84,3 +83,7 @@ class LinearScores(SupervisedEncoder):
                     variances[place] += square / block.matrix.shape[0]
         total = sum(variances.values())
         return tuple(places), tuple(float(variance / total) for variance in variances.values())
+
+
+def _bounded(numbers: np.ndarray) -> np.ndarray:
+    return _NUMBER_WEIGHT * numbers.clip(-_FARTHEST, _FARTHEST).astype(np.float32)

@@ -1,6 +1,8 @@
 """The target's mean in each category, and in each pair of categories."""
 
+import copy
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -12,6 +14,7 @@ from optuna_zoo.data.schema import Feature
 _PRIOR_ROWS = (0.5, 200.0)  # The least and the most that the overall mean weighs in a category's.
 _PAIRED_COLUMNS = 9
 _MOST_PAIR_COLUMNS = 24
+_PAIR_STRIDE = 2**56  # More than any pair has keys.
 CLEAR_GAIN = 9.0  # A squared z-score.
 
 
@@ -106,8 +109,23 @@ class PairMeans(SupervisedEncoder):
         return np.hstack(blocks)
 
     def transform(self, cells: Cells) -> np.ndarray:
-        blocks = [lookup(_pair_keys(cells, pair)) for pair, lookup in self.lookups.items()]
-        return np.hstack([np.empty((len(cells), 0)), *blocks])
+        if not self.lookups:
+            return np.empty((len(cells), 0))
+        first, second, joined = self._joined
+        slots, sizes = cells.category_slots(self.places)
+        keys = slots[:, first] * sizes[second] + slots[:, second] + _PAIR_STRIDE * np.arange(len(first))
+        return joined(keys.ravel()).reshape(len(cells), len(self.features))
+
+    @cached_property
+    def _joined(self) -> tuple[np.ndarray, np.ndarray, Lookup]:
+        """Where each pair's two columns are among `places`, and one lookup for all pairs."""
+        first, second = np.array([[self.places.index(place) for place in pair] for pair in self.lookups]).T
+        joined = copy.copy(next(iter(self.lookups.values())))
+        joined.keys = np.concatenate(
+            [each.keys + _PAIR_STRIDE * i for i, each in enumerate(self.lookups.values())]
+        )
+        joined.means = np.concatenate([each.means for each in self.lookups.values()])
+        return first, second, joined
 
 
 def _pair_keys(cells: Cells, pair: tuple[int, int]) -> np.ndarray:

@@ -30,11 +30,11 @@ class NeighbourMeans(SupervisedEncoder):
         self.scaler = Scaler(Scaling(imputes=True, scales=True), np.full(len(strongest), np.inf))
         self.scaler.fit_transform(cells.measurements(self.used), [Feature(p, p) for p in self.used])
         points = self._points(cells)
-        self.tree = KDTree(points)
+        self.tree = _tree(points)
         self.values = target.centred
         block = np.zeros((len(cells), self.values.shape[1] + 1))
         for train, held in target.folds:
-            block[held] = _near(KDTree(points[train]), self.values[train], points[held])
+            block[held] = _near(_tree(points[train]), self.values[train], points[held])
         names = [*target.names("neighbours", "target mean"), "neighbours (distance)"]
         self.features = [Feature(name, self.used[0], self.used[1:]) for name in names]
         return block
@@ -44,6 +44,11 @@ class NeighbourMeans(SupervisedEncoder):
 
     def _points(self, cells: Cells) -> np.ndarray:
         return self.scaler.transform(cells.measurements(self.used))[:, : len(self.used)] * self.weights
+
+
+def _tree(points: np.ndarray) -> KDTree:
+    """Splits at midpoints make a search both quicker and more exact than splits at medians do."""
+    return KDTree(points, leafsize=32, balanced_tree=False)
 
 
 def _near(tree: KDTree, values: np.ndarray, points: np.ndarray) -> np.ndarray:

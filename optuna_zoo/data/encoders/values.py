@@ -12,6 +12,7 @@ from optuna_zoo.data.reading import Cells
 from optuna_zoo.data.schema import Feature
 
 _FEWEST_REPEATS = 3  # Rows a value, on average.
+_LOWEST = np.finfo(np.float64).min
 _MOST_COLUMNS = 12
 _MOST_BINS = 64
 _VALUES_A_BIN = 4
@@ -52,8 +53,10 @@ class ValueMeans(SupervisedEncoder):
         return np.hstack(blocks)
 
     def transform(self, cells: Cells) -> np.ndarray:
+        if not self.lookups:
+            return np.empty((len(cells), 0))
         columns = zip(self.lookups.values(), _values(cells, tuple(self.lookups)).T, strict=True)
-        return np.hstack([np.empty((len(cells), 0)), *(lookup(values) for lookup, values in columns)])
+        return np.hstack([lookup(values) for lookup, values in columns])
 
 
 def _values(cells: Cells, places: tuple[int, ...]) -> np.ndarray:
@@ -63,4 +66,4 @@ def _values(cells: Cells, places: tuple[int, ...]) -> np.ndarray:
     values[:, ~is_date] = cells.measurements([place for place in places if place not in cells.times])
     for i in np.flatnonzero(is_date):
         values[:, i] = np.floor(dates.days(cells.times[places[i]]))
-    return np.nan_to_num(values, copy=False, nan=np.finfo(np.float64).min)
+    return np.fmax(values, _LOWEST, out=values)

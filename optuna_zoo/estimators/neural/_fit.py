@@ -2,6 +2,7 @@
 
 import copy
 import math
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -27,6 +28,9 @@ from optuna_zoo.estimators.neural._parameters import check_parameters
 _EPOCH_STEPS = 20
 _HELD_ROWS = 20, 5000
 _RESUMED_RATE = 0.3
+
+# Copying a network takes longer than its answer for one row does, so each is copied once.
+_IN_DOUBLES: "weakref.WeakKeyDictionary[torch.nn.Module, torch.nn.Module]" = weakref.WeakKeyDictionary()
 
 
 def fit(
@@ -131,6 +135,14 @@ def answers(model: Network, X: Table) -> np.ndarray:
     with _threads(model):
         inputs = model.inputs_.tensors(model.inputs_.read(model, indexable(X), reset=False), dtype)
         return outputs(copy.deepcopy(model.network_).to("cpu", dtype), inputs).double().numpy()
+
+
+def unchecked_answers(model: Network, rows: np.ndarray) -> np.ndarray:
+    """As `answers`, for a few rows of numbers and a network that is no longer being trained."""
+    if model.network_ not in _IN_DOUBLES:
+        _IN_DOUBLES[model.network_] = copy.deepcopy(model.network_).to("cpu", torch.float64).eval()
+    with _threads(model), torch.inference_mode():
+        return _IN_DOUBLES[model.network_](model.inputs_.tensors(rows, torch.float64)).numpy()
 
 
 @contextmanager

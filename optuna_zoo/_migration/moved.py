@@ -46,10 +46,13 @@ MOVED = {
     "estimators.subsequences": "estimators.kernels.subsequences",
     "estimators.threshold": "estimators.detectors.threshold",
     "estimators.weights": "model.weights",
-    "objectives.exam": "problem.task",
+    "objectives.exam:_HeldOut": "tasks.reduction:FamilyScore",
     "objectives.formulas": "scoring.formulas",
-    "objectives.proxy": "problem.proxy",
+    "objectives.proxy": "tasks.proxy",
     "objectives.scoring": "scoring.scorer",
+    "problem.losses": "tasks.losses",
+    "problem.proxy": "tasks.proxy",
+    "problem.task:_HeldOut": "tasks.reduction:FamilyScore",
 }
 
 

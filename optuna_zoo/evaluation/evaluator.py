@@ -10,16 +10,22 @@ import numpy as np
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._threads import joblib_threads, native_threads
-from optuna_zoo._types import Estimator, Params, Table
+from optuna_zoo._types import Estimator, Params
+from optuna_zoo.data.dataset import plainest
+from optuna_zoo.data.table import take
 from optuna_zoo.estimators.common.protocol import fresh
 from optuna_zoo.evaluation.fold_cache import FoldCache
 from optuna_zoo.evaluation.scorecard import Pruned, Score, Scorecard
-from optuna_zoo.evaluation.trial import Config, Fidelity, Keep, Seconds, TrialResult, TrialSpec
+from optuna_zoo.evaluation.trial import Config, Keep, Seconds, TrialResult, TrialSpec
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.problem.problem import Problem
 from optuna_zoo.scoring.goals import is_cost
+from optuna_zoo.scoring.scorer import Scoring
+from optuna_zoo.tasks.base import labelled_rows
 from optuna_zoo.training import FoldFit, Timer, Training
 from optuna_zoo.workers.jobs import Report
+
+SCORED_ROWS = 1000  # The size of the sample on which a model is scored on its own training rows.
 
 
 @dataclass(frozen=True)
@@ -43,14 +49,14 @@ class Evaluator:
         lead = problem.lead
         varied = len(problem.candidates) > 1 or any(map(lead.prepares, lead.model_space.searched))
         self.cache = FoldCache(problem.task, varied)
-        self._score = steps.score or problem.task.scoring.score
+        self.score = steps.score or problem.task.scoring.score
 
     def evaluate(self, spec: TrialSpec, end: float = math.inf, report: Report | None = None) -> TrialResult:
         """`end` is the spec's deadline on this machine's clock. `report` asks the study's pruner."""
-        task, candidate = self.problem.task, self.problem.candidates[spec.config.family]
+        candidate = self.problem.candidates[spec.config.family]
         training = self.training(spec, end)
         splits = self.cache.splits(spec.fidelity)
-        card = Scorecard(task, self._score, splits, report, candidate.trainer.checkpoints)
+        card = Scorecard(self.problem, self.score, splits, report, candidate.trainer.checkpoints)
         training.pruning = card if card.prunes else None
         times: list[tuple[float, float]] = []
         models: list[PreparedModel] = []
@@ -98,14 +104,10 @@ class Evaluator:
         def build(more: Params) -> Estimator:
             return self.model(replace(config, model=config.model | training.chosen | more), spec.threads)
 
-        def wrap(model: Estimator) -> PreparedModel:
-            estimator = candidate.wrap(model, config.params)
-            return task.for_scoring_only(estimator) if only_asks else estimator
-
         training = Training(
             config.model,
             build,
-            wrap,
+            lambda model: candidate.wrap(model, config.params, only_scored=only_asks),
             self.cache.folds(candidate, config.preparation, spec.fidelity),
             Timer(end, spec.deadline.shortens, spec.deadline.usable),
             fast=only_asks and stock and self.steps.build is None,
@@ -127,37 +129,38 @@ class Evaluator:
         candidate = self.problem.candidates[config.family]
         return candidate.wrap(candidate.builder.for_all_rows(self.model(config, threads)), config.params)
 
-    def score_answers(self, folds: list[tuple[np.ndarray, Table, np.ndarray, np.ndarray | None]]) -> float:
-        """The main score of stored answers. Each fold has them, then its `X`, `y` and weights."""
+    def train_score(self, estimator: Estimator, rows: np.ndarray) -> float | None:
+        """The main score on a sample of the `rows` that a model was fitted on, where that means something."""
         task = self.problem.task
-        asked = [(task.replay(answers, X), X, y, weights) for answers, X, y, weights in folds]
-        if not task.scoring.needs_all_folds:
-            return fmean(self._score(*fold) for fold in asked)
-        params: list[Params] = [{}] * len(folds)
-        if task.data.score_params:
-            fidelity = Fidelity(folds=len(folds), validation_rows=max(len(y) for _, _, y, _ in folds))
-            params = [task.data.score_params_of(valid) for _, valid in self.cache.splits(fidelity)]
-        return task.scoring.pool(
-            [task.scoring.ask(*fold, own) for fold, own in zip(asked, params, strict=True)]
-        )
+        if not (task.scoring.is_stock and task.scores_training_rows) or self.steps.score:
+            return None
+        sample = task.planner.at_most(labelled_rows(task, rows), SCORED_ROWS)
+        part, estimator = task.data.part(sample), self.problem.with_offsets(estimator, sample)
+        with contextlib.suppress(ValueError):  # The score may be undefined on a sample.
+            return task.scoring.score_new_rows(
+                estimator, part.X, plainest(part.y), take(task.weights, sample)
+            )
+        return None
 
-    def test_score(self, estimator: Estimator) -> float:
-        """The score on the rows that `test_size` set aside."""
-        task = self.problem.task
-        if self.steps.score is not None:
-            estimator = task.with_offsets(estimator, task.plan.test_rows)
-            return float(self.steps.score(estimator, *task.test_rows()))
-        return task.test_score(task.scoring, estimator)
+    def test_score(self, estimator: Estimator, scoring: Scoring | None = None) -> float:
+        """A score, by default the main one, on the rows that `test_size` set aside."""
+        task, data = self.problem.task, self.problem.task.data
+        if (rows := task.plan.test_rows) is None:
+            raise ValueError("No rows were set aside. Pass test_size.")
+        y, weights = task.validation((task.plan.rows, rows))
+        y = plainest(data.labels[rows]) if task.needs_y else y  # In the user's own labels.
+        asked = self.problem.with_offsets(estimator, rows), take(data.X, rows), y, weights
+        if scoring is None and self.steps.score is not None:
+            return float(self.steps.score(*asked))
+        return (scoring or task.scoring).score_new_rows(*asked, data.score_params_of(rows))
 
     def test_scores(self, estimator: Estimator) -> dict[str, float]:
-        """The same for every score but the main one, by name."""
-        task = self.problem.task
-        goals = dict(zip(task.goals.names, task.goals.each, strict=True)) | task.goals.reported
-        return {
-            name: task.test_score(goal, estimator)
-            for name, goal in goals.items()
-            if not is_cost(goal) and goal is not task.scoring
-        }
+        """The same for every score, by name."""
+        main, goals = self.problem.task.scoring, self.problem.task.goals
+        named = dict(zip(goals.names, goals.each, strict=True)) | goals.reported
+        others = {name: goal for name, goal in named.items() if not is_cost(goal) and goal is not main}
+        scores = {name: self.test_score(estimator, goal) for name, goal in others.items()}
+        return scores | {main.name: self.test_score(estimator)}
 
 
 def _next_fit(fits: Iterator[FoldFit], threads: int) -> FoldFit | None:

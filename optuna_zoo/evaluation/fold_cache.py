@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import OrderedDict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from optuna_zoo._types import Preparer, ReadOnlyParams, TargetCoder
@@ -13,7 +14,7 @@ from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import take
 from optuna_zoo.evaluation.trial import Fidelity
 from optuna_zoo.problem.candidate import Candidate
-from optuna_zoo.problem.task import Task
+from optuna_zoo.tasks.base import Task
 
 _CACHE_BYTES = 2**30
 _SHARED_BYTES = 2**28  # For the work that a family's trials share, over all folds.
@@ -50,6 +51,10 @@ class FoldCache:
         return [
             self.split(fidelity, number) for number in range(len(self._task.plan.splits))[: fidelity.folds]
         ]
+
+    def widest(self, fidelities: Mapping[str, Fidelity]) -> list[Split]:
+        """The splits of the model that trains on the most rows. All have the same validation rows."""
+        return self.splits(max(fidelities.values(), key=lambda fidelity: fidelity.rows))
 
     def split(self, fidelity: Fidelity, number: int) -> Split:
         """Every process draws the same rows."""
@@ -100,14 +105,12 @@ class FoldCache:
         key = (id(getattr(folds.features, "schema", None)), *self._key(folds, number)[1:])
         is_new = key not in self._blocks
         train_blocks, blocks = self._blocks.setdefault(key, ({}, {})) if self._varied else ({}, {})
-        train = Prepared.fit(folds.features, folds.target, task.training_part(train_rows), train_blocks)
+        train = Prepared.fit(folds.features, folds.target, task.training(train_rows), train_blocks)
         features = Remembering(train.features, take(task.data.X, rows), blocks)
         folds.last_seconds = time.monotonic() - start
         if is_new:
             self.seconds_a_row = folds.last_seconds / (len(train_rows) + len(rows))
-        return Fold(
-            train, features, task.truth(split), task.validation_weights(rows), _SHARED_BYTES / len(folds)
-        )
+        return Fold(train, features, *task.validation(split), _SHARED_BYTES / len(folds))
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """The fit of one setting on all the rows of the search, or on as many as the time allows."""
 
-import contextlib
 import math
 import time
 import warnings
@@ -11,15 +10,11 @@ import numpy as np
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._threads import joblib_threads, native_threads
 from optuna_zoo._types import Params
-from optuna_zoo.data.dataset import plainest
-from optuna_zoo.data.table import take
-from optuna_zoo.evaluation.evaluator import Evaluator
+from optuna_zoo.evaluation.evaluator import SCORED_ROWS, Evaluator
 from optuna_zoo.evaluation.trial import TrialSpec
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.training import Timer
 from optuna_zoo.workers.jobs import Report
-
-_SCORED_ROWS = 1000  # For the model's score on its own training rows.
 
 
 @dataclass(frozen=True)
@@ -62,9 +57,8 @@ class Refit:
         began, task, config = time.monotonic(), evaluator.problem.task, spec.config
         candidate = evaluator.problem.candidates[config.family]
         trainer, timer = candidate.trainer, Timer(min(end, began + self.seconds), usable=spec.deadline.usable)
-        rows = task.planner.at_most(
-            task.plan.rows if self.for_the_test else task.final_rows, spec.fidelity.rows
-        )
+        rows = task.plan.rows if self.for_the_test else evaluator.problem.final_rows
+        rows = task.planner.at_most(rows, spec.fidelity.rows)
         with native_threads(spec.threads), no_warnings(), joblib_threads(spec.threads):
             if trainer.chooses and trainer.chooses not in config.model:  # As for a pruned trial.
                 chosen = trainer.settle(evaluator.training(TrialSpec(config), math.inf))
@@ -80,19 +74,8 @@ class Refit:
                 else:
                     fitted = self.start
             seconds = time.monotonic() - began
-            has_time = time.monotonic() + seconds * _SCORED_ROWS / len(rows) < end - 1
-            train_score = _train_score(evaluator, fitted) if has_time else None
+            has_time = time.monotonic() + seconds * SCORED_ROWS / len(rows) < end - 1
+            train_score = evaluator.train_score(fitted.estimator, fitted.rows) if has_time else None
         candidate.builder.restore_threads(fitted.estimator.model_)
         messages = list(dict.fromkeys((warning.category, str(warning.message)) for warning in caught))
         return replace(fitted, seconds=seconds, train_score=train_score, warnings=messages)
-
-
-def _train_score(evaluator: Evaluator, fitted: Fitted) -> float | None:
-    task = evaluator.problem.task
-    if not (task.scoring.is_stock and task.scores_training_rows) or evaluator.steps.score:
-        return None
-    sample = task.planner.at_most(task.labelled(fitted.rows), _SCORED_ROWS)
-    rows, estimator = task.data.part(sample), task.with_offsets(fitted.estimator, sample)
-    with contextlib.suppress(ValueError):  # The score may be undefined on a sample.
-        return task.scoring.score_new_rows(estimator, rows.X, plainest(rows.y), take(task.weights, sample))
-    return None

@@ -16,9 +16,10 @@ from optuna_zoo.data.folds import Fold
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import take
 from optuna_zoo.model.prepared import PreparedModel
-from optuna_zoo.problem.task import Task
+from optuna_zoo.problem.problem import Problem
 from optuna_zoo.scoring.goals import is_cost, measure, summarise
 from optuna_zoo.scoring.scorer import Asked
+from optuna_zoo.tasks.base import labelled_rows
 from optuna_zoo.training import FoldFit
 from optuna_zoo.workers.jobs import Report
 
@@ -38,9 +39,10 @@ class Scorecard:
     """
 
     def __init__(
-        self, task: Task, score: Score, splits: list[Split], report: Report | None, first_step: int
+        self, problem: Problem, score: Score, splits: list[Split], report: Report | None, first_step: int
     ) -> None:
-        self._task, self._score, self._splits, self._first_step = task, score, splits, first_step
+        task = self._task = problem.task
+        self._problem, self._score, self._splits, self._first_step = problem, score, splits, first_step
         self._report = None if task.scoring.mode == "pooled" else report
         self._asked: list[Asked] = []
         others = zip(task.goals.names, task.goals.each, strict=True)
@@ -61,7 +63,7 @@ class Scorecard:
     def add(self, fit: FoldFit, keeps_answers: bool) -> None:
         task, fold, model = self._task, fit.fold, self._ready(fit.estimator, fit.fold)
         number, main = len(self.seconds), task.scoring
-        estimator = task.with_offsets(model, self._splits[number][1])
+        estimator = self._problem.with_offsets(model, self._splits[number][1])
         params = task.data.score_params_of(self._splits[number][1])
         with _answering_once(estimator, fold.X):
             start = time.monotonic()
@@ -77,11 +79,11 @@ class Scorecard:
         for name, goal in self._others.items():
             self._measures[name].append(measure(goal, estimator, fold, fit.seconds, params))
         if task.options.return_train_score:
-            self._score_training_rows(model, task.labelled(self._splits[number][0]))
+            self._score_training_rows(model, labelled_rows(task, self._splits[number][0]))
 
     def _score_training_rows(self, estimator: PreparedModel, rows: np.ndarray) -> None:
         task, data = self._task, self._task.data
-        estimator = task.with_offsets(estimator, rows)
+        estimator = self._problem.with_offsets(estimator, rows)
         given = (take(data.X, rows), data.y[rows], take(task.weights, rows), data.score_params_of(rows))
         for name, goal in ({task.scoring.name: task.scoring} | self._others).items():
             if not is_cost(goal):

@@ -9,6 +9,7 @@ from optuna_zoo.families._boosting import BoostingFamily
 from optuna_zoo.families._composite import Composite, family_for
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import family_named, family_of, list_families, register
+from optuna_zoo.families._spec import PREPARATION, ModelSpec, declared_in, family_and_estimator
 
 for _module in pkgutil.iter_modules(__path__):
     if not _module.name.startswith("_"):
@@ -16,13 +17,17 @@ for _module in pkgutil.iter_modules(__path__):
 
 __all__ = [
     "AUTO",
+    "PREPARATION",
     "SCALER",
     "BoostingFamily",
     "Composite",
     "DataProfile",
     "Entrant",
     "Family",
+    "ModelSpec",
+    "declared_in",
     "detectors_for",
+    "family_and_estimator",
     "family_for",
     "family_named",
     "family_of",

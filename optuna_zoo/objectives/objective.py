@@ -3,10 +3,8 @@
 import copy
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import replace
-from inspect import isfunction
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -17,22 +15,18 @@ from sklearn.exceptions import FitFailedWarning
 from optuna_zoo._random import as_seed
 from optuna_zoo._threads import thread_count
 from optuna_zoo._types import CV, Estimator, Params, RandomState, ReadOnlyParams, Table, Vector
-from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.folds import cells
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import n_rows
 from optuna_zoo.evaluation import Evaluator, Fidelity, Steps, TrialResult, TrialSpec
 from optuna_zoo.evaluation.refit import Refit
+from optuna_zoo.families import PREPARATION
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.objectives import records
+from optuna_zoo.objectives.overrides import Overrides
 from optuna_zoo.objectives.trials import HOPELESS_AFTER, Trials, reporter
-from optuna_zoo.problem.deployed import unwrapped
-from optuna_zoo.problem.models import members_of
-from optuna_zoo.problem.options import Options
+from optuna_zoo.problem.call import Call
 from optuna_zoo.problem.problem import Problem
-from optuna_zoo.problem.spec import PREPARATION
-from optuna_zoo.scoring.goals import listed, pick
-from optuna_zoo.scoring.routing import route
 from optuna_zoo.scoring.scorer import takes_weights
 from optuna_zoo.space import Space
 
@@ -86,61 +80,25 @@ class Objective:
         contamination: float | None = None,
         unlabeled: object = None,
     ) -> None:
-        model = unwrapped(model)
-        scoring, score_name, reported = pick(scoring, refit)
-        scorers = [*listed(scoring), *(reported or {}).values()]
-        fit_params, score_params = route(fit_params or {}, members_of(model), scorers)
-        self._model = model
-        self._data = replace(
-            Dataset.check(X, y, groups, sample_weight, time, fit_params, columns), score_params=score_params
-        )
-        self._options = Options(
-            task=task,
-            scoring=scoring,
-            score_name=score_name,
-            reported=reported,
-            # An overridden score may read the model in any way, so no cut can be chosen for it.
-            threshold=None if threshold == "auto" and self.overrides("score") else threshold,
-            pos_label=pos_label,
-            final_rows=final_rows,
-            return_train_score=return_train_score,
-            cv=list(cv) if isinstance(cv, Iterator) else cv,
-            test_size=test_size,
-            space=space,
-            preprocess=preprocess,
-            columns=columns,
-            anomaly_label=anomaly_label,
-            contamination=contamination,
-            unlabeled=unlabeled,
-        )
+        arguments = locals().copy()
+        self.overrides = Overrides.of(self, Objective)
         self.random_state, self.n_jobs = as_seed(random_state), n_jobs
-        self._start(Problem(model, self._data, self._options, self.random_state or 0))
+        self._start(Problem.of(Call.read(arguments, self.overrides.score), self.random_state or 0))
 
     def _start(self, problem: Problem) -> None:
-        self.problem = problem
-        self.threads = thread_count(self.n_jobs, cells(self._data.X))
-        self.fidelities = {
-            label: Fidelity(problem.task.training_bound(each.spec))
-            for label, each in problem.candidates.items()
-        }
-        build = self.build if self.overrides("build") else None
-        score = self._weighted_score if self.overrides("score") else None
-        if score and problem.task.scoring.mode == "pooled":
-            problem.task.scoring.mode = "plain"
-        self.evaluator = Evaluator(problem, Steps(build, score, self.overrides("suggest")))
-        self.trials = Trials(problem, self.suggest, self.overrides("suggest"))
+        self.problem, own = problem, self.overrides
+        self.threads = thread_count(self.n_jobs, cells(problem.call.data.X))
+        self.fidelities = {label: Fidelity(each.training_bound) for label, each in problem.candidates.items()}
+        build, score = self.build if own.build else None, self._weighted_score if own.score else None
+        self.evaluator = Evaluator(problem, Steps(build, score, own.suggest))
+        self.trials = Trials(problem, self.suggest, own.suggest)
         self.run: Callable[[BaseTrial, TrialSpec], TrialResult] = self._run_here
 
-    def for_search(
-        self, seed: int, n_jobs: int | None, folds: int | None = None, model: object = None
-    ) -> Self:
-        """A copy for `tune` to change, with so many default `folds`. A `model` takes the place of its own."""
+    def for_search(self, problem: Problem, n_jobs: int | None) -> Self:
+        """A copy for `tune` to change, with the same steps on `problem`."""
         other = copy.copy(self)
         other.n_jobs = self.n_jobs if n_jobs is None else n_jobs
-        problem = self.problem
-        if (seed, folds) != (problem.task.seed, problem.task.options.default_folds):
-            problem = Problem(self._model, self._data, replace(self._options, default_folds=folds), seed)
-        other._start(problem if model is None else problem.with_model(model))
+        other._start(problem)
         return other
 
     def __getstate__(self) -> dict[str, object]:
@@ -153,8 +111,7 @@ class Objective:
     @property
     def splits(self) -> list[Split]:
         """Training and validation rows, as positions in `X`."""
-        widest = max(self.fidelities.values(), key=lambda fidelity: fidelity.rows)
-        return self.evaluator.cache.splits(widest)
+        return self.evaluator.cache.widest(self.fidelities)
 
     @property
     def directions(self) -> list[str]:
@@ -189,14 +146,6 @@ class Objective:
         finally:
             _WEIGHTS.reset(token)
 
-    def overrides(self, step: str) -> bool:
-        return getattr(getattr(self, step), "__func__", None) is not getattr(Objective, step)
-
-    def constraining_methods(self) -> list[object]:
-        """The methods of a subclass that call `set_constraint`."""
-        methods = (method for cls in type(self).__mro__ for method in vars(cls).values())
-        return [each for each in methods if isfunction(each) and "set_constraint" in each.__code__.co_names]
-
     def __call__(self, trial: BaseTrial) -> Any:
         """The mean score over the folds, or a tuple for several goals.
 
@@ -205,7 +154,7 @@ class Objective:
         study, wanted = getattr(trial, "study", None), self.directions
         theirs = [direction.name.lower() for direction in study.directions] if study else wanted
         # A study with another count of goals calls this as one part of its own objective.
-        if len(theirs) == len(wanted) and theirs != wanted and not self.overrides("score"):
+        if len(theirs) == len(wanted) and theirs != wanted and not self.overrides.score:
             how = f"directions={wanted}" if len(wanted) > 1 else "direction='maximize'"
             raise ValueError(f"Scores are higher when better. Create the study with {how}.")
         spec = None

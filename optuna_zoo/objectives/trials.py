@@ -33,8 +33,8 @@ class Trials:
         suggest: The objective's step.
         own_names: A subclass overrides it, so nothing is known about what it draws.
 
-        Attributes:
-            names: The study's names for those parameters of the space whose own an earlier space has taken.
+    Attributes:
+        names: New names in the study for the parameters whose usual name an earlier space has taken.
     """
 
     def __init__(self, problem: Problem, suggest: Callable[[BaseTrial], Params], own_names: bool) -> None:
@@ -144,8 +144,8 @@ class Trials:
                 trial.set_user_attr(records.INTERRUPTED, True)
             raise optuna.TrialPruned
         if error is not None:
-            task = self._problem.task
-            trial.set_user_attr(records.FAILURE, reason_for(error, task.data.X, task.labels))
+            data = self._problem.task.data
+            trial.set_user_attr(records.FAILURE, reason_for(error, data.X, data.labels))
             self._first_error = self._first_error or error
             return (math.nan,) * len(goals.each) if goals.several else math.nan
         records.write(trial, result)

@@ -8,8 +8,7 @@ from sklearn.base import BaseEstimator
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.estimators.common.protocol import fresh, is_estimator, seeds
-from optuna_zoo.families import DataProfile, family_of
-from optuna_zoo.problem.spec import ModelSpec
+from optuna_zoo.families import DataProfile, ModelSpec, family_of
 
 _DEVICE = re.compile("(^|__)(device|device_type|task_type)$")
 

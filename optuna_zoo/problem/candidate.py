@@ -1,5 +1,6 @@
 """One model's side of a search: its preparation, its space, and how it is built and trained."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,15 +11,13 @@ from optuna_zoo.data.chunks import Rows
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.estimators.common.requests import requested_weights
-from optuna_zoo.families import SCALER, DataProfile
+from optuna_zoo.families import PREPARATION, SCALER, DataProfile, ModelSpec, declared_in
 from optuna_zoo.model.fitting.column_settings import follow_columns
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.problem.builder import Builder
-from optuna_zoo.problem.losses import following
 from optuna_zoo.problem.model_space import ModelSpace
 from optuna_zoo.problem.preparation import PreparationSpace
-from optuna_zoo.problem.spec import PREPARATION, ModelSpec, declared_in
-from optuna_zoo.problem.task import Task
+from optuna_zoo.tasks.base import Parts, Task, labelled_rows
 
 _PROFILE_ROWS = 50_000
 _PROFILE_TEXTS = 2000  # Preparing text takes seconds, and the profile needs only the shape of the result.
@@ -38,6 +37,8 @@ class Candidate:
 
     Attributes:
         label: The family's name, numbered if it comes again.
+        training_bound: Among several models, a slow one trains on a sample of this many rows of each fold.
+        learned_bound: The most rows that the model learns from, however many it is given.
         work: A rough count of what one pass of the final fit touches; see `Family.cheap_work`.
         untuned: The first trial: the model as given, with the space's fixed values.
     """
@@ -45,11 +46,15 @@ class Candidate:
     def __init__(self, label: str, spec: ModelSpec, task: Task, shared: SharedWork) -> None:
         declared = [*spec.declared_categories, *declared_in(task.data.fit_params)]
         spec = replace(spec, declared_categories=declared, fit_params=task.data.fit_params)
-        spec = following(spec, task.goals.scorings, task.data.y)
+        spec = task.suited(spec)
         self.label = label
         self.spec = spec
         self.family = spec.family
         self._task = task
+        most = spec.family.max_rows or math.inf
+        is_sampled = task.models_differ and task.options.cv is None and not task.samples_rows
+        self.training_bound = most if is_sampled else math.inf
+        self.learned_bound = most if task.samples_rows else math.inf
         requested_weights(spec.model, task.data.weights)
         if sparse.issparse(task.data.X) and not spec.family.takes_sparse:
             raise ValueError(
@@ -70,9 +75,9 @@ class Candidate:
     def _profile(self, samples: dict[object, Prepared]) -> DataProfile:
         task, spec, schema = self._task, self.spec, self.preparation.schema
         data, plan = task.data, task.plan
-        trains = [task.learned_rows(spec, train) for train, _ in plan.splits]
+        trains = [_learned_rows(task, train) for train, _ in plan.splits]
         n_rows = [int(np.count_nonzero(np.bincount(train))) for train in trains]
-        sizes = task.class_sizes(trains)
+        sizes = _class_sizes(task, trains)
         repeats = any(n < len(train) for n, train in zip(n_rows, trains, strict=True))
         uneven = any(size.max() > _UNEVEN * size.min() for size in sizes)
 
@@ -82,8 +87,8 @@ class Candidate:
                 most = min(_PROFILE_ROWS, data.X.chunk_rows) if isinstance(data.X, Rows) else _PROFILE_ROWS
                 if schema is not None and schema.texts:
                     most = min(most, _PROFILE_TEXTS)
-                rows = task.learned_rows(spec, task.planner.at_most(plan.rows, most))
-                samples[key] = Prepared.fit(features, target, task.training_part(rows))
+                rows = _learned_rows(task, task.planner.at_most(plan.rows, most))
+                samples[key] = Prepared.fit(features, target, task.training(rows))
             return samples[key]
 
         return DataProfile(
@@ -91,7 +96,7 @@ class Candidate:
             model=spec.model,
             given=spec.given,
             arguments=spec.arguments,
-            n_rows=int(min(*n_rows, task.training_bound(spec), task.learned_bound(spec))),
+            n_rows=int(min(*n_rows, self.training_bound, self.learned_bound)),
             class_sizes=sizes,
             independent=data.inner.independent and not plan.ordered and not repeats,
             reweigh=uneven and task.classes is not None and task.scoring.rewards_class_weights,
@@ -121,10 +126,10 @@ class Candidate:
         """Whether a parameter of the space is the preparation's."""
         return name.startswith(PREPARATION) or (name == SCALER and self.family.scales)
 
-    def wrap(self, model: Estimator, params: ReadOnlyParams) -> PreparedModel:
+    def wrap(self, model: Estimator, params: ReadOnlyParams, only_scored: bool = False) -> PreparedModel:
         """`model` with the preparation that `params` choose."""
         features, target = self.preparation.features(params), self.preparation.target(params)
-        return self._task.wrap(model, self.spec, params, features, target)
+        return self._task.wrap(Parts(model, self.spec, params, features, target, only_scored))
 
     def rescaled(self, params: ReadOnlyParams, times: float, further: float) -> tuple[Params, float]:
         """As `Trainer.rescaled`, unless that would touch what the user set."""
@@ -132,3 +137,17 @@ class Candidate:
         if self.spec.replaces or changes.keys() & self.spec.spelled(self.spec.given):
             return {}, 1.0
         return changes, times
+
+
+def _learned_rows(task: Task, rows: np.ndarray) -> np.ndarray:
+    return rows if task.unlearned is None else rows[~task.unlearned[rows]]
+
+
+def _class_sizes(task: Task, trains: list[np.ndarray]) -> list[np.ndarray]:
+    """For each fold, the training rows of each class in it."""
+    if (codes := task.class_codes) is None:
+        return []
+    sizes = [np.unique(codes[labelled_rows(task, train)], return_counts=True)[1] for train in trains]
+    if task.classes is not None and max(map(len, sizes)) < 2:
+        raise ValueError("Every training fold has only one class. Shuffle the rows, or use the default cv.")
+    return sizes

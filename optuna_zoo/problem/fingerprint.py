@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 
 from optuna_zoo.data.chunks import Rows
-from optuna_zoo.families import Composite
+from optuna_zoo.families import Composite, ModelSpec
 from optuna_zoo.problem.digest import digest
 from optuna_zoo.problem.problem import Problem
-from optuna_zoo.problem.spec import ModelSpec
 from optuna_zoo.scoring.goals import listed
 
 SPACE = "space"  # A study can go on when this part changes, and no other.
-_READ_ELSEWHERE = ("task", "scoring", SPACE, "final_rows", "return_train_score", "default_folds")
+_READ_ELSEWHERE = ("task", "scoring", SPACE, "final_rows", "return_train_score", "default_folds", "own_score")
 _ALWAYS = ("cv", "test_size", "preprocess", "anomaly_label", "contamination", "unlabeled")
 
 
@@ -25,7 +24,7 @@ def fingerprint(problem: Problem, steps: Sequence[Callable[..., object]]) -> dic
     goals = zip(listed(options.scoring), task.goals.names, strict=False)
     parts = {
         "X": data.X.array if isinstance(data.X, Rows) else data.X,
-        "y": task.labels,
+        "y": data.labels,
         "groups": data.groups,
         "sample_weight": data.weights,
         "model": ([_model(spec) for spec in specs], task.name, list(steps)),

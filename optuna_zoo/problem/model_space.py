@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from optuna_zoo._text import some
 from optuna_zoo._types import Params, ReadOnlyParams
-from optuna_zoo.families import SCALER, DataProfile
+from optuna_zoo.families import PREPARATION, SCALER, DataProfile, ModelSpec
 from optuna_zoo.problem.preparation import PreparationSpace
-from optuna_zoo.problem.spec import PREPARATION, ModelSpec
 from optuna_zoo.space import Fixed, Space
 from optuna_zoo.space.edit import around, fixed_values, renamed, searched_names
 from optuna_zoo.space.labels import describe, same

@@ -1,24 +1,24 @@
 """Which models a search chooses among: one, a list of them, or those of "auto" that suit the data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import Any, TypeGuard
+from typing import Any
 
 from scipy import sparse
-from sklearn.utils import get_tags
 
 from optuna_zoo._text import did_you_mean, numbered, some
-from optuna_zoo.data.dataset import Dataset, as_vector
-from optuna_zoo.data.gaps import ANOMALY, AnomalyCoder
+from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.table import n_rows
 from optuna_zoo.data.target import TaskName
 from optuna_zoo.estimators.common.protocol import weight_argument
-from optuna_zoo.families import AUTO, Entrant, detectors_for, family_named
+from optuna_zoo.families import AUTO, Entrant, ModelSpec, family_and_estimator, family_named
+from optuna_zoo.problem.call import is_choice, members_of, settle_task
 from optuna_zoo.problem.openmp import torch_has_its_own_runtime
-from optuna_zoo.problem.options import Options
-from optuna_zoo.problem.spec import ModelSpec, family_and_estimator, settle_task
 from optuna_zoo.space import Space
+from optuna_zoo.tasks import SEVERAL_TARGETS, TASKS
+from optuna_zoo.tasks.options import Options
+from optuna_zoo.tasks.several_targets import takes_several_targets
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,7 @@ class Models:
         entrants: dict[str, Entrant] = {}
         left_out: dict[str, str] = {}
         if isinstance(model, str):
-            if task not in AUTO:
-                raise ValueError(f"'auto' has no families for {task}. Name one, such as 'pca'.")
-            every = AUTO[task]
-            if task == "anomaly":
-                every, left_out = detectors_for(_known_anomalies(data, options))
+            every, left_out = TASKS[task].entrants(data, options)
             left_out |= {e.name: why for e in every if (why := _unsuited(e.name, task, data))}
             entrants = {e.name: e for e in every if e.name not in left_out}
             if not (model := list(entrants)):
@@ -94,19 +90,6 @@ class Models:
         return "auto" if self.entrants else "+".join(self.specs).replace(" ", "")
 
 
-def is_choice(model: object) -> TypeGuard[Sequence[object]]:
-    return isinstance(model, list | tuple) or (isinstance(model, str) and model == "auto")
-
-
-def members_of(model: object) -> Sequence[object]:
-    """The models that the user named; none for "auto"."""
-    if not is_choice(model):
-        return [model]
-    if not isinstance(model, str) and (not model or any(map(is_choice, model))):
-        raise ValueError("A list of models needs at least one, and cannot hold 'auto' or another list.")
-    return [] if isinstance(model, str) else model
-
-
 def stated_model(model: object, task: Any) -> Any:
     """An untuned estimator that stands for `model` before there is data."""
     first = next(iter(members_of(model)), AUTO.get(task, AUTO["classification"])[0].name)
@@ -114,13 +97,6 @@ def stated_model(model: object, task: Any) -> Any:
     if estimator is not None:
         return estimator
     return family.estimator(task if task in family.estimators else next(iter(family.estimators)))
-
-
-def _known_anomalies(data: Dataset, options: Options) -> int:
-    if data.y is None:
-        return 0
-    codes = AnomalyCoder(options.anomaly_label).fit_transform(as_vector(data.y, "y", data.X, allow_gaps=True))
-    return int((codes == ANOMALY).sum())
 
 
 def _unsuited(name: str, task: TaskName, data: Dataset) -> str | None:
@@ -131,20 +107,13 @@ def _unsuited(name: str, task: TaskName, data: Dataset) -> str | None:
         return "PyTorch and LightGBM can crash each other on macOS"
     if sparse.issparse(data.X) and not family.takes_sparse:
         return "the data is sparse"
-    if task != "anomaly" and family.max_rows and n_rows(data.X) > 2 * family.max_rows:
+    if not TASKS[task].samples_rows and family.max_rows and n_rows(data.X) > 2 * family.max_rows:
         return "there are too many rows"
     if data.weights is not None and weight_argument(family.estimator(task)) is None:
         return "the rows have weights"
-    if data.y is not None and data.y.ndim == 2 and not takes_several_targets(family.estimator(task)):
+    if task in SEVERAL_TARGETS and data.y.ndim == 2 and not takes_several_targets(family.estimator(task)):
         return "there are several targets"
     return None
-
-
-def takes_several_targets(model: object) -> bool:
-    if not hasattr(model, "__sklearn_tags__"):
-        return False
-    tags = get_tags(model)
-    return bool(tags.target_tags.multi_output or (tags.classifier_tags and tags.classifier_tags.multi_label))
 
 
 def _spaces(

@@ -13,7 +13,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from optuna_zoo.data.kinds import SENTENCE_MODEL
-from optuna_zoo.problem.spec import ModelSpec
+from optuna_zoo.families import ModelSpec
 
 _RUNTIME = "libomp.dylib"
 _TORCH, _BOOSTERS = {"torch"}, {"lightgbm", "xgboost"}

@@ -12,13 +12,12 @@ from optuna_zoo.data.features import AsGiven, TablePreparer
 from optuna_zoo.data.kinds import SHORT_LIST
 from optuna_zoo.data.pairwise import Pairwise, is_pairwise
 from optuna_zoo.data.schema import Schema
-from optuna_zoo.data.skew import SkewedTarget, is_skewed
-from optuna_zoo.problem.losses import adjusted
-from optuna_zoo.problem.models import Models
-from optuna_zoo.problem.options import Options
-from optuna_zoo.problem.spec import PREPARATION, ModelSpec
-from optuna_zoo.problem.task import Task
+from optuna_zoo.data.skew import is_skewed
+from optuna_zoo.families import PREPARATION, ModelSpec
 from optuna_zoo.space import Choice, Space
+from optuna_zoo.tasks import TASKS
+from optuna_zoo.tasks.base import Task
+from optuna_zoo.tasks.options import Options
 
 _MOST_NEIGHBOUR_ROWS = 60_000  # On more, finding neighbours takes as long as a booster's fit.
 _CURVED_LOSSES = ("squared", "absolute", "pinball")  # The others have a link of their own.
@@ -58,7 +57,7 @@ class PreparationSpace:
     def __init__(self, task: Task, spec: ModelSpec, schemas: dict[object, Schema]) -> None:
         self._task = task
         self._spec = spec
-        self.schema = None if task.is_pairwise(spec) else _schema(task, spec, schemas)
+        self.schema = None if takes_kernel(spec) else _schema(task, spec, schemas)
         self._untouched: tuple[int, ...] = ()
         options: dict[str, list[object]] = {}
         if self.schema is not None and self._is_searched(self.schema):
@@ -98,23 +97,18 @@ class PreparationSpace:
     def features(self, setting: ReadOnlyParams) -> Preparer:
         """The unfitted preparation of `X`."""
         if self.schema is None:
-            return Pairwise() if self._task.is_pairwise(self._spec) else AsGiven()
+            return Pairwise() if takes_kernel(self._spec) else AsGiven()
         chosen = self._chosen(setting)
         chosen.pop("target", None)
         if "arithmetic" in chosen:
             chosen["arithmetic"] = "products" if self._is_linear else "all"
         choices = Choices(**chosen, untouched=self._untouched) if chosen else None
-        preparer = TablePreparer(
-            self._spec.family.preparation, self._task.name_for_features, self.schema, choices
-        )
+        preparer = TablePreparer(self._spec.family.preparation, self._task.feature_task, self.schema, choices)
         return self._spec.with_raw_columns(preparer)
 
     def target(self, setting: ReadOnlyParams) -> TargetCoder:
         """The unfitted preparation of `y`."""
-        plain = self._task.target(self._spec)
-        curve = self._chosen(setting).get("target")
-        target = SkewedTarget(plain.when, curve) if curve else plain
-        return adjusted(target, self._spec, self._task.goals.every_scoring)
+        return self._task.target(self._spec, self._chosen(setting).get("target"))
 
     def _chosen(self, setting: ReadOnlyParams) -> Params:
         """What differs from the plain preparation, without the prefix."""
@@ -130,7 +124,7 @@ class PreparationSpace:
             task.options.preprocess is True and self._spec.by_name
         )
         in_memory = not schema.sparse and not isinstance(task.data.X, Rows)
-        return asked and in_memory and task.name_for_features in ("classification", "regression")
+        return asked and in_memory and task.needs_y and task.feature_task is not None
 
     @property
     def _is_linear(self) -> bool:
@@ -180,15 +174,19 @@ class PreparationSpace:
         return self._spec.allows_target_scaling and not task.data.fit_params and is_skewed(task.data.y)
 
 
-def with_copies(data: Dataset, models: Models, options: Options, schemas: dict[object, Schema]) -> Dataset:
+def with_copies(data: Dataset, lead: ModelSpec, options: Options, schemas: dict[object, Schema]) -> Dataset:
     """`data` with its copies, which are found on the columns that the first model gets."""
-    is_read = _is_read(data, models.lead, options) and lazily(data.X) is data.X
-    return data.with_copies(_inferred(data, models.lead, options, schemas) if is_read else None)
+    is_read = _is_read(data, lead, options) and lazily(data.X) is data.X
+    return data.with_copies(_inferred(data, lead, options, schemas) if is_read else None)
+
+
+def takes_kernel(spec: ModelSpec) -> bool:
+    """Whether `X` is a precomputed kernel or matrix of distances for this model."""
+    return TASKS[spec.task].needs_y and is_pairwise(spec.untuned)
 
 
 def _is_read(data: Dataset, spec: ModelSpec, options: Options) -> bool:
-    is_kernel = spec.task in ("classification", "regression") and is_pairwise(spec.untuned)
-    return bool(options.preprocess) and spec.is_prepared(data.X) and not is_kernel
+    return bool(options.preprocess) and spec.is_prepared(data.X) and not takes_kernel(spec)
 
 
 def _inferred(data: Dataset, spec: ModelSpec, options: Options, schemas: dict[object, Schema]) -> Schema:
@@ -210,7 +208,7 @@ def _schema(task: Task, spec: ModelSpec, schemas: dict[object, Schema]) -> Schem
         return None
     schema = _inferred(task.data, spec, task.options, schemas)
     if schema not in schemas:
-        schemas[schema] = task.adjusted(schema)
+        schemas[schema] = task.schema(schema)
         for column in schema.texts:
             if column.sentence_model:  # A wrong name fails now, and loading takes no fold's time.
                 sentences.load(column.sentence_model)

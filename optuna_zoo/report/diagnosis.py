@@ -14,30 +14,27 @@ from optuna_zoo._text import number
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import take
 from optuna_zoo.data.target import label_codes
-from optuna_zoo.evaluation.refit import _SCORED_ROWS, Fitted
+from optuna_zoo.evaluation.evaluator import SCORED_ROWS
+from optuna_zoo.evaluation.refit import Fitted
 from optuna_zoo.model.replay import Replay
-from optuna_zoo.objectives import Objective, records
+from optuna_zoo.objectives import records
 from optuna_zoo.objectives.settings import own_name
 from optuna_zoo.samplers.axis import Axis
+from optuna_zoo.tasks.base import Task, labelled_rows
 
 _EDGE = 0.02  # Of a range, on its own scale.
 _WIDE_GAP, _LITTLE_LEARNED = 0.15, 0.5  # Shares of a constant predictor's loss.
 _ENOUGH_TRIALS, _MOST_TRIALS = 10, 500
 
 
-def constant_scores(objective: Objective, splits: Sequence[Split] = ()) -> list[float]:
+def constant_scores(task: Task, splits: Sequence[Split]) -> list[float]:
     """On each fold, for a model that ignores `X`: the training rows' mean, or their shares of the classes."""
-    task, data = objective.problem.task, objective.problem.task.data
-    scoring, classes = task.scoring, task.classes
-    if (
-        not scoring.is_stock
-        or objective.overrides("score")
-        or (classes is None and task.name != "regression")
-    ):
+    data, scoring, classes = task.data, task.scoring, task.classes
+    if not scoring.is_stock or task.options.own_score or (classes is None and task.name != "regression"):
         return []
     folds = []
-    for train, valid in splits or objective.splits:
-        train = task.labelled(train)
+    for split in splits:
+        train, valid = labelled_rows(task, split[0]), split[1]
         y, weights = data.y[train], take(data.weights, train)
         if classes is None:
             outputs = {"predict": np.average(y, axis=0, weights=weights)}
@@ -47,7 +44,7 @@ def constant_scores(objective: Objective, splits: Sequence[Split] = ()) -> list[
         replay = Replay(
             {name: np.repeat([one], len(valid), axis=0) for name, one in outputs.items()}, classes
         )
-        folds.append((replay, None, data.y[valid], task.validation_weights(valid)))
+        folds.append((replay, None, *task.validation(split)))
     try:
         with no_warnings():
             if scoring.needs_all_folds:
@@ -57,18 +54,18 @@ def constant_scores(objective: Objective, splits: Sequence[Split] = ()) -> list[
         return []
 
 
-def training_row(objective: Objective, fitted: Fitted, validation: float, constant: float) -> str:
+def training_row(task: Task, fitted: Fitted, validation: float, constant: float) -> str:
     """The model's score on its own rows, and what that suggests if those rows are typical of all."""
     if fitted.train_score is None:
         return ""
-    task, score = objective.problem.task, number(fitted.train_score, 5)
-    rows, judged = task.labelled(fitted.rows), verdict(fitted.train_score, validation, constant)
-    if len(rows) <= _SCORED_ROWS:
+    score = number(fitted.train_score, 5)
+    rows, judged = labelled_rows(task, fitted.rows), verdict(fitted.train_score, validation, constant)
+    if len(rows) <= SCORED_ROWS:
         return f"{score} on its own rows; {judged}"
-    sample = task.planner.at_most(rows, _SCORED_ROWS)
+    sample = task.planner.at_most(rows, SCORED_ROWS)
     # A sample may miss the few extreme rows that decide the score. A constant then scores otherwise on it.
     loss = (0.0 if constant <= 0 else 1.0) - constant
-    on_sample = constant_scores(objective, [(rows, sample)])
+    on_sample = constant_scores(task, [(rows, sample)])
     is_typical = on_sample and abs(on_sample[0] - constant) <= _WIDE_GAP / 3 * abs(loss)
     judged = judged if is_typical else "they differ too much from the rest to tell whether it overfits"
     return f"{score} on {len(sample):,} of its own rows; {judged}"

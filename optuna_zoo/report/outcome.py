@@ -1,5 +1,6 @@
 """What a search gave."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,11 +8,15 @@ import optuna
 from optuna.trial import FrozenTrial
 
 from optuna_zoo._types import Estimator, Params
+from optuna_zoo.data.splits import Split
+from optuna_zoo.evaluation import Config
 from optuna_zoo.evaluation.refit import Fitted
-from optuna_zoo.objectives import Objective
+from optuna_zoo.model.prepared import PreparedModel
+from optuna_zoo.objectives.overrides import Overrides
 from optuna_zoo.problem.candidate import Candidate
-from optuna_zoo.problem.task import OutOfFold
+from optuna_zoo.problem.problem import Problem
 from optuna_zoo.scheduling.budget import Budget
+from optuna_zoo.tasks.decision import OutOfFold
 
 
 @dataclass(frozen=True)
@@ -46,30 +51,39 @@ class Outcome:
     """All that a report says about a search.
 
     Attributes:
+        config_of, estimator_of: A trial's setting, and its unfitted model.
+        train_rows: For each model, the most rows that a fold trained on.
+        validation_rows: The bound on a fold's validation rows, or infinity.
         eligible: The complete trials that are within the space and keep their constraints.
         oof: The best trial's.
         final: The best trial's model. None with `refit=False`.
         command: Opens the stored study in the dashboard.
     """
 
-    objective: Objective
+    problem: Problem
+    overrides: Overrides
+    config_of: Callable[[FrozenTrial], Config]
+    estimator_of: Callable[[FrozenTrial], PreparedModel]
+    splits: list[Split]
+    train_rows: dict[str, int]
+    validation_rows: float
     study: optuna.Study
     eligible: list[FrozenTrial]
     best: FrozenTrial
     oof: OutOfFold
-    final: Final | None
-    blended: Blended | None
     ended_by: str
     search_seconds: float
     budget: Budget
     command: str | None
     notes: list[str]
+    final: Final | None = None
+    blended: Blended | None = None
     test_score: float | None = None
     test_scores: dict[str, float] | None = None
 
     @property
     def candidate(self) -> Candidate:
-        return self.objective.problem.candidate_of(self.best.user_attrs)
+        return self.problem.candidate_of(self.best.user_attrs)
 
     @property
     def estimator(self) -> Estimator | None:
@@ -77,6 +91,12 @@ class Outcome:
         if self.blended is not None:
             return self.blended.estimator
         return None if self.final is None else self.final.fitted.estimator
+
+    @property
+    def final_rows(self) -> np.ndarray:
+        """The rows that the deployed model has seen."""
+        assert self.final is not None
+        return self.problem.final_rows if self.final.of_a_fold else self.final.fitted.rows
 
     @property
     def changes(self) -> Params:

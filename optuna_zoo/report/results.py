@@ -9,21 +9,21 @@ from scipy.stats import rankdata
 
 from optuna_zoo._text import some
 from optuna_zoo._types import Params
-from optuna_zoo.objectives import Objective, records
-from optuna_zoo.problem.spec import PREPARATION
+from optuna_zoo.families import PREPARATION
+from optuna_zoo.objectives import records
 from optuna_zoo.report.outcome import Outcome
 from optuna_zoo.scoring.goals import is_cost
 
 
 def cv_results(outcome: Outcome, trials: Sequence[FrozenTrial]) -> Params:
     """One entry a finished trial. One that could not win has no mean score, and ranks last."""
-    objective, trials = outcome.objective, [trial for trial in trials if trial.state.is_finished()]
-    settings = [_setting(objective, trial) for trial in trials]
-    goals, eligible = objective.problem.task.goals, {trial.number for trial in outcome.eligible}
+    trials = [trial for trial in trials if trial.state.is_finished()]
+    settings = [_setting(outcome, trial) for trial in trials]
+    goals, eligible = outcome.problem.task.goals, {trial.number for trial in outcome.eligible}
     blank = [np.nan] * len(goals.names)
     values = np.array([trial.values if trial.number in eligible else blank for trial in trials])
     attributes = [trial.user_attrs for trial in trials]
-    n_splits = len(objective.splits)
+    n_splits = len(outcome.splits)
     main = _columns("test", "score", [own.get(records.FOLD_SCORES, []) for own in attributes], n_splits)
     spreads = np.array([own.get(records.TIME_SPREADS, (0.0, 0.0)) for own in attributes])
     losses = -np.nan_to_num(goals.signs[0] * values[:, 0], nan=-np.inf)
@@ -41,7 +41,7 @@ def cv_results(outcome: Outcome, trials: Sequence[FrozenTrial]) -> Params:
         "failure": list(map(_failure, trials)),
     }
     main_name = goals.main_score(goals.names)
-    several = goals.several or objective.problem.task.options.reported is not None
+    several = goals.several or outcome.problem.task.options.reported is not None
     for name, goal in (
         (dict(zip(goals.names, goals.each, strict=True)) | goals.reported).items() if several else ()
     ):
@@ -99,14 +99,12 @@ def _columns(side: str, name: str, scores: list[list[float]], n_splits: int) -> 
     }
 
 
-def _setting(objective: Objective, trial: FrozenTrial) -> Params:
+def _setting(outcome: Outcome, trial: FrozenTrial) -> Params:
     # An overridden suggest may do anything, so only the trial that is refitted is put through it again.
-    if objective.overrides("suggest") and not records.is_exact(trial):
+    if outcome.overrides.suggest and not records.is_exact(trial):
         return dict(trial.params)
     try:
-        config = objective.trials.config_of(trial)
+        config = outcome.config_of(trial)
     except (KeyError, ValueError):  # It has a value from an earlier space.
         return dict(trial.params)
-    return (
-        {} if objective.problem.models.are_grids else objective.problem.naming(config.family)
-    ) | config.params
+    return ({} if outcome.problem.models.are_grids else outcome.problem.naming(config.family)) | config.params

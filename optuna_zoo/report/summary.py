@@ -13,19 +13,22 @@ from optuna_zoo._types import ReadOnlyParams
 from optuna_zoo.data.skew import SkewedTarget
 from optuna_zoo.data.splits import SAMPLED
 from optuna_zoo.evaluation.refit import Fitted
+from optuna_zoo.families import PREPARATION
 from optuna_zoo.model.adjusted_target import AdjustedTarget
-from optuna_zoo.objectives import Objective, records
-from optuna_zoo.problem.spec import PREPARATION
+from optuna_zoo.objectives import records
+from optuna_zoo.objectives.overrides import Overrides
+from optuna_zoo.problem.problem import Problem
 from optuna_zoo.report import diagnosis, tables
 from optuna_zoo.report.outcome import Blended, Outcome
 from optuna_zoo.report.page import Page
+from optuna_zoo.scoring.goals import Goals
 from optuna_zoo.space.labels import describe, same
 
 MATTERED = "Mattered"  # This row is filled in when the page is shown, since it takes a moment.
 
 
-def announcement(objective: Objective, resumed: int, command: str | None) -> str:
-    problem, lead = objective.problem, objective.problem.lead
+def announcement(problem: Problem, overrides: Overrides, resumed: int, command: str | None) -> str:
+    lead = problem.lead
     searched = list(lead.model_space.searched)
     if lead.trainer.chooses:
         searched.append(f"{lead.trainer.chooses} (by early stopping)")
@@ -34,10 +37,10 @@ def announcement(objective: Objective, resumed: int, command: str | None) -> str
         model, searched = ", ".join(problem.candidates), ["which model, and each one's own parameters"]
         each = ((label, _settings(own.model_space.fixed)) for label, own in problem.candidates.items())
         fixed = "; ".join(f"{label}: {own}" for label, own in each if own)
-    if objective.overrides("suggest"):
-        searched = [f"what {type(objective).__name__}.suggest draws"]
+    if overrides.suggest:
+        searched = [f"what {overrides.owner.__name__}.suggest draws"]
     opening = (
-        f"Tuning {model} for {' and '.join(_goal_names(objective))}"
+        f"Tuning {model} for {' and '.join(_goal_names(problem.task.goals, overrides))}"
         f"{f', resuming after trial {resumed}' if resumed else ''}. "
         f"Fixed: {fixed or 'nothing'}. Searched: {', '.join(searched) or 'nothing'}."
     )
@@ -51,18 +54,18 @@ def summary(
     outcome: Outcome, trials: Sequence[FrozenTrial], params: ReadOnlyParams, board: pd.DataFrame
 ) -> Page:
     """`params` are the winner's, and `board` is the leaderboard."""
-    objective, candidate, best = outcome.objective, outcome.candidate, outcome.best
-    task, trials = objective.problem.task, [trial for trial in trials if records.counts(trial)]
+    problem, candidate, best = outcome.problem, outcome.candidate, outcome.best
+    task, trials = problem.task, [trial for trial in trials if records.counts(trial)]
     reason = f" (inferred: {candidate.spec.task_reason})" if candidate.spec.task_reason else ""
     prepared = "; they assume the preparation in best_estimator_" if candidate.preparation.schema else ""
     off = {name for name, value in candidate.untuned.params.items() if same(value, 0.0)}
     edges = "; ".join(diagnosis.edges(best, off - candidate.model_space.user_nodes.keys()))
     rows = [
         *_scores(outcome, trials),
-        ("Families", _families(board) if len(objective.problem.candidates) > 1 else ""),
+        ("Families", _families(board) if len(problem.candidates) > 1 else ""),
         ("Front", _front(outcome) if task.goals.several else ""),
         ("Parameters", (_settings(params) or "none") + prepared),
-        ("Preparation", _settings(objective.trials.config_of(best).preparation).replace(PREPARATION, "")),
+        ("Preparation", _settings(outcome.config_of(best).preparation).replace(PREPARATION, "")),
         ("Fixed", _settings(candidate.model_space.fixed)),
         (MATTERED, ""),
         ("At an edge", edges and f"{edges}. A wider range in space= may do better"),
@@ -74,14 +77,15 @@ def summary(
         *(("Note", note) for note in _notes(outcome, trials, board)),
     ]
     model = outcome.final.fitted.estimator.model_ if outcome.final else candidate.builder.model
-    return Page(f"{type(model).__name__} tuned for {task.title}{reason}", rows)
+    return Page(f"{type(model).__name__} tuned for {task.title or task.name}{reason}", rows)
 
 
 def _scores(outcome: Outcome, trials: list[FrozenTrial]) -> Iterator[tuple[str, str]]:
-    objective, best, blended = outcome.objective, outcome.best, outcome.blended
-    task = objective.problem.task
-    name, score = task.goals.main_score(_goal_names(objective)), task.goals.main_score(best.values)
-    yield "Score", f"{name}{' (a proxy)' if task.is_proxy else ''}, higher is better, on {_splits(objective)}"
+    problem, best, blended = outcome.problem, outcome.best, outcome.blended
+    task = problem.task
+    name = task.goals.main_score(_goal_names(task.goals, outcome.overrides))
+    score = task.goals.main_score(best.values)
+    yield "Score", f"{name}{' (a proxy)' if task.is_proxy else ''}, higher is better, on {_splits(outcome)}"
     which = f"trial {best.number}{', the untuned model' if records.is_untuned(best) else ''}"
     yield "Best", f"{_spread(score, best)} ({which}); it was selected, so it is optimistic"
     reported = best.user_attrs.get(records.REPORTED, {})
@@ -91,49 +95,48 @@ def _scores(outcome: Outcome, trials: list[FrozenTrial]) -> Iterator[tuple[str, 
     yield "Also", "; ".join(also)
     if blended is not None:
         own_score = "" if blended.score is None else f"{number(blended.score, 5)}, also optimistic, from "
-        yield "Blend", own_score + _members(objective, blended)
+        yield "Blend", own_score + _members(problem, blended)
     if outcome.test_score is not None and task.plan.test_rows is not None:
         rows, whose = count(len(task.plan.test_rows), "row"), ", for the blend" if blended else ""
-        saw = "the tested model never saw" if task.fits_test_rows else "no fit saw"
+        saw = "the tested model never saw" if problem.fits_test_rows else "no fit saw"
         scores = (outcome.test_scores or {}).items()
         others = "".join(f"; {key} {number(value, 5)}" for key, value in scores if key != task.scoring.name)
         yield "Test", f"{number(outcome.test_score, 5)} on {rows} that {saw}{whose}{others}"
     untuned = {trial.user_attrs.get(records.FAMILY): trial for trial in trials if records.is_untuned(trial)}
-    lead = objective.problem.lead.label
+    lead = problem.lead.label
     if (own := untuned.get(best.user_attrs.get(records.FAMILY))) or lead not in untuned:
-        yield "Untuned", _untuned(objective, own, best)
+        yield "Untuned", _untuned(task.goals, own, best)
     else:
-        yield "Untuned", f"{lead}: {_untuned(objective, untuned[lead], best)}"
-    if constants := diagnosis.constant_scores(objective):
+        yield "Untuned", f"{lead}: {_untuned(task.goals, untuned[lead], best)}"
+    if constants := diagnosis.constant_scores(task, outcome.splits):
         constant = float(np.mean(constants))
         yield "Constant", f"{_spread(constant, constants)}, for a predictor that ignores X"
         if outcome.final:
-            yield "Training", diagnosis.training_row(objective, outcome.final.fitted, score, constant)
+            yield "Training", diagnosis.training_row(task, outcome.final.fitted, score, constant)
 
 
-def _splits(objective: Objective) -> str:
-    plan, fidelity = objective.problem.task.plan, objective.fidelities[objective.problem.lead.label]
+def _splits(outcome: Outcome) -> str:
+    plan = outcome.problem.task.plan
     text = plan.description
-    if len(objective.splits) < len(plan.splits):
-        text = f"the first {len(objective.splits)} of {text}"
-    if fidelity.validation_rows < plan.train_rows:
-        text = f"{text.partition(SAMPLED)[0]}{SAMPLED} {fidelity.validation_rows:,} training rows"
+    if len(outcome.splits) < len(plan.splits):
+        text = f"the first {len(outcome.splits)} of {text}"
+    if outcome.validation_rows < plan.train_rows:
+        text = f"{text.partition(SAMPLED)[0]}{SAMPLED} {outcome.validation_rows:,} training rows"
     return text if text == plan.description else f"{text}, to fit the time limit"
 
 
-def _members(objective: Objective, blended: Blended) -> str:
+def _members(problem: Problem, blended: Blended) -> str:
     by_label: dict[str, dict[int, float]] = {}
     for trial, weight in blended.shares:
-        by_label.setdefault(objective.problem.candidate_of(trial.user_attrs).label, {})[trial.number] = weight
+        by_label.setdefault(problem.candidate_of(trial.user_attrs).label, {})[trial.number] = weight
     return ", ".join(
         f"{sum(own.values()):.0%} {label} ({'trials' if len(own) > 1 else 'trial'} {some(own, 10)})"
         for label, own in by_label.items()
     )
 
 
-def _goal_names(objective: Objective) -> list[str]:
-    goals = objective.problem.task.goals
-    own = f"{type(objective).__name__}.score" if objective.overrides("score") else None
+def _goal_names(goals: Goals, overrides: Overrides) -> list[str]:
+    own = f"{overrides.owner.__name__}.score" if overrides.score else None
     return [
         own if own and goal is goals.scorings[0] else name
         for goal, name in zip(goals.each, goals.names, strict=True)
@@ -149,7 +152,7 @@ def _families(board: pd.DataFrame) -> str:
 
 
 def _front(outcome: Outcome) -> str:
-    names = outcome.objective.problem.task.goals.names
+    names = outcome.problem.task.goals.names
     values = ", ".join(f"{name} {number(v, 4)}" for name, v in zip(names, outcome.best.values, strict=True))
     return (
         f"{count(len(tables.front(outcome)), 'trial')} in pareto_front_; the best on {names[0]} has {values}"
@@ -169,7 +172,7 @@ def _spread(score: float, folds: FrozenTrial | Sequence[float]) -> str:
     return number(score, 5) + (f" ± {number(float(np.std(scores)), 2)} over folds" if len(scores) > 1 else "")
 
 
-def _untuned(objective: Objective, untuned: FrozenTrial | None, best: FrozenTrial) -> str:
+def _untuned(goals: Goals, untuned: FrozenTrial | None, best: FrozenTrial) -> str:
     if untuned is not None and not untuned.values and untuned.user_attrs.get(records.FOLD_SCORES):
         return f"{_spread(np.mean(untuned.user_attrs[records.FOLD_SCORES]), untuned)}; it could not win"
     if untuned is None:
@@ -184,7 +187,7 @@ def _untuned(objective: Objective, untuned: FrozenTrial | None, best: FrozenTria
         outside = "; it lies outside the given space, so it could not win"
     elif records.broken_constraints(untuned):
         outside = "; it breaks a constraint, so it could not win"
-    before, after = (objective.problem.task.goals.main_score(trial.values) for trial in (untuned, best))
+    before, after = (goals.main_score(trial.values) for trial in (untuned, best))
     return f"{_spread(before, untuned)}; the gain is {number(after - before, 3)}{outside}"
 
 
@@ -207,10 +210,10 @@ def _causes(trials: list[FrozenTrial]) -> Counter[str]:
 
 
 def _final_fit(outcome: Outcome) -> str:
-    objective, final, label = outcome.objective, outcome.final, outcome.candidate.label
+    final, label = outcome.final, outcome.candidate.label
     if final is None:
         return "none, since refit=False"
-    seconds, total = outcome.budget.elapsed - outcome.search_seconds, len(objective.problem.task.final_rows)
+    seconds, total = outcome.budget.elapsed - outcome.search_seconds, len(outcome.problem.final_rows)
     fitted, rows = final.fitted, count(total, "row")
     if final.of_a_fold and outcome.blended:
         return f"the blend averages {count(outcome.blended.models, 'model')}, kept from the trials' folds"
@@ -218,7 +221,7 @@ def _final_fit(outcome: Outcome) -> str:
         rows = f"a sample of {len(fitted.rows):,} of the {rows} ({final.shortfall})"
     parts = [
         f"{rows} in {seconds:.1f} s",
-        f"a trial's folds trained on up to {_train_rows(objective, label):,}",
+        f"a trial's folds trained on up to {outcome.train_rows[label]:,}",
     ]
     if fitted.extended:
         parts.append("the trial's network was trained further, not anew")
@@ -226,7 +229,7 @@ def _final_fit(outcome: Outcome) -> str:
     if (fitted_rows := getattr(fitted.estimator, "n_fitted_rows_", None)) is not None:
         parts.append(f"the detector learned from {fitted_rows:,} of them")
     if outcome.changes:
-        tried = objective.trials.config_of(outcome.best).model
+        tried = outcome.config_of(outcome.best).model
         new = _settings(outcome.changes)
         old = _settings({name: tried[name] for name in outcome.changes if name in tried})
         parts.append(f"to suit the time it has {new}, where the trial had {old or 'the default'}")
@@ -235,21 +238,16 @@ def _final_fit(outcome: Outcome) -> str:
     return "; ".join(parts)
 
 
-def _train_rows(objective: Objective, label: str) -> int:
-    return max(len(train) for train, _ in objective.evaluator.cache.splits(objective.fidelities[label]))
-
-
 def _notes(outcome: Outcome, trials: list[FrozenTrial], board: pd.DataFrame) -> Iterator[str]:
-    objective, schema = outcome.objective, outcome.candidate.preparation.schema
-    problem, task, splits = objective.problem, objective.problem.task, objective.splits
-    left_out = problem.models.left_out
+    problem, task, splits = outcome.problem, outcome.problem.task, outcome.splits
+    schema, left_out = outcome.candidate.preparation.schema, problem.models.left_out
     yield from task.notes(outcome.estimator) if outcome.estimator is not None else ()
     for why in dict.fromkeys(left_out.values()):
         yield f"Left out: {some((name for name, own in left_out.items() if own == why), 9)}, as {why}."
     if untried := [label for label in problem.candidates if label not in set(board.family)]:
         yield f"The budget allowed no trial of {some(untried, 9)}."
     for label in (label for label in problem.candidates if label not in untried):
-        if (rows := _train_rows(objective, label)) < max(len(train) for train, _ in splits):
+        if (rows := outcome.train_rows[label]) < max(len(train) for train, _ in splits):
             yield f"{label} trained on a sample of {rows:,} rows of each fold."
     if all(map(records.is_untuned, trials)):
         yield "Only the untuned model was tried. Raise n_trials or timeout to tune it."

@@ -14,7 +14,7 @@ from optuna_zoo.space.labels import plain
 
 def leaderboard(outcome: Outcome, trials: Sequence[FrozenTrial]) -> pd.DataFrame:
     """One row a model, best first. "auto" lists the families that it had time to try."""
-    problem, rows = outcome.objective.problem, []
+    problem, rows = outcome.problem, []
     goals = problem.task.goals
     for label in problem.candidates:
         own = [trial for trial in trials if records.counts(trial) and records.is_of(trial, label)]
@@ -36,7 +36,7 @@ def leaderboard(outcome: Outcome, trials: Sequence[FrozenTrial]) -> pd.DataFrame
 
 def front(outcome: Outcome) -> list[FrozenTrial]:
     """The trials that no other beats on every goal, from the best on the first goal."""
-    merit = outcome.objective.problem.task.goals.merit
+    merit = outcome.problem.task.goals.merit
     trials = sorted(outcome.eligible, key=lambda trial: (merit(trial.values), -trial.number), reverse=True)
     merits = np.array([merit(trial.values) for trial in trials])
     beaten = (((merits >= own).all(axis=1) & (merits > own).any(axis=1)).any() for own in merits)
@@ -44,14 +44,14 @@ def front(outcome: Outcome) -> list[FrozenTrial]:
 
 
 def pareto_front(outcome: Outcome) -> pd.DataFrame:
-    objective, trials = outcome.objective, front(outcome)
-    configs = map(objective.trials.config_of, trials)
+    trials = front(outcome)
+    configs = map(outcome.config_of, trials)
     rows = [
         {
-            **dict(zip(objective.problem.task.goals.names, trial.values, strict=True)),
+            **dict(zip(outcome.problem.task.goals.names, trial.values, strict=True)),
             "family": config.family,
             "params": {name: plain(value) for name, value in config.model.items()},
-            "estimator": objective.estimator_of(trial),
+            "estimator": outcome.estimator_of(trial),
         }
         for trial, config in zip(trials, configs, strict=True)
     ]
@@ -62,9 +62,9 @@ def oof_predictions(outcome: Outcome) -> np.ndarray | None:
     """The best trial's. A row that several folds validated has their mean, and one that none did NaN."""
     if not outcome.oof:
         return None
-    task = outcome.objective.problem.task
+    task = outcome.problem.task
     rows = np.concatenate([rows for rows, _ in outcome.oof])
-    answers = task.readable(np.concatenate([answers for _, answers in outcome.oof]))
+    answers = np.concatenate([answers for _, answers in outcome.oof])[task.shown_answers]
     table = pd.DataFrame(answers).groupby(rows)
     table = (table.mean() if answers.dtype.kind == "f" else table.first()).reindex(range(n_rows(task.data.X)))
     return table.to_numpy().reshape(len(table), *answers.shape[1:])

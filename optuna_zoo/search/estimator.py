@@ -29,9 +29,8 @@ from optuna_zoo.data.splits import Split
 from optuna_zoo.estimators.common.protocol import fresh_with_parts, is_estimator
 from optuna_zoo.model.prepared import PreparedModel, scored_rows, with_task
 from optuna_zoo.objectives import Objective
-from optuna_zoo.problem.models import is_choice, members_of, stated_model
-from optuna_zoo.problem.options import Options
-from optuna_zoo.problem.spec import stated_task
+from optuna_zoo.problem.call import is_choice, members_of, stated_task
+from optuna_zoo.problem.models import stated_model
 from optuna_zoo.report import dashboard
 from optuna_zoo.report.page import Page
 from optuna_zoo.report.passwords import Url, masked
@@ -46,13 +45,12 @@ from optuna_zoo.search.search import Search
 from optuna_zoo.search.storage import Storage, open_storage
 from optuna_zoo.search.study_store import Snapshot, StudyStore
 from optuna_zoo.space.labels import same
+from optuna_zoo.tasks import TASKS
+from optuna_zoo.tasks.base import Task
+from optuna_zoo.tasks.options import DEFAULTS
 
 # The options that are passed on to the `Objective`, with their defaults.
-_PROBLEM_DEFAULTS = {
-    name: default
-    for name, default in vars(Options()).items()
-    if name not in ("score_name", "default_folds", "reported")
-} | {"time": None}
+_PROBLEM_DEFAULTS = DEFAULTS | {"time": None}
 
 
 def _has(method: str) -> Callable[["ZooSearchCV"], bool]:
@@ -209,12 +207,13 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         objective = self._objective(
             {"X": X, "y": y, "groups": groups, "sample_weight": sample_weight}, params, seed
         )
-        self._check_against(objective)
+        problem, overrides = objective.problem, objective.overrides
+        self._check_against(problem.task)
 
         with no_optuna_logs():
             seeded = given_seed is not None or own_seed is not None
-            store = StudyStore(objective, self.storage, self.study_name, seed if seeded else None)
-        outcome = self._search(budget).run(objective, store, seed)
+            store = StudyStore(problem, overrides, self.storage, self.study_name, seed if seeded else None)
+        outcome = self._search(objective, budget).run(store, seed)
         results = results_of(outcome)
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
@@ -228,9 +227,10 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
             Listeners([note]).tell(lambda listener: listener.close(finished=True))
         return self
 
-    def _search(self, budget: Budget) -> Search:
+    def _search(self, objective: Objective, budget: Budget) -> Search:
         first_trials = [self.first_trials] if isinstance(self.first_trials, Mapping) else self.first_trials
         return Search(
+            objective=objective,
             budget=budget,
             sampler=self.sampler,
             pruner=self.pruner or optuna.pruners.NopPruner(),
@@ -245,8 +245,7 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
             raises=self.error_score == "raise",
         )
 
-    def _check_against(self, objective: Objective) -> None:
-        task = objective.problem.task
+    def _check_against(self, task: Task) -> None:
         if task.goals.several and (self.ensemble or self.pruner is not None):
             raise ValueError("ensemble and pruner need one score to go by, but scoring is a list.")
         if self.ensemble and not task.can_blend:
@@ -300,7 +299,7 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
 
     @available_if(_has("explain"))
     def explain(self, X: Table) -> pd.DataFrame:
-        """For a detector: how much each column adds to each row's oddness."""
+        """For a detector: how much each column adds to each row's anomaly score."""
         return self._fitted().explain(X)
 
     @available_if(_has("predict"))
@@ -374,7 +373,7 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
                 f"score got {some(sorted(unused))}, which the scorer has not requested. "
                 "That is only supported if enable_metadata_routing=True."
             )
-        if findings.task == "reduction":
+        if not TASKS[findings.task].scores_use_y:
             return findings.scoring.score_new_rows(estimator, X, y, None)
         if not findings.scoring_is_given:
             return estimator.score(X, y, sample_weight)
@@ -459,10 +458,8 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         """Before `fit`: whether the stated model has `method`. Ensembles and scorers ask."""
         try:
             task = stated_task(members_of(self.model), self.task)
-            if task == "anomaly":
-                return method in ("predict", "decision_function", "score_samples", "explain")
-            if method == "predict":
-                return task != "reduction"
+            if method in (methods := TASKS.get(task or "", Task).methods):
+                return methods[method]
             if method == "predict_proba" and task in (None, "classification"):
                 scores = self._scorers()
                 if is_choice(self.model) or any(needs_probabilities(get_scorer(s)) for s in scores):

@@ -12,7 +12,6 @@ import psutil
 from optuna_zoo._threads import core_count
 from optuna_zoo.estimators.common.protocol import is_estimator
 from optuna_zoo.evaluation import Evaluator, TrialResult, TrialSpec
-from optuna_zoo.objectives import Objective
 from optuna_zoo.problem.candidate import Candidate
 from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.space import Choice, Fixed
@@ -43,6 +42,7 @@ class Executor:
     """Jobs stay in this process while they are cheap, bounded and too few to repay the start of workers.
 
     Args:
+        threads: The most that one job may use.
         one_by_one: Trials must not overlap.
         may_stop: Something other than the budget may end the search after any trial.
 
@@ -52,15 +52,24 @@ class Executor:
     """
 
     def __init__(
-        self, objective: Objective, budget: Budget, client: Any, one_by_one: bool, may_stop: bool
+        self,
+        evaluator: Evaluator,
+        budget: Budget,
+        n_jobs: int | None,
+        threads: int,
+        client: Any,
+        one_by_one: bool,
+        may_stop: bool,
     ) -> None:
-        self._objective, self._budget, self._cores = objective, budget, core_count(objective.n_jobs)
-        self._candidates = objective.problem.candidates
-        self._leavers = {n for n, each in self._candidates.items() if _needs_worker(objective, each, budget)}
-        self._must_leave = len(self._leavers) == len(self._candidates)
+        self._evaluator, self._budget, self._n_jobs, self.threads = evaluator, budget, n_jobs, threads
+        self._candidates, self._cores = evaluator.problem.candidates, core_count(n_jobs)
+        self._worker_labels = {
+            n for n, each in self._candidates.items() if _needs_worker(evaluator, each, budget)
+        }
+        self._always_in_workers = len(self._worker_labels) == len(self._candidates)
         self.in_batches = not budget.is_timed and client is None
         few = may_stop or budget.n_trials < budget.policy.worth_workers_trials
-        alone = one_by_one or (self.in_batches and few and not self._must_leave)
+        alone = one_by_one or (self.in_batches and few and not self._always_in_workers)
         self._one_by_one, self._processes = one_by_one, 1 if alone else self._useful_processes()
         self._libraries = sorted(
             {name for each in self._candidates.values() for name in each.family.libraries}
@@ -73,19 +82,17 @@ class Executor:
         self._waiters = ThreadPoolExecutor(max_workers=10_000)
         if client is not None:
             timed = min(budget.seconds, budget.trial_seconds) < math.inf
-            self._cluster = Cluster(
-                client, objective.evaluator, self._libraries, bool(self._leavers) and timed
-            )
-        elif self._must_leave or (self._leavers and self._processes > 1):
+            self._cluster = Cluster(client, evaluator, self._libraries, bool(self._worker_labels) and timed)
+        elif self._always_in_workers or (self._worker_labels and self._processes > 1):
             self._start_pool()
 
     def _useful_processes(self) -> int:
-        lead, budget = self._objective.problem.lead, self._budget
+        lead, budget = self._evaluator.problem.lead, self._budget
         on_gpu = any(each.builder.on_gpu for each in self._candidates.values())
         if on_gpu or (lead.family.threads and lead.work > _THREADS_PAY):
             return 1
         most = psutil.virtual_memory().total // (_BYTES_A_VALUE * lead.work + _WORKER_BYTES)
-        if self._objective.n_jobs is None:
+        if self._n_jobs is None:
             policy = budget.policy
             most = min(most, policy.most_side_by_side, max(2, policy.side_by_side_part * budget.n_trials))
         return int(max(1, min(self._cores, most, budget.n_trials)))
@@ -93,14 +100,14 @@ class Executor:
     def _start_pool(self) -> None:
         if self._pool is None and self.note is None:
             try:
-                parcel, codec = Parcel.pack(self._objective.evaluator, same_host=True)
+                parcel, codec = Parcel.pack(self._evaluator, same_host=True)
             except Unsendable as error:
                 self._stay(error)
             else:
                 self._pool = Pool(parcel, codec, self._libraries, self._cores // self._processes)
 
     def _stay(self, error: Unsendable) -> None:
-        if self._cluster or (self._leavers and self._budget.is_hard):
+        if self._cluster or (self._worker_labels and self._budget.is_hard):
             raise error
         self.note = f"Trials ran one at a time in this process, where none can be stopped. {error}"
 
@@ -118,7 +125,7 @@ class Executor:
     def _in_workers(self) -> bool:
         if self._pool is None or self.note is not None:
             return False
-        return self._must_leave or (self._pool.ready and self._processes > 1)
+        return self._always_in_workers or (self._pool.ready and self._processes > 1)
 
     @property
     def slots(self) -> int:
@@ -128,20 +135,22 @@ class Executor:
 
     def start_up(self, label: str) -> float:
         """The seconds that a model's next trial would wait for workers to start."""
-        waits = label in self._leavers and not (self._pool or self._cluster or self.note)
+        waits = label in self._worker_labels and not (self._pool or self._cluster or self.note)
         return self._budget.policy.worker_start_seconds if waits else 0.0
 
     def can_kill(self, label: str) -> bool:
         """Whether a fit that overruns is lost, rather than cut short or waited for."""
-        return label in self._leavers and self.note is None
+        return label in self._worker_labels and self.note is None
 
     def evaluate(self, spec: TrialSpec, report: Report | None = None) -> Future[TrialResult]:
         """A job that stays in this process has ended when this returns."""
-        label, evaluator = spec.config.family, self._objective.evaluator
-        unknown = evaluator.steps.build is not None and label not in self._leavers
+        label, evaluator = spec.config.family, self._evaluator
+        unknown = evaluator.steps.build is not None and label not in self._worker_labels
         if unknown and not self._candidates[label].family.owns(evaluator.model(spec.config)):
-            self._leavers.add(label)
-        booting = self._pool is not None and not (self._pool.ready or self._must_leave or self.in_batches)
+            self._worker_labels.add(label)
+        booting = self._pool is not None and not (
+            self._pool.ready or self._always_in_workers or self.in_batches
+        )
         threads = (self._cores - int(booting)) // self.slots
         return self._start(Evaluator.evaluate, spec, threads, report, self._in_workers)
 
@@ -152,10 +161,10 @@ class Executor:
     def _start(
         self, work: Work[Outcome], spec: TrialSpec, threads: int, report: Report | None, in_worker: bool
     ) -> Future[Outcome]:
-        threads = 1 if self._cluster else max(1, min(threads, self._objective.threads))
+        threads = 1 if self._cluster else max(1, min(threads, self.threads))
         job = _Job(work, replace(spec, threads=threads))
         place: Place | None = self._cluster
-        if place is None and (in_worker or spec.config.family in self._leavers):
+        if place is None and (in_worker or spec.config.family in self._worker_labels):
             self._start_pool()
             place = self._pool if self.note is None else None
         if place is not None:
@@ -176,7 +185,7 @@ class Executor:
 
     def _run_here(self, job: _Job[Outcome], report: Report | None) -> Outcome:
         with self._lock:
-            return run_here(job, self._objective.evaluator, job.spec.deadline, report)
+            return run_here(job, self._evaluator, job.spec.deadline, report)
 
     def cancel(self) -> None:
         if place := self._cluster or self._pool:
@@ -184,8 +193,8 @@ class Executor:
 
     def end_trials(self) -> None:
         """Free what the trials held."""
-        self._objective.evaluator.cache.clear()
-        if self._pool and self._leavers:
+        self._evaluator.cache.clear()
+        if self._pool and self._worker_labels:
             self._pool.retire_idle()
         elif self._pool:
             self._pool.close()
@@ -197,19 +206,19 @@ class Executor:
         self._waiters.shutdown()
 
 
-def _needs_worker(objective: Objective, candidate: Candidate, budget: Budget) -> bool:
-    task, model, given = objective.problem.task, candidate.builder.model, candidate.spec.given
-    work = candidate.work * min(1, task.learned_bound(candidate.spec) / len(task.plan.rows))
+def _needs_worker(evaluator: Evaluator, candidate: Candidate, budget: Budget) -> bool:
+    task, model, given = evaluator.problem.task, candidate.builder.model, candidate.spec.given
+    work = candidate.work * min(1, candidate.learned_bound / len(task.plan.rows))
     if (
         not (candidate.family.is_cheap(model, work) and candidate.family.owns(model))
         or candidate.builder.on_gpu
-        or objective.problem.runs_apart
+        or evaluator.problem.runs_apart
     ):
         return True
     if any(map(_holds_code, given.values())):
         return True
     trusted = all(scoring.is_trusted for scoring in task.goals.scorings)
-    if budget.is_hard and (objective.overrides("build") or objective.overrides("score") or not trusted):
+    if budget.is_hard and (evaluator.steps.build or evaluator.steps.score or not trusted):
         return True
     if candidate.trainer.can_stop(model):
         return False

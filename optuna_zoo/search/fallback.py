@@ -7,11 +7,14 @@ from sklearn.linear_model import Ridge
 from optuna_zoo import families
 from optuna_zoo.estimators.linear.class_means import ClassMeansClassifier
 from optuna_zoo.families import DataProfile, Family
-from optuna_zoo.objectives import Objective, records
-from optuna_zoo.problem.task import Task
+from optuna_zoo.objectives import records
+from optuna_zoo.objectives.overrides import Overrides
+from optuna_zoo.problem.problem import Problem
 from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.search.context import Context
 from optuna_zoo.space import Space
+from optuna_zoo.tasks.classification import Classification
+from optuna_zoo.tasks.regression import Regression
 
 
 class Fallback(Family):
@@ -23,21 +26,20 @@ class Fallback(Family):
         return Space()
 
 
-def needs_fallback(context: Context) -> bool:
+def needs_fallback(context: Context, overrides: Overrides) -> bool:
     """Whether the clock left a search with no score at all, and the fallback may stand in."""
     history, budget = context.history, context.budget
     if not budget.is_timed or any(trial.values for trials in history.by_model.values() for trial in trials):
         return False
     too_slow = any(records.TOO_SLOW in trial.user_attrs for trial in history.done)
-    return (too_slow or len(history.done) < budget.n_trials) and _is_left_to_us(context.objective)
+    return (too_slow or len(history.done) < budget.n_trials) and _is_left_to_us(context.problem, overrides)
 
 
-def _is_left_to_us(objective: Objective) -> bool:
+def _is_left_to_us(problem: Problem, overrides: Overrides) -> bool:
     """Whether it is plain classification or regression, with models that the user has set nothing on."""
-    problem, task = objective.problem, objective.problem.task
-    if type(task) is not Task or task.goals.several or task.data.fit_params:
-        return False
-    if any(map(objective.overrides, ("suggest", "build", "score", "__call__"))):
+    task = problem.task
+    is_plain = type(task) in (Classification, Regression) and not (task.goals.several or task.data.fit_params)
+    if not is_plain or overrides.steps or overrides.call:
         return False
     return all(each.preparation.schema for each in problem.candidates.values()) and all(
         type(spec.family).__module__.startswith(families.__name__)
@@ -47,10 +49,8 @@ def _is_left_to_us(objective: Objective) -> bool:
     )
 
 
-def fallback_for(objective: Objective, budget: Budget) -> tuple[Objective, Budget]:
-    """The same task for the fallback, and what is left of the time."""
-    task = objective.problem.task
-    other = objective.for_search(task.seed, None, task.options.default_folds, Fallback())
+def fallback_budget(budget: Budget) -> Budget:
+    """One trial, in what is left of the time."""
     policy = budget.policy
     left = (budget.end - budget.clock() - policy.overrun_seconds) / (1 + policy.overrun_share)
-    return other, Budget(1, max(left, policy.fallback_seconds) if budget.covers_refit else None)
+    return Budget(1, max(left, policy.fallback_seconds) if budget.covers_refit else None)

@@ -57,18 +57,18 @@ class Findings:
 
 def results_of(outcome: Outcome) -> Params:
     """The attributes of a fitted `ZooSearchCV`."""
-    objective, best, final, candidate = outcome.objective, outcome.best, outcome.final, outcome.candidate
-    task, space, config = objective.problem.task, candidate.model_space, objective.trials.config_of(best)
+    problem, best, final, candidate = outcome.problem, outcome.best, outcome.final, outcome.candidate
+    task, space, config = problem.task, candidate.model_space, outcome.config_of(best)
     trials, X = outcome.study.get_trials(deepcopy=False), task.data.X
     params, board = _best_params(outcome), tables.leaderboard(outcome, trials)
     arguments = [
         "X",
-        "y" if task.labels is not None else "",
+        "y" if task.data.labels is not None else "",
         "" if task.data.weights is None else "sample_weight=sample_weight",
         "**fit_params" if task.data.fit_params else "",
     ]
     findings = Findings(
-        single=final.fitted.estimator if final else objective.estimator_of(best),
+        single=final.fitted.estimator if final else outcome.estimator_of(best),
         task=task.name,
         scoring=task.scoring,
         scoring_is_given=task.options.scoring is not None,
@@ -88,8 +88,8 @@ def results_of(outcome: Outcome) -> Params:
         "best_score_": best.values[0],
         "best_index_": int(np.flatnonzero(results["number"] == best.number)[0]),
         "best_family_": candidate.family.name,
-        "splits_": objective.splits,
-        "n_splits_": len(objective.splits),
+        "splits_": outcome.splits,
+        "n_splits_": len(outcome.splits),
         "test_rows_": task.plan.test_rows,
         "column_kinds_": None if schema is None else schema.kinds,
         "oof_predictions_": tables.oof_predictions(outcome),
@@ -105,18 +105,16 @@ def results_of(outcome: Outcome) -> Params:
             "best_model_": final.fitted.estimator.model_,
             "test_score_": outcome.test_score,
             "test_scores_": outcome.test_scores,
-            "final_rows_": task.final_rows if final.of_a_fold else final.fitted.rows,
+            "final_rows_": outcome.final_rows,
             "refit_time_": outcome.budget.elapsed - outcome.search_seconds,
         }
     return attributes
 
 
 def _remarks(outcome: Outcome) -> list[str]:
-    final, remarks = outcome.final, []
-    task = outcome.objective.problem.task
-    if final and len(task.final_rows if final.of_a_fold else final.fitted.rows) < n_rows(task.data.X):
+    data, remarks = outcome.problem.task.data, []
+    if outcome.final and len(outcome.final_rows) < n_rows(data.X):
         remarks.append("The search fitted it on the rows in search.final_rows_.")
-    data = outcome.objective.problem.task.data
     if ties := [
         name for name, codes in (("groups", data.groups), ("time", data.inner.order)) if codes is not None
     ]:
@@ -128,7 +126,7 @@ def _remarks(outcome: Outcome) -> list[str]:
 
 def _best_params(outcome: Outcome) -> Params:
     best, candidate, final = outcome.best, outcome.candidate, outcome.final
-    params = outcome.objective.trials.config_of(best).model | outcome.changes
+    params = outcome.config_of(best).model | outcome.changes
     if final and records.is_untuned(best):  # Add what the library chose by itself.
         fitted, aliases = (
             candidate.family.fitted_params(final.fitted.estimator.model_),

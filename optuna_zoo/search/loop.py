@@ -13,14 +13,14 @@ from optuna.trial import BaseTrial, FrozenTrial, TrialState
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo.evaluation import Config, Seconds, TrialResult, TrialSpec
-from optuna_zoo.objectives import records
+from optuna_zoo.objectives import Objective, records
 from optuna_zoo.objectives.trials import HOPELESS_AFTER, reporter
 from optuna_zoo.scheduling.family_selector import FamilySelector
 from optuna_zoo.scheduling.scheduler import Scheduler
 from optuna_zoo.search.context import Context
 from optuna_zoo.search.heartbeat import Heartbeat, is_foreign
 from optuna_zoo.search.listeners import Listeners
-from optuna_zoo.search.opening import enqueue_first_trial, enqueue_next
+from optuna_zoo.search.opening import Opening
 from optuna_zoo.workers.jobs import TooSlow, Unsendable
 
 CTRL_C = "Ctrl-C"
@@ -44,6 +44,7 @@ class SearchLoop:
         selector: Chooses among several models, unless the sampler does.
         heartbeat: None when no other process can see the study.
         opens: The family's first trials come before the sampler's, and some may be left.
+        own_call: The objective, if it overrides `__call__`.
     """
 
     context: Context
@@ -53,6 +54,7 @@ class SearchLoop:
     selector: FamilySelector | None
     heartbeat: Heartbeat | None
     opens: bool
+    own_call: Objective | None
     _running: dict[optuna.Trial, tuple[TrialSpec, Future[TrialResult]]] = field(default_factory=dict)
     _batch: int = 0
 
@@ -67,6 +69,10 @@ class SearchLoop:
             self._wind_up(TrialState.FAIL if reason in (None, CTRL_C) else TrialState.PRUNED)
             self.listeners.tell(lambda listener: listener.close(finished=reason is not None))
         return reason
+
+    @property
+    def _seconds_left(self) -> float:
+        return self.scheduler.deadline - self.context.budget.clock()
 
     def _update(self) -> None:
         history = self.context.history
@@ -90,7 +96,7 @@ class SearchLoop:
             if reason := scheduler.reached_target():
                 return reason
             reason = "the sampler or a callback" if self.study.stopped else scheduler.reason_to_start_none()
-            if time.monotonic() > scheduler.deadline:
+            if self._seconds_left < 0:
                 return reason or scheduler.time_limit
             if reason is None and len(self._running) < executor.slots:
                 self._batch += 1
@@ -106,28 +112,28 @@ class SearchLoop:
                 time.sleep(_TICK)
 
     def _start(self) -> None:
-        context, objective = self.context, self.context.objective
+        context, opening = self.context, Opening(self.context.problem, self.context.trials, self.study)
         with no_warnings():
             if self.selector and not context.history.waiting:
-                label = self.selector.choose(self.scheduler.deadline - time.monotonic())
+                label = self.selector.choose(self._seconds_left)
                 if label is None:
                     self.scheduler.is_spent = True
                     return
-                enqueue_next(objective, self.study, label, self.selector.affords_untuned(label))
+                opening.enqueue_next(label, self.selector.affords_untuned(label))
             elif self.opens and not context.history.waiting:
-                self.opens = enqueue_first_trial(objective, self.study, objective.problem.lead.label)
+                self.opens = opening.enqueue_first_trial(context.problem.lead.label)
             trial = self.study.ask()
             self._running[trial] = TrialSpec(Config("", {})), Future()  # So that Ctrl-C finds it.
             self.listeners.tell(lambda listener: listener.on_begin(trial))
             if self.heartbeat and self._is_surplus(trial):
                 self._interrupt(trial, TrialState.PRUNED)
                 return
-        if objective.overrides("__call__"):
-            self._call(trial)
+        if self.own_call is not None:
+            self._call(self.own_call, trial)
             return
         try:
             with no_warnings():
-                self._running[trial] = self._submit(trial, objective.trials.begin(trial))
+                self._running[trial] = self._submit(trial, context.trials.begin(trial))
         except Exception as error:
             self._running[trial][1].set_exception(error)
 
@@ -144,7 +150,7 @@ class SearchLoop:
         )
         return spec, self.context.executor.evaluate(spec, reporter(trial))
 
-    def _call(self, trial: optuna.Trial) -> None:
+    def _call(self, objective: Objective, trial: optuna.Trial) -> None:
         """An overridden `__call__` gives the trial's value itself, with our executor behind its `super()`."""
         results = [TrialResult()]
 
@@ -152,14 +158,14 @@ class SearchLoop:
             results.append(self._result(*self._submit(trial, spec.config)))
             return results[-1]
 
-        objective = copy.copy(self.context.objective)
+        objective = copy.copy(objective)
         objective.run = run
         self._tell(trial, lambda: objective(trial), lambda: results[-1])
 
     def _collect(self) -> None:
         """Wait a moment for a trial, and store those that have ended."""
         futures = [future for _, future in self._running.values()]
-        wait(futures, min(_TICK, self.scheduler.deadline - time.monotonic()), FIRST_COMPLETED)
+        wait(futures, min(_TICK, self._seconds_left), FIRST_COMPLETED)
         for trial, (_, future) in list(self._running.items()):
             if future.done():
                 self._finish(trial)
@@ -177,12 +183,12 @@ class SearchLoop:
 
     def _finish(self, trial: optuna.Trial) -> None:
         result = self._result(*self._running[trial])
-        self._tell(trial, lambda: self.context.objective.trials.end(trial, result), lambda: result)
+        self._tell(trial, lambda: self.context.trials.end(trial, result), lambda: result)
 
     def _tell(
         self, trial: optuna.Trial, value: Callable[[], object], result: Callable[[], TrialResult]
     ) -> None:
-        trials = self.context.objective.trials
+        trials = self.context.trials
         try:
             with no_warnings():
                 try:
@@ -207,7 +213,7 @@ class SearchLoop:
     def _expect_more(self, trial: FrozenTrial) -> None:
         context, done = self.context, len(self.context.history.done)
         if done > 1 and (usual := context.costs.next_trial(context.history.label(trial))):
-            ahead = min(usual * (context.budget.n_trials - done), self.scheduler.deadline - time.monotonic())
+            ahead = min(usual * (context.budget.n_trials - done), self._seconds_left)
             context.executor.expect(usual, ahead)
 
     def _interrupt(self, trial: optuna.Trial, state: TrialState) -> None:

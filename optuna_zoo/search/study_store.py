@@ -14,9 +14,11 @@ from optuna_zoo._migration import FORMAT, studies
 from optuna_zoo._quiet import no_optuna_logs, no_warnings
 from optuna_zoo._types import Params
 from optuna_zoo.evaluation import Fidelity
-from optuna_zoo.objectives import Objective, records
+from optuna_zoo.objectives import records
+from optuna_zoo.objectives.overrides import Overrides
 from optuna_zoo.problem.digest import digest
 from optuna_zoo.problem.fingerprint import SPACE, fingerprint
+from optuna_zoo.problem.problem import Problem
 from optuna_zoo.search.storage import Storage, open_storage, retried, retrying
 
 _KEY = "optuna_zoo"
@@ -64,15 +66,15 @@ class StudyStore:
         is_shared: Other processes can see the study, now or later.
     """
 
-    def __init__(self, objective: Objective, storage: Storage, name: str | None, seed: int | None) -> None:
-        steps = [getattr(type(objective), s) for s in ("suggest", "build", "score") if objective.overrides(s)]
-        self._parts, self._goals = fingerprint(objective.problem, steps), objective.problem.task.goals
+    def __init__(
+        self, problem: Problem, overrides: Overrides, storage: Storage, name: str | None, seed: int | None
+    ) -> None:
+        self._parts, self._goals = fingerprint(problem, overrides.steps), problem.task.goals
         self._problem = {part: value for part, value in self._parts.items() if part != SPACE}
-        models = objective.problem.models.name[:60]
+        models = problem.models.name[:60]
         self._key = self._plain_key = name or f"{models}-{digest((self._problem, seed))[:10]}"
         # Trials that were never held to today's constraints must not win, so those are part of the problem.
-        methods = objective.constraining_methods()
-        self._constraints = digest(methods) if methods else None
+        self._constraints = digest(overrides.constraining) if overrides.constraining else None
         if self._constraints and not name:
             self._key = f"{models}-{digest((self._problem, self._constraints, seed))[:10]}"
         self.name = self._key

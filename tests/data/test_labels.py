@@ -1,11 +1,14 @@
 """Labels in several spellings, amounts as text, and the unit of the weights."""
 
+import pickle
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
+from sklearn.metrics import cohen_kappa_score, make_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from tables import numeric_table, tune
@@ -74,3 +77,32 @@ def test_a_penalty_that_the_user_set_keeps_its_meaning():
     search = tune("ridge", X, AMOUNTS, sample_weight=weights, space={"alpha": [0.5]})
     plain = make_pipeline(StandardScaler(), Ridge(0.5)).fit(X, AMOUNTS, ridge__sample_weight=weights)
     assert search.predict(X) == pytest.approx(plain.predict(X))
+
+
+def own_kappa(y_true, y_pred, labels=None):
+    return cohen_kappa_score(
+        *([labels.index(v) for v in side] for side in (y_true, y_pred)), weights="linear"
+    )
+
+
+@pytest.mark.parametrize("metric", [make_scorer(cohen_kappa_score, weights="linear"), make_scorer(own_kappa)])
+@pytest.mark.parametrize("categories", [["low", "mid", "high", "top"], [0.5, 2.5, 1.5, 0.25]])
+def test_a_metric_gets_the_order_of_an_ordered_categorical(metric, categories):
+    ranks = pd.qcut(AMOUNTS + np.random.default_rng(0).normal(scale=2, size=200), 4, labels=False)
+    labels = pd.Series(pd.Categorical.from_codes(ranks, categories, ordered=True))
+    scoring = {"main": metric, "other": metric}
+    search = tune("logistic", X, labels, scoring=scoring, refit="main", test_size=0.3, n_trials=1)
+
+    def by_ranks(rows, predicted):
+        return cohen_kappa_score(ranks[rows], list(map(categories.index, predicted)), weights="linear")
+
+    rows = search.test_rows_
+    expected = pytest.approx(by_ranks(rows, search.predict(X[rows])))
+    assert search.classes_.tolist() == sorted(categories)
+    assert search.test_scores_ == {"main": expected, "other": expected}
+    assert pickle.loads(pickle.dumps(search)).score(X[rows], labels.iloc[rows]) == expected
+    folds = [
+        by_ranks(v, search.classes_[search.oof_predictions_[v].argmax(axis=1)]) for _, v in search.splits_
+    ]
+    assert search.best_score_ == pytest.approx(np.mean(folds))
+    assert search.cv_results_["mean_test_other"][0] == pytest.approx(np.mean(folds))

@@ -291,7 +291,7 @@ def test_the_reference_sees_what_a_pipelines_detector_sees():
     ours, plain = (
         each.problem.task for each in (oz.Objective(model, wide, cv=2), oz.Objective("lof", X, cv=2))
     )
-    assert ours.truth(ours.plan.splits[0]) == pytest.approx(plain.truth(plain.plan.splits[0]))
+    assert ours.validation(ours.plan.splits[0])[0] == pytest.approx(plain.validation(plain.plan.splits[0])[0])
 
 
 def test_the_users_own_nu_is_a_threshold_but_a_searched_one_is_not():

@@ -16,6 +16,7 @@ class Options:
         score_name: The key of that score, if it was picked from several with `refit`.
         reported: The other scores of those, by name.
         default_folds: What a search chose for `cv=None`, if not the usual number.
+        own_score: A subclass of `Objective` scores each fold itself.
     """
 
     task: str | None = None
@@ -35,7 +36,13 @@ class Options:
     score_name: str | None = None
     reported: Mapping[str, ScorerLike] | None = None
     default_folds: int | None = None
+    own_score: bool = False
 
     def __post_init__(self) -> None:
         if self.final_rows not in ("train", "all"):
             raise ValueError(f"final_rows must be 'train' or 'all', not {self.final_rows!r}.")
+
+
+_DERIVED = ("score_name", "reported", "default_folds", "own_score")
+# The options that `tune` and `Objective` take under these names.
+DEFAULTS = {name: default for name, default in vars(Options()).items() if name not in _DERIVED}

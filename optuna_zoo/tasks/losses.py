@@ -11,14 +11,14 @@ from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.target import TargetScaler
 from optuna_zoo.estimators.common.protocol import last_step, library_of
+from optuna_zoo.families import ModelSpec
 from optuna_zoo.families._losses import DEVIANCES, power_of, quantile_of
 from optuna_zoo.model.adjusted_target import AdjustedTarget, UnitMean, shift_predictions
-from optuna_zoo.problem.booster_objectives import offset_keys
-from optuna_zoo.problem.decision import OutOfFold
-from optuna_zoo.problem.spec import ModelSpec
 from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.scoring.scorer import Scoring
 from optuna_zoo.space import Fixed, Space
+from optuna_zoo.tasks.booster_objectives import offset_keys
+from optuna_zoo.tasks.decision import OutOfFold
 
 _SCORES = {
     Loss("absolute"): "neg_mean_absolute_error",

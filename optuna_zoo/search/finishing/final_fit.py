@@ -42,9 +42,7 @@ class FinalFit:
         planner, total = context.planner(trial), context.costs.workloads[label].rows
         start = None
         if (network := context.extendable(trial)) is not None:
-            start = Fitted(
-                network, context.objective.evaluator.cache.split(context.costs.fidelities[label], 0)[0]
-            )
+            start = Fitted(network, context.evaluator.cache.split(context.costs.fidelities[label], 0)[0])
             self._final = Final(start, {}, "it is the trial's own network")
         attempt: Attempt | None = planner.first(context.executor.can_kill(label), part, self.interrupted)
         shortfall = "the timeout allowed no more"
@@ -71,7 +69,7 @@ class FinalFit:
         return replace(self._final, shortfall=self._final.shortfall and shortfall)
 
     def _fit(self, trial: FrozenTrial, attempt: Attempt, start: Fitted | None) -> Fitted:
-        budget, config = self._context.budget, self._context.objective.trials.config_of(trial)
+        budget, config = self._context.budget, self._context.trials.config_of(trial)
         spec = TrialSpec(
             replace(config, model=config.model | attempt.changes),
             Fidelity(attempt.rows),

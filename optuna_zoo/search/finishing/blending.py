@@ -1,6 +1,5 @@
 """A blend of the best trials, chosen greedily on their out-of-fold answers (Caruana's method)."""
 
-import time
 from collections import Counter
 from collections.abc import Mapping
 
@@ -12,9 +11,8 @@ from optuna_zoo.evaluation import Deadline
 from optuna_zoo.evaluation.fold_store import Standing, varied_first
 from optuna_zoo.evaluation.refit import Fitted
 from optuna_zoo.report.outcome import Blended, Final
-from optuna_zoo.search.answers import AnswerScorer
 from optuna_zoo.search.context import Context
-from optuna_zoo.search.final_fit import FinalFit
+from optuna_zoo.search.finishing.final_fit import FinalFit
 
 _LEAST_GAIN = 1e-5  # Of the score. Less is not worth another member.
 
@@ -24,7 +22,7 @@ class Blender:
 
     def __init__(self, context: Context, final_fit: FinalFit) -> None:
         self._context, self._final_fit, self._policy = context, final_fit, context.budget.policy
-        self._score = AnswerScorer(context.objective)
+        self._score = context.answer_scorer()
         self.notes: list[str] = []
 
     def run(self, best: FrozenTrial) -> tuple[Final, Blended | None]:
@@ -48,14 +46,14 @@ class Blender:
         finals = self._members([context.history.complete[number] for number in order])
         total = sum(counts[number] for number in finals)
         shares = {number: counts[number] / total for number in finals}
-        task, results = context.objective.problem.task, context.store.results
+        problem, results = context.problem, context.store.results
         members = [
-            task.fold_average(results[number].fold_models) if final.of_a_fold else final.fitted.estimator
+            problem.fold_average(results[number].fold_models) if final.of_a_fold else final.fitted.estimator
             for number, final in finals.items()
         ]
         with no_warnings():
             answers = self._mean(shares)
-            blend = task.blend(members, list(shares.values()))
+            blend = problem.task.blend(members, list(shares.values()))
             score = None if self.notes and len(counts) == 1 else self._score(answers)
         models = sum(len(answers) if final.of_a_fold else 1 for final in finals.values())
         trials = [(context.history.complete[number], share) for number, share in shares.items()]
@@ -72,21 +70,17 @@ class Blender:
             n for n in varied_first(standings)[: context.store.capacity] if n not in context.store.results
         ]
         spare = context.budget.left - self._policy.refit_margin * self._refit_seconds(best.number)
-        deadline = Deadline(deadline=time.monotonic() + spare / 2, shortens=True)
+        deadline = Deadline(deadline=context.budget.clock() + spare / 2, shortens=True)
         for number in missing[: self._policy.blend_members]:
-            if time.monotonic() < deadline.deadline:
+            if context.budget.clock() < deadline.deadline:
                 context.evaluate_again(history.complete[number], deadline)
 
     def _select(self, first: int) -> Counter[int]:
         """Adds, again and again, the trial that helps most and can still be fitted."""
         policy, budget = self._policy, self._context.budget
         seconds = {n: self._refit_seconds(n) for n in self._context.store.answers()}
-        until = (
-            time.monotonic()
-            + min(budget.end - time.monotonic(), max(budget.share(policy.selection_share), budget.left / 4))
-            / 2
-        )
-        until = until if budget.covers_refit else np.inf
+        allowed = min(budget.end - budget.clock(), max(budget.share(policy.selection_share), budget.left / 4))
+        until = budget.clock() + allowed / 2 if budget.covers_refit else np.inf
         room = budget.left / policy.refit_margin**2
         is_short = budget.left < policy.ample_refits * seconds.get(first, 0.0)
         history = self._context.history
@@ -111,7 +105,7 @@ class Blender:
                     [(size * a + b) / (size + 1) for a, b in zip(mean, self._answers(n), strict=True)]
                 )
                 for n in options
-                if time.monotonic() < until
+                if budget.clock() < until
             }
             if not scores:
                 break
@@ -138,9 +132,7 @@ class Blender:
                 and not self._final_fit.interrupted
             )
             if context.has_fold_models(trial):
-                first = Fitted(
-                    context.store.results[trial.number].fold_models[0], context.objective.splits[0][0]
-                )
+                first = Fitted(context.store.results[trial.number].fold_models[0], context.splits[0][0])
                 finals[trial.number] = Final(first, {}, None, of_a_fold=True)
             elif fits or not finals:
                 try:

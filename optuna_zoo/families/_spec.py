@@ -1,39 +1,32 @@
 """What the user asked to tune: the family, the task, the estimator and the parameters that they set."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, cast
 
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 
 from optuna_zoo._text import did_you_mean, nearest
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams, Table
-from optuna_zoo.data.dataset import Dataset, as_vector
 from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.schema import Schema
-from optuna_zoo.data.target import TASKS, TaskName, infer_task
-from optuna_zoo.estimators.common.protocol import fresh, is_estimator, last_step, with_final_estimators
-from optuna_zoo.families import SCALER, Composite, Family, family_named, family_of
+from optuna_zoo.data.target import TaskName
+from optuna_zoo.estimators.common.protocol import fresh, is_estimator, with_final_estimators
+from optuna_zoo.families._base import SCALER, Family
+from optuna_zoo.families._composite import Composite
 from optuna_zoo.families._losses import DEVIANCES
+from optuna_zoo.families._registry import family_named, family_of
+from optuna_zoo.families._sequences import with_sequences_read
 from optuna_zoo.model.blend import Average
 from optuna_zoo.model.fitting.column_settings import constrained_places, named_categories, places
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.model.raw_text import RawTextPreparer
-from optuna_zoo.problem.sequences import with_sequences_read
-from optuna_zoo.scoring.goals import scores_in
 from optuna_zoo.scoring.metric import Loss
-from optuna_zoo.scoring.scorer import task_of_scoring
 from optuna_zoo.space import Choice, Fixed, Space
 from optuna_zoo.space.edit import fixed_values, possible_values, renamed
 from optuna_zoo.space.tree import Node, Option
 
 PREPARATION = "prep__"  # The parameters of a searched preparation start with this.
-_TASK_OF_TYPE: dict[str | None, TaskName] = {
-    "classifier": "classification",
-    "regressor": "regression",
-    "outlier_detector": "anomaly",
-}
 
 
 @dataclass(frozen=True)
@@ -182,58 +175,6 @@ class ModelSpec:
         return {self.spelling.get(name, name): value for name, value in params.items()}
 
 
-def stated_task(models: Sequence[object], task: str | None) -> TaskName | None:
-    """The task, where it can be told without data."""
-    if task is not None and task not in TASKS:
-        raise ValueError(f"Unknown task {task!r}. {did_you_mean(task, TASKS)}")
-    source = f"task={task!r}"
-    for model in models:
-        family, estimator = family_and_estimator(model)
-        name, own = (
-            family.name if estimator is None else type(estimator).__name__,
-            _own_task(family, estimator),
-        )
-        if task and own and task != own:
-            raise ValueError(f"{name} is for {own}, but {source}. Change the model or the task.")
-        if own and not task:
-            task, source = own, f"{name} is for {own}"
-    return task
-
-
-def settle_task(
-    models: Sequence[object], task: str | None, scoring: Any, data: Dataset
-) -> tuple[TaskName, str | None]:
-    """The task, and the reason if it was inferred."""
-    settled, reason = stated_task(models, task), None
-    if data.y is None and settled is None and models and all(map(_needs_no_target, models)):
-        settled, reason = "reduction", "the model takes no y"
-    if data.y is None and settled not in ("anomaly", "reduction"):
-        hint = "" if models else " To look for anomalies without labels, pass task='anomaly'."
-        raise ValueError(f"This model requires y to be passed, but the target y is None.{hint}")
-    if settled is None and (implied := next(filter(None, map(task_of_scoring, scores_in(scoring))), None)):
-        settled, reason = implied, "the scorer needs it"
-    if settled is None:
-        y = data.y.ravel() if data.y.ndim == 2 else as_vector(data.y, "y", data.X)
-        settled, reason = infer_task(y, data.y_is_categorical)
-    for _, estimator in map(family_and_estimator, models):
-        supervised = settled in ("classification", "regression") and is_estimator(last_step(estimator))
-        if supervised and not hasattr(estimator, "predict"):
-            raise TypeError(
-                f"{type(estimator).__name__} has no predict method; pass a classifier or a regressor."
-            )
-    return settled, reason
-
-
-def _needs_no_target(model: object) -> bool:
-    """Whether it is a clusterer or a density estimator, which is tuned by its own score as a reducer is."""
-    last = last_step(family_and_estimator(model)[1])
-    return (
-        hasattr(last, "__sklearn_tags__")
-        and hasattr(last, "score")
-        and not get_tags(last).target_tags.required
-    )
-
-
 def _with_step_prefixes(entries: Space, known: set[str]) -> Space:
     """Under an estimator that is an option, a branch may name its parameters without the step's name."""
 
@@ -271,16 +212,6 @@ def family_and_estimator(model: Any) -> tuple[Family, Any]:
         )
     model = with_final_estimators(fresh(model))
     return family_of(type(model)) or Composite(model, {}), model
-
-
-def _own_task(family: Family, estimator: Estimator) -> TaskName | None:
-    last = last_step(estimator)
-    tasks = [task for task in TASKS if task in (family_of(type(last)) or family).estimators]
-    if estimator is None or tasks in (["anomaly"], ["reduction"]):
-        return tasks[0] if len(tasks) == 1 else None
-    if not hasattr(last, "__sklearn_tags__"):
-        return None
-    return _TASK_OF_TYPE.get(get_tags(last).estimator_type)
 
 
 def _how_to_give_a_space(estimator: Estimator, label: str | None) -> str:

@@ -1,7 +1,5 @@
 """How detectors are judged: by known anomalies, or else by agreement with a reference ensemble."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
@@ -9,9 +7,9 @@ from numbers import Real
 import numpy as np
 
 from optuna_zoo._text import count
-from optuna_zoo._types import Estimator, Preparer, ReadOnlyParams, ScorerLike, Table, TargetCoder
+from optuna_zoo._types import Estimator, ScorerLike, Table
 from optuna_zoo.data.clocks import without_clocks
-from optuna_zoo.data.dataset import as_vector
+from optuna_zoo.data.dataset import Dataset, as_vector
 from optuna_zoo.data.gaps import ANOMALY, NORMAL, UNKNOWN, AnomalyCoder
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.splits import Planner, Split
@@ -19,19 +17,18 @@ from optuna_zoo.data.table import n_rows, take
 from optuna_zoo.estimators.detectors.consensus import Consensus
 from optuna_zoo.estimators.detectors.threshold import with_positive
 from optuna_zoo.estimators.learners import Learner
-from optuna_zoo.families import SCALER
+from optuna_zoo.families import SCALER, Entrant, ModelSpec, detectors_for
 from optuna_zoo.model.anomaly.blend import DetectorBlend, standard_answers
 from optuna_zoo.model.anomaly.detector import PreparedDetector, learns
 from optuna_zoo.model.anomaly.held_out import inner_fits
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.model.replay import Replay
-from optuna_zoo.problem.options import Options
-from optuna_zoo.problem.proxy import agreement, reference_scores
-from optuna_zoo.problem.spec import ModelSpec
-from optuna_zoo.problem.task import Task
 from optuna_zoo.scoring.goals import scores_in
 from optuna_zoo.scoring.scorer import Scoring, takes_weights
 from optuna_zoo.space.tree import Node
+from optuna_zoo.tasks.base import Curve, Parts, Task
+from optuna_zoo.tasks.options import Options
+from optuna_zoo.tasks.proxy import agreement, reference_scores
 
 _FEW_ANOMALIES = 100
 _FOLD_ROWS = 5000
@@ -48,35 +45,35 @@ _RULES = {
 }
 
 
-class AnomalyTask(Task):
+class AnomalyDetection(Task):
     """Finding anomalies, with or without labels.
 
     Attributes:
         codes: For each row, whether it is known to be normal, known to be an anomaly, or unknown.
     """
 
-    own_options = ("anomaly_label", "contamination")
+    name = "anomaly"
     title = "anomaly detection"
-    name_for_features = "anomaly"
+    estimator_type = "outlier_detector"
+    methods = dict.fromkeys(("predict", "decision_function", "score_samples", "explain"), True)
+    methods |= dict.fromkeys(("predict_proba", "transform", "inverse_transform"), False)
+    own_options = dict.fromkeys(("anomaly_label", "contamination"), "anomaly detection")
+    needs_y = scores_training_rows = False
     deploys_fold_models = False  # They have no threshold.
-    scores_training_rows = False
+    samples_rows, fold_rows = True, _FOLD_ROWS
+    shown_answers = np.s_[:, 0]  # The scores, without the cuts.
 
     @classmethod
-    def is_implied_by(cls, options: Options) -> bool:
-        return any(getattr(options, name) is not None for name in cls.own_options)
+    def entrants(cls, data: Dataset, options: Options) -> tuple[list[Entrant], dict[str, str]]:
+        return detectors_for(int((_read_codes(data, options)[1] == ANOMALY).sum()))
 
     def _read_target(self) -> Planner:
         data, share = self.data, self.options.contamination
         if share is not None and not (isinstance(share, Real) and 0 < float(share) <= 0.5):
             raise ValueError(f"contamination must be a share above 0 and up to 0.5, not {share!r}.")
-        y = (
-            np.full(n_rows(data.X), None)
-            if data.y is None
-            else as_vector(data.y, "y", data.X, allow_gaps=True)
-        )
-        coder = self.coder = AnomalyCoder(self.options.anomaly_label)
-        self.codes = coder.fit_transform(y)
+        coder, self.codes = _read_codes(data, self.options)
         anomalies, normals = self.codes == ANOMALY, self.codes == NORMAL
+        self.coder, self.unlearned, self.feature_task = coder, anomalies, self.name
         if coder.anomaly is not None and not anomalies.any():
             raise ValueError(
                 f"y never holds anomaly_label={coder.anomaly!r}. Check its spelling and its type."
@@ -99,7 +96,7 @@ class AnomalyTask(Task):
 
     @property
     def _has_learners(self) -> bool:
-        return any(learns(spec.model) for spec in self.models.specs.values())
+        return any(learns(spec.model) for spec in self.specs)
 
     def _planner(self, anomalies: np.ndarray) -> Planner:
         data, known = self.data, int(anomalies.sum())
@@ -130,16 +127,10 @@ class AnomalyTask(Task):
         plan = planner.plan(cv, self.options.test_size, data.X, data.y, None)
         return any(ANOMALY in self.codes[valid] for _, valid in plan.splits)
 
-    def adjusted(self, schema: Schema) -> Schema:
-        order = self.data.inner.order
-        return (
-            schema
-            if order is None
-            else without_clocks(schema, self.data.X, order, self.options.columns or {})
-        )
-
-    def _max_rows(self) -> int | None:
-        return min(super()._max_rows() or _FOLD_ROWS, _FOLD_ROWS)
+    def schema(self, usual: Schema) -> Schema:
+        if (order := self.data.inner.order) is None:
+            return usual
+        return without_clocks(usual, self.data.X, order, self.options.columns or {})
 
     def _scoring(self, scoring: ScorerLike | None) -> Scoring:
         if self.is_proxy and scoring is None:
@@ -157,46 +148,43 @@ class AnomalyTask(Task):
             )
         return made
 
-    def _rehearse(self, scoring: Scoring) -> None:
+    def _check_splits(self) -> None:
         test_rows = self.plan.test_rows
         if not self.is_proxy and test_rows is not None and ANOMALY not in self.codes[test_rows]:
             raise ValueError("The test rows would hold no known anomaly. Raise test_size, or leave it out.")
-        super()._rehearse(scoring)
+        super()._check_splits()
 
-    def target(self, spec: ModelSpec) -> AnomalyCoder:
+    def target(self, spec: ModelSpec, curve: Curve | None) -> AnomalyCoder:
         coder = self.coder
         return (
             AnomalyCoder(coder.anomaly_, coder.normal_) if (self.codes != UNKNOWN).any() else AnomalyCoder()
         )
 
-    def wrap(
-        self,
-        model: Estimator,
-        spec: ModelSpec,
-        params: ReadOnlyParams,
-        features: Preparer,
-        target: TargetCoder,
-    ) -> PreparedModel:
+    def wrap(self, parts: Parts) -> PreparedModel:
+        spec = parts.spec
         by_flags = self.scoring.is_stock and not self.scoring.ranks
         fixed = [name for name, value in spec.given.items() if not isinstance(value, Node)]
         return PreparedDetector(
-            model,
-            features=features,
-            target=target,
-            scaler=params.get(SCALER) if spec.family.scales else None,
+            parts.model,
+            features=parts.features,
+            target=parts.target,
+            scaler=parts.params.get(SCALER) if spec.family.scales else None,
             contamination=self.options.contamination,
             own_threshold=any(name.rpartition("__")[2] in _OWN_RULES for name in fixed),
             scoring=scores_in(self.options.scoring)[0] if by_flags else None,
             max_rows=spec.family.max_rows,
             random_state=self.seed,
+            ranks_only=parts.only_scored and all(scoring.ranks for scoring in self.goals.scorings),
         )
 
-    def validation_weights(self, rows: np.ndarray) -> np.ndarray | None:
-        weights = super().validation_weights(rows)
+    def validation(self, split: Split) -> tuple[np.ndarray, np.ndarray | None]:
+        y, weights = super().validation(split)
+        if self.is_proxy:
+            return self._reference_scores(split), weights
         if not self._discounts_unknown_rows:
-            return weights
-        trust = np.where(self.codes[rows] == UNKNOWN, _UNKNOWN_WEIGHT, 1.0)
-        return trust if weights is None else trust * weights
+            return y, weights
+        trust = np.where(self.codes[split[1]] == UNKNOWN, _UNKNOWN_WEIGHT, 1.0)
+        return y, trust if weights is None else trust * weights
 
     @cached_property
     def _discounts_unknown_rows(self) -> bool:
@@ -204,26 +192,8 @@ class AnomalyTask(Task):
         both = NORMAL in self.codes and UNKNOWN in self.codes
         return both and not self.is_proxy and all(map(takes_weights, functions))
 
-    def for_scoring_only(self, estimator: PreparedModel) -> PreparedModel:
-        return estimator.set_params(ranks_only=all(scoring.ranks for scoring in self.goals.scorings))
-
-    def learned_rows(self, spec: ModelSpec, rows: np.ndarray) -> np.ndarray:
-        return rows[self.codes[rows] != ANOMALY]
-
-    def training_bound(self, spec: ModelSpec) -> float:
-        return math.inf
-
-    def learned_bound(self, spec: ModelSpec) -> float:
-        return spec.family.max_rows or math.inf
-
-    def labelled(self, rows: np.ndarray) -> np.ndarray:
-        return rows
-
     def answers(self, estimator: Estimator, X: Table) -> np.ndarray:
         return standard_answers(estimator, X)
-
-    def readable(self, answers: np.ndarray) -> np.ndarray:
-        return answers[:, 0]
 
     def replay(self, answers: np.ndarray, X: Table) -> Replay:
         coder, (scores, cuts) = self.coder, answers.T
@@ -233,29 +203,21 @@ class AnomalyTask(Task):
     def blend(self, members: list[Estimator], weights: list[float]) -> Estimator:
         return DetectorBlend.of_fitted(members, weights).place_threshold(take(self.data.X, self.plan.rows))
 
-    def truth(self, split: Split) -> np.ndarray:
-        """With no known anomaly, the reference's scores."""
-        if not self.is_proxy:
-            return super().truth(split)
+    def _reference_scores(self, split: Split) -> np.ndarray:
         if (key := split[1].tobytes()) not in self._references:
-            train, model = self.planner.at_most(split[0], _FOLD_ROWS), self.models.lead.untuned
+            train, model = self.planner.at_most(split[0], _FOLD_ROWS), self.specs[0].untuned
             X, new = take(self.data.X, train), take(self.data.X, split[1])
-            self._references[key] = reference_scores(model, X, new, self._schema, self.seed)
+            self._references[key] = reference_scores(model, X, new, self._reference_schema, self.seed)
         return self._references[key]
 
     @cached_property
-    def _schema(self) -> Schema | None:
+    def _reference_schema(self) -> Schema | None:
         """How the reference reads the table."""
-        if not self.models.lead.is_prepared(self.data.X):
+        if not self.specs[0].is_prepared(self.data.X):
             return None
-        return self.adjusted(Schema.infer(self.data.X, columns=self.options.columns, task="anomaly"))
+        return self.schema(Schema.infer(self.data.X, columns=self.options.columns, task=self.name))
 
-    def test_rows(self) -> tuple[Table, np.ndarray, np.ndarray | None]:
-        X, _, weights = super().test_rows()
-        assert self.plan.test_rows is not None
-        return X, self.truth((self.plan.rows, self.plan.test_rows)), weights
-
-    def notes(self, estimator: Estimator) -> Sequence[str]:
+    def notes(self, estimator: Estimator) -> list[str]:
         notes = [_threshold_note(estimator, len(self.plan.rows))]
         if not self.is_proxy:
             known = count(int((self.codes == ANOMALY).sum()), "row")
@@ -271,6 +233,12 @@ class AnomalyTask(Task):
             if isinstance(getattr(estimator, "model_", None), Consensus | Learner):
                 notes[-1] += " This detector is that ensemble, so it agrees by design."
         return notes
+
+
+def _read_codes(data: Dataset, options: Options) -> tuple[AnomalyCoder, np.ndarray]:
+    y = np.full(n_rows(data.X), None) if data.y is None else as_vector(data.y, "y", data.X, allow_gaps=True)
+    coder = AnomalyCoder(options.anomaly_label)
+    return coder, coder.fit_transform(y)
 
 
 def _threshold_note(estimator: Estimator, rows: int) -> str:

@@ -9,8 +9,8 @@ from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.table import n_rows
 from optuna_zoo.estimators.common.protocol import last_step, library_of, parts_of
 from optuna_zoo.estimators.common.requests import stated_requests
+from optuna_zoo.families import ModelSpec
 from optuna_zoo.model.links import link_of, objective_of
-from optuna_zoo.problem.spec import ModelSpec
 from optuna_zoo.scoring.offsets import Offsets
 from optuna_zoo.space.edit import possible_values
 
@@ -30,7 +30,7 @@ def only_ranks(spec: ModelSpec) -> bool:
 
 def read_offsets(specs: list[ModelSpec], X: Table) -> Offsets | None:
     """The offsets among the boosters' fit parameters. It is an error if they cannot be scored."""
-    found = [(spec, key) for spec in specs for key in offset_keys(spec)]
+    found = [(spec, key) for spec in specs if spec.fit_params for key in offset_keys(spec)]
     if not found:
         return None
     spec, key = found[0]

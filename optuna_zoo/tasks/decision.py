@@ -14,11 +14,11 @@ from optuna_zoo.data.table import take
 from optuna_zoo.data.target import distinct_labels, label_codes, positive_class
 from optuna_zoo.model.blend import Blend
 from optuna_zoo.model.calibration import Sharpening, fit_sharpening, sharpened
-from optuna_zoo.problem.options import Options
 from optuna_zoo.scoring.answers import Answers
 from optuna_zoo.scoring.goals import Goals, scores_in
 from optuna_zoo.scoring.scorer import Scoring, stated_positive
 from optuna_zoo.space.labels import plain
+from optuna_zoo.tasks.options import Options
 
 # For each fold: its validation rows, and what `Task.answers` gave about them.
 OutOfFold = list[tuple[np.ndarray, np.ndarray]]

@@ -1,0 +1,215 @@
+"""What a task must say, and what holds unless it says otherwise."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from sklearn.utils import get_tags
+
+from optuna_zoo._types import Estimator, Preparer, ReadOnlyParams, ScorerLike, Table, TargetCoder
+from optuna_zoo.data.chunks import Rows
+from optuna_zoo.data.dataset import Dataset, Rowset
+from optuna_zoo.data.schema import Schema
+from optuna_zoo.data.splits import Planner, Split
+from optuna_zoo.data.table import take
+from optuna_zoo.data.target import NoTarget, TaskName
+from optuna_zoo.estimators.common.protocol import last_step
+from optuna_zoo.estimators.common.requests import declines_weights
+from optuna_zoo.families import AUTO, Entrant, ModelSpec
+from optuna_zoo.model.blend import Blend, answers_of
+from optuna_zoo.model.prepared import PreparedModel
+from optuna_zoo.model.replay import Replay
+from optuna_zoo.scoring.goals import Goals
+from optuna_zoo.scoring.offsets import Offsets
+from optuna_zoo.scoring.scorer import Scoring
+from optuna_zoo.tasks.decision import Decision, OutOfFold
+from optuna_zoo.tasks.options import Options
+
+Curve = Literal["log", "sqrt"]
+
+
+class Parts(NamedTuple):
+    """An unfitted model and its preparation. `only_scored` means that only the search's scorers ask it."""
+
+    model: Estimator
+    spec: ModelSpec
+    params: ReadOnlyParams
+    features: Preparer
+    target: TargetCoder
+    only_scored: bool
+
+
+class HeldOut(NamedTuple):
+    """What the output steps are fitted on.
+
+    Attributes:
+        answers: The out-of-fold answers of the deployed model. Empty if there was no time for them.
+        spec: The best trial's model.
+        row_share: A fold's training rows as a share of the deployed model's. It is 1 for a blend.
+    """
+
+    answers: OutOfFold
+    spec: ModelSpec
+    row_share: float
+
+
+@dataclass(eq=False, repr=False)
+class Task:
+    """A target with its splits and scores. Building one checks `y`, `cv` and `scoring`; then it is only read.
+
+    A subclass needs `name`, `_read_target` and `_scoring`. All else has a default.
+
+    Attributes:
+        specs: The models that compete.
+        models_differ: They are of several kinds, and not one model under several spaces.
+        data: The rows. Once the target is read, `data.y` is what the folds are scored against.
+        weights: Those for the scores. `data.weights` is None if metadata routing keeps them from every model.
+        offsets: What the boosters are trained on top of, if anything.
+    """
+
+    specs: list[ModelSpec]
+    models_differ: bool
+    data: Dataset
+    options: Options
+    seed: int
+    weights: np.ndarray | None
+    offsets: Offsets | None
+
+    # What is known before there is data.
+    name: ClassVar[TaskName]  # As in `task=` and in a family's `estimators`.
+    title: ClassVar[str | None] = None  # The summary's words for the task, if they are not its name.
+    estimator_type: ClassVar[str | None] = None  # As in scikit-learn's tags.
+    methods: ClassVar[Mapping[str, bool]] = {"predict": True}  # What the result has or lacks, whoever wins.
+    own_options: ClassVar[Mapping[str, str]] = {}  # Options of this task alone, with what they are for.
+    needs_y = True
+    scores_use_y = True
+    has_cut = False  # `threshold` and `pos_label` apply, if there are two classes.
+    can_blend = True
+    samples_rows = False  # The model itself samples its rows down to the family's `max_rows`.
+    scores_training_rows = True  # The score on a model's own rows says whether it overfits.
+    fold_rows = math.inf  # The default folds are sampled down to this many training rows.
+    shown_answers: ClassVar[Any] = np.s_[:]  # The part of `answers` that `oof_predictions_` shows.
+
+    # What `_read_target` may set.
+    classes: np.ndarray | None = field(default=None, init=False)  # Those of `data.y`.
+    class_codes: np.ndarray | None = field(default=None, init=False)  # Each row's, to size the classes.
+    feature_task: TaskName | None = field(default=None, init=False)  # What the encoders may learn from `y`.
+    unlearned: np.ndarray | None = field(default=None, init=False)  # A mask of rows that no model is fit on.
+    is_proxy = False  # The score stands in for one that would need labels.
+    deploys_fold_models = True  # A fold's model can be handed to the user as it is.
+    refit_fits = 1.0  # The final fit costs this many fits.
+    opening_trials = 0  # Among several models, each likely one gets this many trials before any is favoured.
+
+    @classmethod
+    def claims(cls, estimator: Estimator) -> bool:
+        """Whether giving this estimator implies the task."""
+        has_type = cls.estimator_type is not None and hasattr(estimator, "__sklearn_tags__")
+        return has_type and get_tags(estimator).estimator_type == cls.estimator_type
+
+    @classmethod
+    def entrants(cls, data: Dataset, options: Options) -> tuple[list[Entrant], dict[str, str]]:
+        """The families of "auto", and for each that the task leaves out, the reason."""
+        if cls.name not in AUTO:
+            raise ValueError(f"'auto' has no families for {cls.name}. Name one, such as 'pca'.")
+        return AUTO[cls.name], {}
+
+    def __post_init__(self) -> None:
+        planner, options, data = self._read_target(), self.options, self.data
+        self.planner = replace(
+            planner, copies=data.copies, order=data.inner.order, default_folds=options.default_folds
+        )
+        self.decision = Decision(data, self.classes if self.has_cut else None, options)
+        most = min(max(spec.family.max_rows or math.inf for spec in self.specs), self.fold_rows)
+        bound = None if most == math.inf else int(most)
+        self.plan = self.planner.plan(options.cv, options.test_size, data.X, data.y, bound)
+        self.goals = Goals(options.scoring, self._scoring, options.score_name, options.reported)
+        self.scoring = self.goals.scorings[0]
+        self._check_splits()
+        if options.own_score and self.scoring.mode == "pooled":
+            self.scoring.mode = "plain"
+
+    def _read_target(self) -> Planner:
+        """Check `y`, set `data.y`, and return what draws the splits."""
+        raise NotImplementedError
+
+    def _scoring(self, scoring: ScorerLike | None) -> Scoring:
+        """One of the user's scorers, checked. None stands for the task's default score."""
+        raise NotImplementedError
+
+    def _check_splits(self) -> None:
+        """Fail now if a score cannot be computed on the validation rows."""
+        for scoring in self.goals.every_scoring:
+            scoring.rehearse(self.data.y, self.weights, [valid for _, valid in self.plan.splits])
+
+    def suited(self, spec: ModelSpec) -> ModelSpec:
+        """The model with what the task fixes in its space, such as the loss that matches the score."""
+        return spec
+
+    def schema(self, usual: Schema) -> Schema:
+        """How the table is read for this task, given how it would be read for any."""
+        return usual
+
+    def target(self, spec: ModelSpec, curve: Curve | None) -> TargetCoder:
+        """The preparation of `y` for one model. `curve` is what the trial drew for a skewed target."""
+        return NoTarget()
+
+    def wrap(self, parts: Parts) -> PreparedModel:
+        """The model together with its preparation."""
+        needs_probabilities = any(scoring.needs_probabilities for scoring in self.goals.every_scoring)
+        # A cut that the user fixed must mean the same for every model.
+        needs_probabilities |= self.models_differ and self.decision.is_fixed
+        has_probabilities = hasattr(parts.model, "predict_proba")
+        return PreparedModel(
+            parts.model,
+            features=parts.features,
+            target=parts.target,
+            calibrate=needs_probabilities and self.classes is not None and not has_probabilities,
+            min_class_rows=parts.spec.family.preparation.min_class_rows,
+            chunked=isinstance(self.data.X, Rows),
+            weight_unit=self.data.weight_unit,
+            **self.decision.fixed(has_probabilities or needs_probabilities),
+        )
+
+    def training(self, rows: np.ndarray) -> Rowset:
+        """What a fold's model is fitted on."""
+        return self.data.training_part(rows)
+
+    def validation(self, split: Split) -> tuple[np.ndarray, np.ndarray | None]:
+        """What the answers about a split's validation rows are scored against, and each row's weight."""
+        return self.data.y[split[1]], take(self.weights, split[1])
+
+    def answers(self, estimator: Estimator, X: Table) -> np.ndarray | None:
+        """What is kept of a fold's model about its validation rows, and what a blend averages."""
+        return answers_of(estimator, X)
+
+    def replay(self, answers: np.ndarray, X: Table) -> Replay:
+        """An estimator that gives those answers about `X`, for a scorer to ask."""
+        return Replay({"predict": answers}, None, X)
+
+    def blend(self, members: list[Estimator], weights: list[float]) -> Estimator:
+        """The weighted mean of fitted models."""
+        return Blend.of_fitted(members, weights)
+
+    def fit_outputs(self, estimator: Estimator, held_out: HeldOut) -> list[str]:
+        """Fit the output steps of the deployed model or blend. Returns what the summary should say."""
+        return []
+
+    def notes(self, estimator: Estimator) -> list[str]:
+        """What the summary should say about the task and the deployed model."""
+        return []
+
+
+def checked_scoring(task: Task, scoring: ScorerLike | None, default: ScorerLike) -> Scoring:
+    """`scoring`, or else `default`, which is unweighted if the first model's `score` declines weights."""
+    chosen = default if scoring is None else scoring
+    made = Scoring(chosen, task.name, task.classes, positive=task.decision.positive)
+    if scoring is None and declines_weights(last_step(task.specs[0].model), "score"):
+        made.is_weighted = False
+    return made
+
+
+def labelled_rows(task: Task, rows: np.ndarray) -> np.ndarray:
+    """`rows`, less those that only train since they have no label."""
+    return rows if task.planner.unscored is None else rows[~task.planner.unscored[rows]]

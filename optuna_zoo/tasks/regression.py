@@ -1,0 +1,59 @@
+"""One amount for each row."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from optuna_zoo._types import Estimator, ScorerLike, TargetCoder
+from optuna_zoo.data.dataset import as_vector
+from optuna_zoo.data.skew import SkewedTarget
+from optuna_zoo.data.splits import Planner
+from optuna_zoo.data.target import TargetScaler, as_amounts
+from optuna_zoo.families import ModelSpec
+from optuna_zoo.scoring.scorer import Scoring
+from optuna_zoo.tasks import losses
+from optuna_zoo.tasks.base import Curve, HeldOut, Task, checked_scoring
+from optuna_zoo.tasks.booster_objectives import only_ranks
+
+
+class Regression(Task):
+    """The loss follows the score, and without a score, the score follows the loss."""
+
+    name = "regression"
+    estimator_type = "regressor"
+
+    def _read_target(self) -> Planner:
+        y = as_amounts(as_vector(self.data.y, "y", self.data.X))
+        self.data, self.feature_task = replace(self.data, y=y), self.name
+        return Planner(np.zeros(len(y), dtype=int), self.data.groups, self.seed)
+
+    def _scoring(self, scoring: ScorerLike | None) -> Scoring:
+        if scoring is None and any(map(only_ranks, self.specs)):
+            raise ValueError(
+                "This model predicts hazards or ranking scores, so their distance from y says nothing. "
+                "Pass scoring: a function of (estimator, X, y), such as a concordance or an NDCG."
+            )
+        own = losses.own_score(self.specs, self.data.y) if scoring is None and self.data.y.ndim == 1 else None
+        return checked_scoring(self, scoring, own or "neg_root_mean_squared_error")
+
+    def _check_splits(self) -> None:
+        splits = losses.learnable_splits(self.plan.splits, self.data.y, self.specs, self.goals.every_scoring)
+        if left_out := len(self.plan.splits) - len(splits):
+            description = f"{self.plan.description}, less {left_out} that trained on a constant y"
+            self.plan = replace(self.plan, splits=splits, description=description)
+        super()._check_splits()
+
+    def suited(self, spec: ModelSpec) -> ModelSpec:
+        return losses.following(spec, self.goals.scorings, self.data.y)
+
+    def target(self, spec: ModelSpec, curve: Curve | None) -> TargetCoder:
+        plain = TargetScaler("never")
+        if self.options.preprocess and spec.allows_target_scaling:
+            plain = TargetScaler("always" if spec.family.preparation.scale_target else "extreme")
+        target = SkewedTarget(plain.when, curve) if curve else plain
+        return losses.adjusted(target, spec, self.goals.every_scoring)
+
+    def fit_outputs(self, estimator: Estimator, held_out: HeldOut) -> list[str]:
+        # A model of the quantile itself misses it by overfitting, which falls as the rows grow.
+        lasting = held_out.row_share if held_out.spec.losses == [self.scoring.loss] else 1.0
+        return losses.cover_quantile(estimator, self.scoring, self.data, held_out.answers, lasting)

@@ -1,0 +1,63 @@
+"""A `y` of several columns, which go to the model together."""
+
+from dataclasses import replace
+
+import numpy as np
+from sklearn.utils import get_tags
+
+from optuna_zoo._types import Estimator, ScorerLike, Table
+from optuna_zoo.data.splits import Planner
+from optuna_zoo.data.target import as_amounts
+from optuna_zoo.estimators.common.protocol import last_step
+from optuna_zoo.model.prepared import plain_score
+from optuna_zoo.scoring.scorer import Scoring
+from optuna_zoo.tasks.base import Task, checked_scoring
+from optuna_zoo.tasks.regression import Regression
+
+
+class SeveralAmounts(Regression):
+    def _read_target(self) -> Planner:
+        planner = _planner(self, "MultiOutputRegressor")
+        self.data = replace(self.data, y=as_amounts(self.data.y))
+        return planner
+
+
+class SeveralLabels(Task):
+    name = "classification"
+    can_blend = False
+
+    def _read_target(self) -> Planner:
+        planner = _planner(self, "MultiOutputClassifier")
+        if len({isinstance(label, str) for label in self.data.y[0]}) > 1:
+            raise ValueError("Some columns of y hold text and some numbers. Pass y.astype(str).")
+        self.class_codes = self.data.y[:, 0].astype(str)
+        return planner
+
+    def _scoring(self, scoring: ScorerLike | None) -> Scoring:
+        if scoring is None and not set(self.data.y.ravel()) <= {0, 1}:
+            return Scoring.own("accuracy", plain_score)  # scikit-learn's takes only 0 and 1 here.
+        return checked_scoring(self, scoring, "accuracy")
+
+    def _check_splits(self) -> None:
+        """The check makes up answers, which it cannot do for several columns of labels."""
+
+    def answers(self, estimator: Estimator, X: Table) -> np.ndarray | None:
+        return estimator.predict(X)
+
+
+def takes_several_targets(model: object) -> bool:
+    if not hasattr(model, "__sklearn_tags__"):
+        return False
+    tags = get_tags(model)
+    return bool(tags.target_tags.multi_output or (tags.classifier_tags and tags.classifier_tags.multi_label))
+
+
+def _planner(task: Task, wrapper: str) -> Planner:
+    """Refuses a model that takes one target, naming the `wrapper` that would mend it."""
+    for spec in task.specs:
+        if not takes_several_targets(last_step(spec.untuned)):
+            raise ValueError(
+                f"y must be one column for {type(last_step(spec.model)).__name__}, but its shape is "
+                f"{task.data.y.shape}. Pass one column, or wrap the model in scikit-learn's {wrapper}."
+            )
+    return Planner(np.zeros(len(task.data.y), dtype=int), task.data.groups, task.seed)

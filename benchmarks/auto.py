@@ -8,7 +8,6 @@ AutoGluon needs older libraries, so it runs in an environment of its own, with P
 
 import contextlib
 import json
-import pickle
 import subprocess
 import tempfile
 import time
@@ -30,12 +29,11 @@ from optuna_zoo.scheduling.running_blend import RunningBlend
 
 BOOSTERS = ["adaboost", "gradient_boosting", "xgboost", "lightgbm", "catboost"]
 BY_OWN_SCORE = "ensemble, by own score"  # Trials go to families without regard to the blend.
-SHIPPED = ["credit_g", "wine_white", "adult"]  # Predicting 100,000 rows can take AutoGluon minutes.
 _AUTOGLUON = """
 import json, sys, time, pandas as pd
 from autogluon.tabular import TabularPredictor
 from sklearn.metrics import log_loss, mean_squared_error
-folder, kind, seconds, preset, ships = sys.argv[1:]
+folder, kind, seconds, preset = sys.argv[1:]
 train, test = (pd.read_parquet(f"{folder}/{name}.parquet") for name in ("train", "test"))
 metric = "root_mean_squared_error" if kind == "regression" else "log_loss"
 start = time.monotonic()
@@ -49,36 +47,23 @@ if kind == "regression":
 else:
     shares = model.predict_proba(test).astype(float).sort_index(axis=1)
     loss = log_loss(test.target, shares.div(shares.sum(axis=1), axis=0), labels=shares.columns)
-result = {"seconds": spent, "loss": float(loss)}
-if ships != "True":
-    print(json.dumps(result))
-    sys.exit()
-model.delete_models(models_to_keep="best", dry_run=False)
-model.save_space()
-model.persist()
-result["MB"] = model.disk_usage() / 1e6
-rows = test.drop(columns="target")
-for name, asked in (("1 row, s", rows[:1]), ("100,000 rows, s", rows.sample(100_000, replace=True))):
-    model.predict(rows[:1])
-    start = time.monotonic()
-    model.predict(asked.reset_index(drop=True))
-    result[name] = time.monotonic() - start
-print(json.dumps(result))
+print(json.dumps({"seconds": spent, "loss": float(loss)}))
 """
 
 
 def autogluon(
-    python: Path, tables: list[Any], classes: bool, seconds: int, ships: bool = False
+    python: Path, tables: list[Any], classes: bool, seconds: int, kept: Path | None = None
 ) -> dict[str, float]:
+    """Its seconds and test loss. The fitted predictor stays in `kept / "models"`, if that is given."""
     # The default models fill a minute, and the long portfolio of the best preset any more time.
     preset = "best_quality" if seconds > 60 else "medium_quality"
     X, test_X, y, test_y = tables
     kind = "regression" if not classes else "binary" if len(set(y)) == 2 else "multiclass"
-    with tempfile.TemporaryDirectory() as folder:
+    with contextlib.nullcontext(kept) if kept else tempfile.TemporaryDirectory() as folder:
         X.assign(target=y).to_parquet(f"{folder}/train.parquet")
         test_X.assign(target=test_y).to_parquet(f"{folder}/test.parquet")
         printed = subprocess.check_output(
-            [python, "-c", _AUTOGLUON, folder, kind, str(seconds), preset, str(ships)], text=True
+            [python, "-c", _AUTOGLUON, folder, kind, str(seconds), preset], text=True
         )
     return json.loads(printed.splitlines()[-1])
 
@@ -90,7 +75,7 @@ def contest(
     tables, task = split(data, name, seed, clean=who in ("default", "FLAML", "AutoGluon"))
     (X, test_X, y, test_y), classes, start = tables, task == "classification", time.monotonic()
     if who == "AutoGluon":
-        return autogluon(python, tables, classes, seconds, ships=name in SHIPPED)
+        return autogluon(python, tables, classes, seconds)
     if who == "default":
         model = peers.build("lightgbm", classes, X, seed).fit(X, y)
     elif who == "FLAML":
@@ -100,17 +85,7 @@ def contest(
         family = "auto" if settings["ensemble"] else who
         with mock.patch.object(RunningBlend, "update") if who == BY_OWN_SCORE else contextlib.nullcontext():
             model = oz.tune(family, X, y, timeout=seconds, random_state=seed, **settings)
-    result = {"seconds": time.monotonic() - start, "loss": peers.loss(model, test_X, test_y, classes)}
-    return result | (shipping(model.best_estimator_, test_X) if who == "ensemble" and name in SHIPPED else {})
-
-
-def shipping(model: Any, X: pd.DataFrame) -> dict[str, float]:
-    result = {"MB": len(pickle.dumps(model)) / 1e6}
-    for name, rows in (("1 row, s", X[:1]), ("100,000 rows, s", X.sample(100_000, replace=True))):
-        start = time.monotonic()
-        model.predict(rows)
-        result[name] = time.monotonic() - start
-    return result
+    return {"seconds": time.monotonic() - start, "loss": peers.loss(model, test_X, test_y, classes)}
 
 
 def boosters(data: Path, seconds: int) -> list[dict[str, Any]]:
@@ -143,10 +118,7 @@ def main() -> None:
             for entry in [("default", 0), *fields[part][::-1]]
             for name in args.sets or sets
         ]
-        results = store.map(partial(contest, args.data, args.autogluon), keys)
-        report(part, table_of(results))
-        shipped = pd.DataFrame(results).T.drop(columns=["seconds", "loss"]).dropna()
-        print("\nMedians\n\n" + shipped.groupby(level=[2, 3]).median().round(3).to_string())
+        report(part, table_of(store.map(partial(contest, args.data, args.autogluon), keys)))
     if "boosters" in args.parts:
         board = store.get(["boosters"], partial(boosters, args.data, 15 * unit))
         print(pd.DataFrame(board).round(4).to_string(index=False))

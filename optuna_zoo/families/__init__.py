@@ -1,6 +1,7 @@
-"""Model families. Each module here whose name has no leading underscore is imported, and registers itself."""
+"""Model families. Each module here whose name has no leading underscore defines one, which is registered."""
 
 import importlib
+import inspect
 import pkgutil
 
 from optuna_zoo.families._auto import AUTO, Entrant, detectors_for
@@ -11,9 +12,16 @@ from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import family_named, family_of, list_families, register
 from optuna_zoo.families._spec import PREPARATION, ModelSpec, declared_in, family_and_estimator
 
-for _module in pkgutil.iter_modules(__path__):
-    if not _module.name.startswith("_"):
-        importlib.import_module(f"{__name__}.{_module.name}")
+
+def _register_built_in() -> None:
+    for name in (found.name for found in pkgutil.iter_modules(__path__) if not found.name.startswith("_")):
+        module = importlib.import_module(f"{__name__}.{name}")
+        for _, cls in inspect.getmembers(module, inspect.isclass):
+            if issubclass(cls, Family) and cls.__module__ == module.__name__:
+                register(cls())
+
+
+_register_built_in()
 
 __all__ = [
     "AUTO",

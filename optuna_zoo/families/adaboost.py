@@ -7,7 +7,6 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from optuna_zoo._types import Estimator, Params
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Int, Space
 
 
@@ -36,6 +35,3 @@ class AdaBoost(Family):
             else DecisionTreeRegressor(max_depth=3)
         )
         return model.set_params(estimator=tree) if model.estimator is None else model
-
-
-register(AdaBoost())

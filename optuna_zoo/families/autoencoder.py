@@ -5,7 +5,6 @@ from optuna_zoo.estimators.detectors import AutoencoderDetector
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Int, Space
 
 
@@ -41,6 +40,3 @@ class Autoencoder(Family):
             labelled=[{**each, "scaler": "minmax"} for each in (plain, denoising)],
             unlabelled=[denoising],
         )
-
-
-register(Autoencoder())

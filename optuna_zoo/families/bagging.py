@@ -7,7 +7,6 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.families._trees import row_share
 from optuna_zoo.space import Choice, Float, Int, Space
 
@@ -43,6 +42,3 @@ class Bagging(Family):
     def complete(self, model: Estimator) -> Estimator:
         tree = DecisionTreeClassifier() if is_classifier(model) else DecisionTreeRegressor()
         return model.set_params(estimator=tree) if model.estimator is None else model
-
-
-register(Bagging())

@@ -11,7 +11,6 @@ from optuna_zoo.families._known import KnownSettings, one_of
 from optuna_zoo.families._losses import QUANTILES, power_of, tweedie
 from optuna_zoo.families._portfolio import learned
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 from optuna_zoo.space.edit import possible_values
@@ -227,6 +226,3 @@ def _leaf_steps(data: DataProfile) -> int:
         mean = data.curvature(Loss("poisson"))
         return _POISSON_STEPS + math.ceil(math.log2(max(mean / _LARGE_COUNT, 1)))
     return 3 if data.n_classes == 2 else 1
-
-
-register(CatBoost())

@@ -5,7 +5,6 @@ from optuna_zoo.estimators.detectors.consensus import Consensus
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import cleans, first, flagged_share
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Float, Int, Space
 
 
@@ -27,6 +26,3 @@ class Ensemble(Family):
         if cleans(data):
             return first(data, labelled=[], unlabelled=[{}])
         return [{"support_fraction": 1.0}] if data.labelled else []
-
-
-register(Ensemble())

@@ -10,7 +10,6 @@ from optuna_zoo.estimators.detectors import DBSCANDetector
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import LOOPED_COLUMNS, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Int, Space
 
 
@@ -52,6 +51,3 @@ class Noise(Family):
             labelled=[{**near, "scaler": name} for name in ("whitened", "minmax", "robust")],
             unlabelled=[{**far, "scaler": name} for name in ("minmax", "standard", "robust")],
         )
-
-
-register(Noise())

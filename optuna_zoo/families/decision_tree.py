@@ -4,7 +4,6 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from optuna_zoo._types import Params
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.families._trees import TreeFamily, criterion
 from optuna_zoo.space import Choice, Int, Space
 
@@ -24,6 +23,3 @@ class DecisionTree(TreeFamily):
 
     def first_trials(self, data: DataProfile) -> list[Params]:
         return [{"min_samples_leaf": round(data.n_rows**0.5)}]
-
-
-register(DecisionTree())

@@ -5,7 +5,6 @@ from optuna_zoo.estimators.detectors import ECODDetector
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Space
 
 
@@ -26,6 +25,3 @@ class Tails(Family):
     def first_trials(self, data: DataProfile) -> list[Params]:
         whitened = {"scaler": "whitened"}
         return first(data, labelled=[whitened, {"tails": "skewed"}], unlabelled=[whitened])
-
-
-register(Tails())

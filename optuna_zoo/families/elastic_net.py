@@ -6,7 +6,6 @@ from optuna_zoo._types import Params
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._linear import L1Family
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.families.lasso import zeroing_alpha
 from optuna_zoo.space import Float, Space
 
@@ -24,6 +23,3 @@ class ElasticNetFamily(L1Family):
     def first_trials(self, data: DataProfile) -> list[Params]:
         top = zeroing_alpha(data)
         return [{"alpha": 0.01 * top, "l1_ratio": 0.5}, {"alpha": 0.1 * top, "l1_ratio": 1.0}]
-
-
-register(ElasticNetFamily())

@@ -3,7 +3,6 @@
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
 from optuna_zoo.families._portfolio import learned
-from optuna_zoo.families._registry import register
 from optuna_zoo.families._trees import ForestFamily
 
 
@@ -11,6 +10,3 @@ class ExtraTrees(ForestFamily):
     name = "extra_trees"
     portfolio = learned("extra_trees")
     estimators = {"classification": ExtraTreesClassifier, "regression": ExtraTreesRegressor}
-
-
-register(ExtraTrees())

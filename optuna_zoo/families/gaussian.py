@@ -6,7 +6,6 @@ from optuna_zoo._types import Params
 from optuna_zoo.estimators.detectors import GaussianDetector
 from optuna_zoo.families._detector import MatrixDetector, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Space
 
 
@@ -40,6 +39,3 @@ class Gaussian(MatrixDetector):
     def default_position(self, data: DataProfile) -> Params:
         robust = {"support_fraction": 0.5} if isinstance(data.model, EllipticEnvelope) else {}
         return {"shrinkage": _usual_shrinkage(data), **robust}
-
-
-register(Gaussian())

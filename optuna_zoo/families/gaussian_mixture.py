@@ -8,7 +8,6 @@ from optuna_zoo.estimators.detectors.gaussian_mixture import FULL_COLUMNS
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Int, Space
 
 
@@ -41,6 +40,3 @@ class Mixture(Family):
             labelled=[trial(12, 0.01, scaler="minmax"), trial(12, 0.01), trial(2, 0.1, scaler="minmax")],
             unlabelled=[trial(4, 0.01, covariance_type="tied"), trial(2, 0.1)],
         )
-
-
-register(Mixture())

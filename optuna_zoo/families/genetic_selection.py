@@ -6,7 +6,6 @@ from optuna_zoo._types import Estimator, Params
 from optuna_zoo.estimators.reduction.genetic_selection import GeneticFeatureSelector
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Float, Space
 
 
@@ -35,6 +34,3 @@ class GeneticSelection(Family):
 
     def default_position(self, data: DataProfile) -> Params:
         return {"mutation_rate": 1 / data.n_columns}
-
-
-register(GeneticSelection())

@@ -7,7 +7,6 @@ from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._losses import DEVIANCES, power_of, tweedie
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Fixed, Float, Space
 
@@ -42,6 +41,3 @@ class GLM(Family):
             return [Loss("poisson" if isinstance(model, PoissonRegressor) else "gamma")]
         power = given.get("power", 0)
         return [tweedie(power)] if isinstance(power, int | float) else []
-
-
-register(GLM())

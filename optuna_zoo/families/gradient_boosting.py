@@ -6,7 +6,6 @@ from optuna_zoo._types import Params
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._losses import LossNames
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.families._trees import TreeFamily
 from optuna_zoo.space import Fixed, Float, Int, Space
 from optuna_zoo.space.tree import Node
@@ -55,6 +54,3 @@ class GradientBoosting(TreeFamily):
 
     def default_position(self, data: DataProfile) -> Params:
         return {"max_features": 1.0}
-
-
-register(GradientBoosting())

@@ -7,7 +7,6 @@ from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family, for_each
 from optuna_zoo.families._losses import LossNames
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Fixed, Float, Int, Space
 from optuna_zoo.space.tree import Node
@@ -54,6 +53,3 @@ class HistGradientBoosting(Family):
 
     def settings(self, data: DataProfile) -> Params:
         return {"categorical_features": "from_dtype"}
-
-
-register(HistGradientBoosting())

@@ -6,7 +6,6 @@ from optuna_zoo._types import Params
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Float, Int, Space
 
 
@@ -32,6 +31,3 @@ class Isolation(Family):
 
     def default_position(self, data: DataProfile) -> Params:
         return {"max_samples": 256}
-
-
-register(Isolation())

@@ -8,7 +8,6 @@ from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Int, Space
 
 
@@ -30,6 +29,3 @@ class KNN(Family):
 
     def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
         return times(setting, n_neighbors=data.n_rows**0.5)
-
-
-register(KNN())

@@ -5,7 +5,6 @@ from optuna_zoo.estimators.detectors import KNNDistanceDetector
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import LOOPED_COLUMNS, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Int, Space
 
 
@@ -36,6 +35,3 @@ class NeighbourDistance(Family):
             ],
             unlabelled=[{**central, "scaler": "minmax"}, {**central, "metric": "manhattan"}],
         )
-
-
-register(NeighbourDistance())

@@ -4,7 +4,6 @@ from optuna_zoo._types import Params
 from optuna_zoo.estimators.kernels.landmark_svm import LandmarkSVC, LandmarkSVR
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Float, Int, Space
 
 
@@ -35,6 +34,3 @@ class LandmarkSVM(Family):
 
     def default_position(self, data: DataProfile) -> Params:
         return {"gamma": 1 / data.spread}
-
-
-register(LandmarkSVM())

@@ -6,7 +6,6 @@ from sklearn.linear_model import Lasso
 from optuna_zoo._types import Params
 from optuna_zoo.families._linear import L1Family
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Float, Space
 
 
@@ -29,6 +28,3 @@ class LassoFamily(L1Family):
     def first_trials(self, data: DataProfile) -> list[Params]:
         top = zeroing_alpha(data)
         return [{"alpha": 0.01 * top}, {"alpha": 0.1 * top}]
-
-
-register(LassoFamily())

@@ -13,7 +13,6 @@ from optuna_zoo.families._known import KnownSettings, between, one_of
 from optuna_zoo.families._losses import LossNames
 from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 from optuna_zoo.space.tree import Node
 from optuna_zoo.training.lightgbm import LightGBMTrainer
@@ -180,6 +179,3 @@ def _native_names() -> list[str]:
     params = {"verbosity": -1, "num_threads": 1}
     booster = lightgbm.train(params, lightgbm.Dataset(np.eye(2), [0, 1], params=params), num_boost_round=1)
     return re.findall(r"^\[(\w+):", booster.model_to_string(), flags=re.MULTILINE)
-
-
-register(LightGBM())

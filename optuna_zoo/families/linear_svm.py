@@ -6,7 +6,6 @@ from optuna_zoo._types import ReadOnlyParams
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Space
 
 
@@ -42,6 +41,3 @@ class LinearSVM(Family):
         needs_dual = params.get("loss") in ("hinge", "epsilon_insensitive") or params.get("dual") is True
         needs_primal = params.get("penalty") == "l1" or params.get("dual") is False
         return not (needs_dual and needs_primal)
-
-
-register(LinearSVM())

@@ -6,7 +6,6 @@ from optuna_zoo._types import Params
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import LOOPED_COLUMNS, cleans, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Int, Space
 
 
@@ -40,6 +39,3 @@ class LOF(Family):
         # Cleaning judges the training rows, which `novelty` would make their own neighbours.
         # Beyond a few columns a tree is slower than comparing all rows.
         return {"novelty": not cleans(data), **({"algorithm": "brute"} if data.n_columns > 6 else {})}
-
-
-register(LOF())

@@ -7,7 +7,6 @@ from optuna_zoo.estimators.linear.logistic import penalty_of
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._portfolio import learned
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Space
 
 # Before scikit-learn 1.8, l1_ratio does nothing under the default penalty.
@@ -50,6 +49,3 @@ class Logistic(Family):
     def allows(self, params: ReadOnlyParams) -> bool:
         has_l1 = params.get("l1_ratio") not in (0, None) or params.get("penalty") in ("l1", "elasticnet")
         return not has_l1 or params.get("solver", "saga") in ("saga", "liblinear")
-
-
-register(Logistic())

@@ -9,7 +9,6 @@ from optuna_zoo.estimators.reduction.mds import MDS
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._likelihood import sample_rows, share_a_unit
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Int, Space
 
 _PRICE = 0.05  # Times log(dimensions): twice as many must lower the stress by 0.035.
@@ -56,6 +55,3 @@ class MDSFamily(Family):
 
     def held_out_score(self, model: Estimator, X: Table) -> float:
         return float(model.score(X) - _PRICE * np.log(model.n_components))
-
-
-register(MDSFamily())

@@ -8,7 +8,6 @@ from optuna_zoo.families._base import Family, for_each
 from optuna_zoo.families._losses import LossNames
 from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Space
 from optuna_zoo.space.tree import Node
 
@@ -41,6 +40,3 @@ class MLP(Family):
     def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
         shared = {"learning_rate_init": 3e-3, "hidden_layer_sizes": tuple(setting["hidden_layer_sizes"])}
         return times(setting, alpha=data.row_weight) | shared
-
-
-register(MLP())

@@ -4,7 +4,6 @@ from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.families._network import NetworkFamily, supervised, training
 from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 
 
@@ -45,6 +44,3 @@ class NeuralNet(NetworkFamily):
         shared = {"beta_1": 0.9, "beta_2": 0.99, "init_scale": 1.0, "activation": "relu"}
         widths = {f"width_{i}": setting["width_1"] for i in range(2, 5)}
         return shared | widths | times(setting, l2_penalty=1 / data.n_rows)
-
-
-register(NeuralNet())

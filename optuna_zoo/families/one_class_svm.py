@@ -6,7 +6,6 @@ from optuna_zoo._types import Params
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 
 
@@ -40,6 +39,3 @@ class OneClass(Family):
 
     def settings(self, data: DataProfile) -> Params:
         return {"max_iter": max(100_000, 30 * data.n_rows)}  # libsvm may otherwise never return.
-
-
-register(OneClass())

@@ -7,7 +7,6 @@ from optuna_zoo.estimators.detectors import ParzenDetector
 from optuna_zoo.estimators.detectors.parzen import KERNELS
 from optuna_zoo.families._detector import MatrixDetector, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Space
 
 
@@ -33,6 +32,3 @@ class Parzen(MatrixDetector):
             unlabelled=[{"kernel": "exponential", "width": 0.3, "scaler": s} for s in ("whitened", "minmax")],
         )
         return [{**trial, "bandwidth": trial["width"] * data.spread**0.5} for trial in trials]
-
-
-register(Parzen())

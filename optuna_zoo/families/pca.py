@@ -9,7 +9,6 @@ from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._likelihood import likelihood_curve, likelihoods, sample_rows, share_a_unit
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Int, Space
 
 _MOST_COMPONENTS = 1000
@@ -63,6 +62,3 @@ class PCAFamily(Family):
 
     def held_out_score(self, model: Estimator, X: Table) -> float:
         return float(likelihoods(model, X)[-1])
-
-
-register(PCAFamily())

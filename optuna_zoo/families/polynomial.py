@@ -4,7 +4,6 @@ from optuna_zoo._types import Params
 from optuna_zoo.estimators.kernels.polynomial import PolynomialClassifier, PolynomialRegressor
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Int, Space
 from optuna_zoo.space.tree import Node
 
@@ -45,6 +44,3 @@ class Polynomial(Family):
             {"degree": 2, "max_terms": 20, "linear_model": dense, "alpha": 10 / data.n_rows},
             {"degree": 3, "max_terms": data.n_rows // 10, "linear_model": dense, "alpha": 1 / data.n_rows},
         ]
-
-
-register(Polynomial())

@@ -4,7 +4,6 @@ from optuna_zoo._types import Params
 from optuna_zoo.estimators.learners import PositiveUnlabelledDetector
 from optuna_zoo.families._detector import LearnerFamily, flagged_share
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Int, Space
 
 
@@ -26,6 +25,3 @@ class PositiveUnlabelled(LearnerFamily):
 
     def first_trials(self, data: DataProfile) -> list[Params]:
         return [{"stacked": False}, {"C": 1.5, "gamma": 1.0, "num_leaves": 24}]
-
-
-register(PositiveUnlabelled())

@@ -7,7 +7,6 @@ from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._losses import QUANTILES, quantile_of
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Float, Space
 
@@ -36,6 +35,3 @@ class QuantileRegression(Family):
     def losses_of(self, model: Estimator, given: ReadOnlyParams) -> list[Loss]:
         quantile = given.get("quantile", 0.5)
         return [Loss("pinball", quantile)] if isinstance(quantile, float) else []
-
-
-register(QuantileRegression())

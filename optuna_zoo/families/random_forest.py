@@ -3,7 +3,6 @@
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from optuna_zoo.families._portfolio import learned
-from optuna_zoo.families._registry import register
 from optuna_zoo.families._trees import ForestFamily
 
 
@@ -11,6 +10,3 @@ class RandomForest(ForestFamily):
     name = "random_forest"
     portfolio = learned("random_forest")
     estimators = {"classification": RandomForestClassifier, "regression": RandomForestRegressor}
-
-
-register(RandomForest())

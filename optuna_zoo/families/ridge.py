@@ -8,7 +8,6 @@ from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.families._linear import LeastSquaresFamily, Moments
 from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Float, Space
 
 
@@ -36,6 +35,3 @@ class RidgeFamily(LeastSquaresFamily):
 def _mean_eigenvalue(data: DataProfile) -> float:
     """Of X'X, to whose eigenvalues alpha is added."""
     return data.n_rows * data.row_weight * data.spread / data.n_columns
-
-
-register(RidgeFamily())

@@ -6,7 +6,6 @@ from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family, for_each
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Space
 
 
@@ -61,6 +60,3 @@ class SGD(Family):
 
     def allows(self, params: ReadOnlyParams) -> bool:
         return not (params.get("alpha") == 0 and params.get("learning_rate") == "optimal")
-
-
-register(SGD())

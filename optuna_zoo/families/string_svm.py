@@ -7,7 +7,6 @@ from optuna_zoo.estimators.kernels.string_svm import StringSVC, StringSVR, as_st
 from optuna_zoo.estimators.kernels.subsequences import subsequence_seconds
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 
 _KERNEL_SECONDS = 3.0
@@ -59,6 +58,3 @@ class StringSVM(Family):
 
     def settings(self, data: DataProfile) -> Params:
         return {"max_iter": max(100_000, 30 * data.n_rows)}  # libsvm may otherwise never return.
-
-
-register(StringSVM())

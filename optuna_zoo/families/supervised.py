@@ -4,7 +4,6 @@ from optuna_zoo._types import Params
 from optuna_zoo.estimators.learners import SupervisedDetector
 from optuna_zoo.families._detector import LearnerFamily, flagged_share
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Int, Space
 
 
@@ -28,6 +27,3 @@ class Supervised(LearnerFamily):
 
     def first_trials(self, data: DataProfile) -> list[Params]:
         return [{"tree_weight": 12.0, "num_leaves": 31, "stacked": False}, {"tree_weight": 0.7}]
-
-
-register(Supervised())

@@ -5,7 +5,6 @@ from optuna_zoo.estimators.detectors import SVDD
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import LOOPED_COLUMNS, cleans, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 
 
@@ -42,6 +41,3 @@ class Sphere(Family):
     def settings(self, data: DataProfile) -> Params:
         # Training rows are then scored as new ones are. In cleaning, `nu` stays the share dropped.
         return {"leave_one_out": not cleans(data)}
-
-
-register(Sphere())

@@ -10,7 +10,6 @@ from optuna_zoo.data.folds import Fold
 from optuna_zoo.families._base import Family, for_each
 from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 from optuna_zoo.space.tree import Node
 from optuna_zoo.training import Trainer
@@ -102,6 +101,3 @@ class SVM(Family):
 
     def settings(self, data: DataProfile) -> Params:
         return {"max_iter": max(100_000, 30 * data.n_rows)}  # libsvm may otherwise never return.
-
-
-register(SVM())

@@ -10,7 +10,6 @@ from optuna_zoo.families._known import KnownSettings, between, one_of
 from optuna_zoo.families._losses import LossNames
 from optuna_zoo.families._portfolio import learned, times
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 from optuna_zoo.space.edit import possible_values
@@ -183,6 +182,3 @@ def _may_be_exact(params: ReadOnlyParams) -> bool:
 def _is_forest(model: Estimator) -> bool:
     """By name, since XGBoost has deprecated these classes."""
     return any(kind.__name__ in ("XGBRFClassifier", "XGBRFRegressor") for kind in type(model).__mro__)
-
-
-register(XGBoost())

@@ -5,6 +5,7 @@ import math
 import os
 import secrets
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -62,7 +63,32 @@ def _has(method: str) -> Callable[["ZooSearchCV"], bool]:
     return check
 
 
-class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
+class _Results:
+    """The attributes that `fit` sets. They stand apart so that they are not taken for parameters."""
+
+    best_estimator_: Estimator
+    best_model_: Estimator
+    best_params_: Params
+    best_score_: float
+    best_family_: str
+    best_index_: int
+    cv_results_: Params
+    study_: optuna.Study
+    splits_: list[Split]
+    column_kinds_: dict[Hashable, str] | None
+    oof_predictions_: np.ndarray | None
+    leaderboard_: pd.DataFrame
+    pareto_front_: pd.DataFrame | None
+    final_rows_: np.ndarray
+    test_rows_: np.ndarray | None
+    test_score_: float | None
+    test_scores_: dict[str, float] | None
+    _findings: Findings
+    _snapshot: Snapshot | None = None  # Of a study whose storage may go away.
+
+
+@dataclass(eq=False, repr=False)
+class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
     """Tunes a model by cross-validation, then fits the best one. `print` it to see the result.
 
     The parameters are those of `tune`, which describes each. The data goes to `fit`.
@@ -98,98 +124,41 @@ class ZooSearchCV(Stored, MetaEstimatorMixin, BaseEstimator):
         True
     """
 
-    best_estimator_: Estimator
-    best_model_: Estimator
-    best_params_: Params
-    best_score_: float
-    best_family_: str
-    best_index_: int
-    cv_results_: Params
-    study_: optuna.Study
-    splits_: list[Split]
-    column_kinds_: dict[Hashable, str] | None
-    oof_predictions_: np.ndarray | None
-    leaderboard_: pd.DataFrame
-    pareto_front_: pd.DataFrame | None
-    final_rows_: np.ndarray
-    test_rows_: np.ndarray | None
-    test_score_: float | None
-    test_scores_: dict[str, float] | None
-    _findings: Findings
-    _snapshot: Snapshot | None = None  # Of a study whose storage may go away.
-
-    def __init__(
-        self,
-        model: Any,
-        *,
-        n_trials: int | None = None,
-        timeout: float | None = None,
-        trial_timeout: float | None = None,
-        target_score: float | None = None,
-        patience: int | None = None,
-        first_trials: Sequence[ReadOnlyParams] | None = None,
-        task: str | None = None,
-        scoring: Any = None,
-        threshold: float | Literal["auto"] | None = "auto",
-        pos_label: object = None,
-        cv: Any = None,
-        time: "Vector | str | None" = None,
-        test_size: float | None = None,
-        final_rows: Literal["train", "all"] = "train",
-        space: ReadOnlyParams | list[ReadOnlyParams] | None = None,
-        sampler: optuna.samplers.BaseSampler | None = None,
-        pruner: optuna.pruners.BasePruner | None = None,
-        callbacks: Sequence[Callback] | None = None,
-        storage: Storage = None,
-        study_name: str | None = None,
-        preprocess: bool | Literal["plain", "search"] = True,
-        columns: ReadOnlyParams | None = None,
-        refit: bool | str = True,
-        return_train_score: bool = False,
-        error_score: float | Literal["raise"] = math.nan,
-        n_jobs: int | None = None,
-        client: Any = None,
-        ensemble: bool = False,
-        anomaly_label: object = None,
-        contamination: float | None = None,
-        unlabeled: object = None,
-        random_state: RandomState = None,
-        verbose: int = 1,
-    ) -> None:
-        self.model = model
-        self.n_trials = n_trials
-        self.timeout = timeout
-        self.trial_timeout = trial_timeout
-        self.target_score = target_score
-        self.patience = patience
-        self.first_trials = first_trials
-        self.task = task
-        self.scoring = scoring
-        self.threshold = threshold
-        self.pos_label = pos_label
-        self.cv = cv
-        self.time = time
-        self.final_rows = final_rows
-        self.test_size = test_size
-        self.space = space
-        self.sampler = sampler
-        self.pruner = pruner
-        self.callbacks = callbacks
-        self.storage = storage
-        self.study_name = study_name
-        self.preprocess = preprocess
-        self.columns = columns
-        self.refit = refit
-        self.return_train_score = return_train_score
-        self.error_score = error_score
-        self.n_jobs = n_jobs
-        self.client = client
-        self.ensemble = ensemble
-        self.anomaly_label = anomaly_label
-        self.contamination = contamination
-        self.unlabeled = unlabeled
-        self.random_state = random_state
-        self.verbose = verbose
+    model: Any
+    _: KW_ONLY
+    n_trials: int | None = None
+    timeout: float | None = None
+    trial_timeout: float | None = None
+    target_score: float | None = None
+    patience: int | None = None
+    first_trials: Sequence[ReadOnlyParams] | None = None
+    task: str | None = None
+    scoring: Any = None
+    threshold: float | Literal["auto"] | None = "auto"
+    pos_label: object = None
+    cv: Any = None
+    time: "Vector | str | None" = None
+    test_size: float | None = None
+    final_rows: Literal["train", "all"] = "train"
+    space: ReadOnlyParams | list[ReadOnlyParams] | None = None
+    sampler: optuna.samplers.BaseSampler | None = None
+    pruner: optuna.pruners.BasePruner | None = None
+    callbacks: Sequence[Callback] | None = None
+    storage: Storage = None
+    study_name: str | None = None
+    preprocess: bool | Literal["plain", "search"] = True
+    columns: ReadOnlyParams | None = None
+    refit: bool | str = True
+    return_train_score: bool = False
+    error_score: float | Literal["raise"] = math.nan
+    n_jobs: int | None = None
+    client: Any = None
+    ensemble: bool = False
+    anomaly_label: object = None
+    contamination: float | None = None
+    unlabeled: object = None
+    random_state: RandomState = None
+    verbose: int = 1
 
     def fit(
         self, X: Any = None, y: Any = None, *, groups: Any = None, sample_weight: Any = None, **params: Any

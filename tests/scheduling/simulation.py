@@ -1,23 +1,26 @@
-"""A whole search against a fake clock: the scheduling is real, and fits only take their seconds."""
+"""A real search, from its probes to its final fit, in which fits only take their seconds on a fake clock."""
 
+import functools
 import math
+from concurrent.futures import Future
 from dataclasses import dataclass, field
+from unittest import mock
 
 import numpy as np
-from optuna.trial import TrialState, create_trial
+import optuna
+from sklearn.linear_model import Ridge
 
-from optuna_zoo.evaluation import Seconds, TrialResult
+import optuna_zoo as oz
+from optuna_zoo.evaluation import Keep, Seconds, TrialResult
+from optuna_zoo.evaluation.refit import Fitted
 from optuna_zoo.scheduling.budget import Budget
-from optuna_zoo.scheduling.cost_model import CostModel
-from optuna_zoo.scheduling.family_selector import FamilySelector
-from optuna_zoo.scheduling.history import History
-from optuna_zoo.scheduling.intensifier import Intensifier
-from optuna_zoo.scheduling.refit_planner import RefitPlanner
-from optuna_zoo.scheduling.scheduler import Scheduler
 from optuna_zoo.scheduling.workload import Workload
+from optuna_zoo.search import search
+from optuna_zoo.search.study_store import StudyStore
 from optuna_zoo.workers.jobs import OutOfTime, TooSlow
 
-OVERHEAD = 0.005  # Of asking for a trial and storing it.
+OVERHEAD = 0.005  # The seconds for asking for a trial and storing it.
+X, Y = np.arange(20.0).reshape(-1, 1), np.arange(20.0)
 
 
 @dataclass(frozen=True)
@@ -31,82 +34,118 @@ class Model:
     loss: float = 1.0
 
 
+class StandIn(oz.Family):
+    """Gives the search a space to draw from. No trial really fits its model."""
+
+    estimators = {"regression": Ridge}
+
+    def __init__(self, name):
+        self.name = name
+
+    def space(self, data):
+        return oz.Space(alpha=oz.Float(0.1, 10.0))
+
+
+@functools.cache
+def objective_for(labels):
+    return oz.Objective(list(map(StandIn, labels)), X, Y, task="regression", preprocess=False, n_jobs=1)
+
+
 @dataclass
 class Simulation:
+    """It takes the place of the search's `Executor`, as one worker that is killed at its limit."""
+
     models: dict
     rows: int
     limits: dict
     seed: int = 0
+    ensemble: bool = False
     now: float = 0.0
-    trials: list = field(default_factory=list)
     final_rows: int = 0
+    outcome: object = None
+    factors: dict = field(default_factory=dict)
+
+    slots, threads, in_batches, note = 1, 1, False, None
 
     def run(self):
         self.rng = np.random.default_rng(self.seed)
         self.budget = Budget(**self.limits, clock=lambda: self.now)
-        workloads = {
-            label: Workload(label, self.rows, self.rows * 4 // 5, self.rows // 5, 5, growth=model.growth)
-            for label, model in self.models.items()
+        objective = objective_for(tuple(self.models))
+        store = StudyStore(objective.problem, objective.overrides, None, None, None)
+        fakes = {
+            "Executor": lambda *_: self,
+            "workload_of": self.workload,
+            "Context": functools.partial(self.keep_context, search.Context),
+            "MutationSampler": lambda seed, **_: optuna.samplers.RandomSampler(seed),  # It is quicker.
         }
-        self.costs = CostModel(workloads, self.budget.policy)
-        self.history = History(self.costs)
-        self.costs.fidelities = Intensifier(self.budget, self.costs).choose(self.probe)
-        self.search()
-        if self.history.best:
-            self.refit(self.history.best)
+        with mock.patch.multiple(search, **fakes):
+            try:
+                self.outcome = search.Search(objective, self.budget, ensemble=self.ensemble).run(store, 0)
+                self.final_rows = len(self.outcome.final.fitted.rows)
+            except RuntimeError as error:
+                if "Raise timeout" not in str(error):
+                    raise
+        self.trials = store.load().trials
         return self
 
-    def fit_seconds(self, label, rows, factor=1.0):
-        return factor * self.models[label].seconds * (rows / 1000) ** self.models[label].growth
+    def workload(self, problem, overrides, label):
+        rows = self.rows
+        return Workload(label, rows, rows * 4 // 5, rows // 5, 5, growth=self.models[label].growth)
+
+    def keep_context(self, make, *parts):
+        context = make(*parts)
+        self.context, self.costs, self.history = context, context.costs, context.history
+        return context
+
+    def fit_seconds(self, config, rows):
+        model, key = self.models[config.family], (config.family, config.model["alpha"])
+        return self.factors.get(key, 1.0) * model.seconds * (rows / 1000) ** model.growth
 
     def spend(self, seconds, limit):
-        """As a worker does, which is killed at its limit."""
         allowed = min(limit.seconds, limit.deadline - self.now)
         self.now += OVERHEAD + max(min(seconds, allowed), 0)
         if seconds > allowed:
-            return TooSlow() if allowed == limit.seconds else OutOfTime()
-        return None
+            raise TooSlow() if allowed == limit.seconds else OutOfTime()
 
-    def probe(self, label, untuned, fidelity, deadline):
-        seconds = self.fit_seconds(label, fidelity.rows)
-        return TrialResult(seconds=Seconds(seconds, 0, seconds), failure=self.spend(seconds, deadline))
+    def evaluate(self, spec, report=None):
+        config, future = spec.config, Future()
+        model, workload = self.models[config.family], self.costs.workloads[config.family]
+        if not (config.exact or spec.fidelity.rounds):
+            factor = math.inf if self.rng.random() < model.hangs else model.spread ** self.rng.uniform(-1, 1)
+            self.factors.setdefault((config.family, config.model["alpha"]), factor)
+        seconds, folds = (
+            self.fit_seconds(config, workload.rows_at(spec.fidelity)[0]),
+            spec.fidelity.folds or 5,
+        )
+        try:
+            self.spend(folds * seconds, spec.deadline)
+        except OutOfTime as error:
+            future.set_exception(error)
+        else:
+            future.set_result(self.result(spec, model, seconds))
+        return future
 
-    def planner(self, trial):
-        return RefitPlanner(self.budget, self.costs, self.history.label(trial), trial, {})
+    def result(self, spec, model, seconds):
+        """Each trial errs on its own, so a blend gains from several."""
+        values = () if spec.fidelity.rounds else (-model.loss * self.rng.uniform(0.9, 1),)
+        splits = self.context.splits if self.ensemble and Keep.PREDICTIONS in spec.keep else ()
+        answers = [Y[valid] + self.rng.normal(scale=model.loss, size=len(valid)) for _, valid in splits]
+        return TrialResult(values, seconds=Seconds(seconds, 0, seconds), oof_predictions=answers)
 
-    def search(self):
-        scheduler = Scheduler(self.budget, self.costs, self.history, self.planner)
-        selector = FamilySelector(self.budget, self.costs, self.history)
-        while not (scheduler.reached_target() or scheduler.reason_to_start_none()):
-            label = selector.choose(scheduler.deadline - self.now)
-            model, untuned, folds = (
-                self.models[label],
-                not self.history.by_model[label],
-                self.costs.folds(label),
-            )
-            factor = 1.0 if untuned else model.spread ** self.rng.uniform(-1, 1)
-            factor = math.inf if not untuned and self.rng.random() < model.hangs else factor
-            rows, _ = self.costs.workloads[label].rows_at(self.costs.fidelities[label])
-            seconds, deadline = self.fit_seconds(label, rows, factor), scheduler.deadline_for(label, untuned)
-            failure = self.spend(folds * seconds, deadline)
-            late = type(failure) is OutOfTime
-            scheduler.late = scheduler.late + 1 if late else 0
-            attributes = {"family": label, "untuned": untuned, "interrupted": late, "factor": factor}
-            attributes["fit_time"] = min(seconds, deadline.seconds / folds)
-            state = TrialState.PRUNED if failure else TrialState.COMPLETE
-            value = None if failure else -model.loss * self.rng.uniform(0.9, 1)
-            self.trials.append(trial := create_trial(state=state, value=value, user_attrs=attributes))
-            trial.number = len(self.trials) - 1
-            self.history.update(self.trials)
+    def run_alone(self, work, spec):
+        seconds = self.fit_seconds(spec.config, spec.fidelity.rows)
+        self.spend(seconds, spec.deadline)
+        return Fitted(
+            self.context.evaluator.estimator(spec.config).fit(X, Y), range(spec.fidelity.rows), seconds
+        )
 
-    def refit(self, best):
-        planner = self.planner(best)
-        attempt = planner.first(can_kill=True)
-        while attempt:
-            seconds = self.fit_seconds(self.history.label(best), attempt.rows, best.user_attrs["factor"])
-            if self.now + seconds > self.budget.end:
-                self.now = self.budget.end
-                return
-            self.now += seconds
-            self.final_rows = attempt.rows
-            attempt = planner.after(attempt, seconds)
+    def start_up(self, label):
+        return 0.0
+
+    def can_kill(self, label):
+        return True
+
+    def do_nothing(self, *_):
+        pass
+
+    expect = cancel = end_trials = close = do_nothing

@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from simulation import Model, Simulation
 
@@ -52,6 +52,19 @@ def test_no_listed_family_is_starved(search):
 def test_the_final_model_sees_every_row_if_one_plain_fit_takes_half_the_time(seconds, rows, timeout):
     search = Simulation({"a": Model(seconds)}, rows, {"timeout": timeout, "n_trials": 60}).run()
     assert search.final_rows == rows or seconds * rows / 1000 > timeout / 2
+
+
+@settings(max_examples=20)
+@given(searches(powers(-3, 2)))
+def test_a_blend_is_on_time_too(search):
+    search.ensemble = True
+    assert search.run().now <= 1.1 * search.limits["timeout"] + 2
+
+
+def test_a_blend_refits_several_members_within_the_timeout():
+    search = Simulation({"a": Model(0.02), "b": Model(0.03)}, 2000, {"timeout": 10}, ensemble=True).run()
+    assert len(search.outcome.estimator.estimators_) > 1 and search.final_rows == 2000
+    assert 8 < search.now <= 10
 
 
 def test_the_better_family_gets_most_trials_and_a_weak_one_still_some():

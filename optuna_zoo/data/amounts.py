@@ -30,8 +30,14 @@ _DIGITS = {
     ".": re.compile(rf"(?P<whole>\d*|{_GROUPS.format(f'[,{_SPACERS}]')})(?:\.(?P<fraction>\d+))?"),
     ",": re.compile(rf"(?P<whole>\d*|{_GROUPS.format(f'[.{_SPACERS}]')})(?:,(?P<fraction>\d+))?"),
 }
-SIZES = {"k": 3, "K": 3, "m": 6, "M": 6, "mn": 6, "MM": 6, "B": 9, "bn": 9}
-_SUFFIX = re.compile(r"\s?([^\W\d_]{1,2})(?![^\W_])")
+SIZES = {
+    **dict.fromkeys(("k", "K", "thousand", "Thousand"), 3),
+    **dict.fromkeys(("m", "M", "mn", "MM", "million", "Million"), 6),
+    **dict.fromkeys(("b", "B", "bn", "billion", "Billion"), 9),
+    **dict.fromkeys(("T", "tn", "trillion", "Trillion"), 12),
+}
+_ALSO_UNITS = {"m", "MM", "b", "B", "T", "tn"}  # One of these alone may be metres, bytes or tonnes.
+_SUFFIX = re.compile(r"\s?([^\W\d_]{1,8})(?![^\W_])")
 # A bound, a plus and up to two words, such as "< year", "+" or "sq m2".
 _UNIT = re.compile(r"[<>≤≥~=+ ]*+(?:[^\d\s#]{1,14}(?:(?<=[a-z])[23])? ?){0,2}")
 _PADDED = re.compile(r"(?<![\d.,])0\d|[.,]0*[1-9]\d*0(?![\d.,])")
@@ -136,8 +142,10 @@ def _multipliers(texts: list[str], every_cell: bool) -> tuple[str, ...]:
     sizes = counts.keys() & SIZES.keys()
     letters = sum(n for suffix, n in counts.items() if len(suffix) == 1 and suffix not in sizes)
     is_money = any(amount["currency"] for amount in amounts)
-    is_alone = every_cell and len(sizes) == 1 and all(suffix[0][0].isspace() for suffix in suffixes)
-    is_clear = bool(sizes) if is_money else bool(sizes - {"m", "B", "MM"}) and not is_alone
+    is_spaced_letter = all(re.fullmatch(r"\s.", suffix[0]) for suffix in suffixes)
+    has_billions = any(amount["after"] == "B" and "." in amount["digits"] for amount in amounts)
+    is_plain = bool(sizes - _ALSO_UNITS) and not (every_cell and is_spaced_letter)
+    is_clear = len({SIZES[size] for size in sizes}) > 1 or (sizes and is_money) or is_plain or has_billions
     return tuple(SIZES) if is_clear and letters <= len(suffixes) / 10 else ()
 
 

@@ -14,6 +14,7 @@ from scipy import special
 Verdict = Literal["leak", "useless", "feature"]
 FEWEST_ROWS = 20
 _MOST_REPEATS = 0.15
+_MOST_REPEATS_IN_ROW_ORDER = 0.8  # An order's number comes once for each of its few lines.
 _NEARLY_ALL = 0.95
 # Cohen's kappa between the classes of neighbours. Sorted labels keep this with one in twenty wrong.
 _SORTED_AGREEMENT = 0.75
@@ -51,9 +52,12 @@ class Evidence:
         step = _counter_step(steps)
         if not self.targets.size:
             return "useless" if step == 1 else "feature"
-        if np.mean(steps == 0) > _MOST_REPEATS:
-            return "leak" if self._numbers_several_files(values) else "feature"
         in_row_order = self.follows_rows(values)
+        if (repeats := np.mean(steps == 0)) > _MOST_REPEATS:
+            numbers_orders = in_row_order and repeats < _MOST_REPEATS_IN_ROW_ORDER
+            if numbers_orders and self.classifies and self._is_sorted(order, values[order], in_row_order):
+                return "leak"
+            return "leak" if self._numbers_several_files(values) else "feature"
         if (step or in_row_order) and self._is_sorted(order, values[order], in_row_order):
             return "leak"
         if step != 1:  # Any other step is that of a clock or a grid.

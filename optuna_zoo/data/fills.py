@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 _FILL_GAP = 1000  # A fill value is this many times as large as any measurement.
-_NINES_GAP = 10  # The same, for one that is written like 9999.
+_NINES_GAP = 10  # The same, for one that is written like 9999, 998 or 888.
 _NEW_FILL_GAP = 1e6  # The same, for one that was not seen at fit.
 _FEW_VALUES = 20  # Among so few, 999.99 is a price.
 _MOST_FILLS = 3
@@ -24,7 +24,7 @@ def number_limits(ordered: np.ndarray) -> tuple[float, float | None]:
         if not len(ordered) or ordered[0] == ordered[-1]:
             break
         below = float(max(-ordered[0], ordered[-1]))
-        nines = re.fullmatch(r"9{3,}(\.9+)?", f"{largest:.12g}")
+        nines = re.fullmatch(r"(?:9{2,}[6-9]|7{3,}|8{3,})(\.9+)?", f"{largest:.12g}")
         is_nines = nines and (not nines[1] or np.count_nonzero(np.diff(ordered)) > _FEW_VALUES)
         if largest / (_NINES_GAP if is_nines else _FILL_GAP) > below:
             limit, edge = min(0.999 * largest, below * _NEW_FILL_GAP), below * _NINES_GAP

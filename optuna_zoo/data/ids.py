@@ -14,13 +14,20 @@ from optuna_zoo.data.column import LEFT_OUT, Column
 from optuna_zoo.data.counters import FEWEST_ROWS, Evidence
 from optuna_zoo.data.target import as_numbers
 
+_THINGS = (
+    "row|record|user|cust|customer|client|account|order|item|product|passenger|patient|sample|case|employee"
+    "|student|member|transaction|session"
+)
 _ID_NAME = re.compile(
     r"(?i:^(|index|idx|key|pk|level_0|unnamed[:_ ]*\d+(\.\d+)?|__index_level_\d+__)$"
     r"|^(row|record)[\W_]?(n[or]|num|number|index)?$"
     r"|(^|[\W_])(id|uuid|guid)($|[\W_])"
-    r"|^(row|record|user|cust|customer|client|account|order|item|product|passenger|patient|sample|case"
-    r"|employee|student|member|transaction|session)id$)"
+    rf"|^({_THINGS})id$)"
     r"|[a-z](Id|ID)$"
+)
+# These may also be counts, such as a customer's third order, so only distinct values make them ids.
+_NUMBER_NAME = re.compile(
+    rf"(?:{_THINGS}|serial|invoice|policy|ticket)[\W_]?(n[or]\.?|num|number|#)", re.IGNORECASE
 )
 _MOST_OTHERS = 50  # Columns that tell copies apart, or whose effect is taken out before a trend is tested.
 _MOST_COPIES = 20  # A column with more rows for each value is not looked at as a counter.
@@ -59,7 +66,11 @@ class _Judge:
     def settle(self, column: Column, holds_groups: bool) -> Column:
         values = self._table.iloc[:, column.place]
         is_whole = column.kind == "number" and column.n_distinct > 0 and values.dtype.kind not in "bm"
-        if holds_groups or (_has_id_name(column) and (is_whole or column.kind != "number")):
+        is_named = _has_id_name(column) or (
+            column.n_distinct > len(values) / 2
+            and _NUMBER_NAME.fullmatch(str(column.name).strip()) is not None
+        )
+        if holds_groups or (is_named and (is_whole or column.kind != "number")):
             return replace(self._named(column, values), may_be_id=True)
         if column.n_distinct < max(FEWEST_ROWS, len(values) / _MOST_COPIES):
             return column
@@ -67,7 +78,7 @@ class _Judge:
             return self._whole_numbers(column, values)
         if column.kind == "id":
             return replace(self._codes(column, values), may_be_id=True)
-        return self._text(column, values) if column.kind == "text" else column
+        return self._without_counter(column, values) if column.kind != "number" else column
 
     def _named(self, column: Column, values: pd.Series) -> Column:
         """It is never a number. It stays as categories if its values repeat as a shop's or a user's do."""
@@ -110,8 +121,8 @@ class _Judge:
         ends, by_end = self._on_originals(_ranks(strings.str[::-1]))
         return replace(column, kind="text") if evidence.has_trend(ranks) or by_end.has_trend(ends) else column
 
-    def _text(self, column: Column, values: pd.Series) -> Column:
-        """Text that carries a leaking counter, as "user17@example.com" may, loses only its digits."""
+    def _without_counter(self, column: Column, values: pd.Series) -> Column:
+        """Strings that carry a leaking counter, as "user17@example.com" may, lose only their digits."""
         strings = _strings(column, values)
         if self._y is None or strings[:100].dropna().str.contains(r"\d").mean() < 0.9:
             return column

@@ -20,7 +20,7 @@ _UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}_/|,;]+")
 _CODE = re.compile(r"(?=\D*+\d)[-\w+=#:{}]++", re.ASCII)
 _LETTER_CODE = re.compile(r"[A-Z][A-Z./]*+ ?#.*")  # What "V57" or "PC 17599" leaves over.
-_SIZE = re.compile(rf"(?<![^\W\d])(?:{'|'.join(amounts.SIZES)})\b|\+")
+_SIZE = re.compile(rf"(?<![^\W\d])(?:{'|'.join(amounts.SIZES)})\b|[<>≤≥~=+ ]")
 _SAMPLE = 1000  # Values that are enough to tell a column's kind.
 _MOSTLY = 0.9
 _FEW_VALUES = 20  # With so few, categories serve as well as numbers do.
@@ -186,7 +186,7 @@ def _are_numbered_codes(typed: Texts, parsed: np.ndarray, units: pd.Series) -> b
         marked.sum() > 3 and np.average(marked, weights=typed.rows) > 0.01 for marked in (padded, lettered)
     ):
         return True
-    letters = {unit for unit in units.index if re.fullmatch("[A-Z]", unit)} - set("KMB")
+    letters = {unit for unit in units.index if re.fullmatch("[A-Z]", unit)} - set(amounts.SIZES)
     long = digits & (lengths > 15) & (lengths <= cells.LONGEST_VALUE)
     wholes = np.array([int(typed.texts[i]) for i in np.flatnonzero(long)], dtype=object)
     return len(letters) > 2 or _collide_as_floats(wholes)
@@ -298,7 +298,8 @@ def _strings(column: Column, values: pd.Series, is_category: bool) -> Column:
 
 def _are_codes(names: Sequence[str], words: np.ndarray) -> bool:
     """Whether the letters say nothing: "order 17", a hash, or a booking code."""
-    if len({re.sub(r"\d+", "0", name) for name in names}) == 1:
+    template, *others = {re.sub(r"\d+", "0", name) for name in names}
+    if not others and template.count("0") <= _SENTENCE:
         return True
     if np.mean([_CODE.fullmatch(name) is not None for name in names]) > 0.5:
         return True

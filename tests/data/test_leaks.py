@@ -21,6 +21,9 @@ IDS = {
     "gaps": lambda rng, y: ("n", np.where(rng.random(ROWS) < 0.1, np.nan, np.arange(ROWS))),
     "a file a class": lambda rng, y: ("n", pd.Series(y).groupby(y).cumcount()),
     "named, a file a class": lambda rng, y: ("Unnamed: 0", pd.Series(y).groupby(y).cumcount()),
+    "order lines": lambda rng, y: ("n", np.arange(ROWS) // 2),
+    "coded order lines": lambda rng, y: ("ref", [f"ORD-{i // 2}" for i in range(ROWS)]),
+    "far apart": lambda rng, y: ("Customer No.", np.sort(rng.choice(10**8, ROWS))),
     "code": lambda rng, y: ("ref", [f"ORD-{i:05}" for i in range(ROWS)]),
     "address": lambda rng, y: ("mail", [f"user{i}@{rng.choice(['a.org', 'b.com'])}" for i in range(ROWS)]),
 }

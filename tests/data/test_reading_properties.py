@@ -89,6 +89,9 @@ def test_dates_that_differ_stay_different(numbers, form, odd):
         (["$1.5m", "$800k", "$2bn"], [1.5e6, 8e5, 2e9]),
         (["10K+", "500+", "1,000,000+"], [1e4, 500, 1e6]),
         (["1,5K views", "20 views"], [1500, 20]),
+        (["1.5 million", "2 billion"], [1.5e6, 2e9]),
+        (["1.5B", "0.2B"], [1.5e9, 2e8]),
+        (["< 1 year", "1 year", "2 years", "10+ years"], [1, 1, 2, 10]),
         (["0", "1", "2", "3+"], [0, 1, 2, 3]),
         (["5m", "12m", "1.5km"], [5, 12, 1.5]),
         (["300 K", "273 K"], [300, 273]),
@@ -160,6 +163,12 @@ def test_a_placeholder_is_no_date(placeholder):
     times = pd.date_range("2020", periods=100, freq="9D")
     cells = [placeholder, *times.strftime("%Y-%m-%d")]
     assert prepared(fitted(cells), cells)[:, 0] == pytest.approx([np.nan, *days(times)], nan_ok=True)
+
+
+def test_several_fill_values_shape_no_scale_and_stay_apart():
+    cells = [*range(30), 997, 998, 999, np.nan]
+    assert fitted(cells, preparation=Preparation()).scale_[0] < 10
+    assert_all_apart(cells, Preparation())
 
 
 def test_a_price_between_known_prices_is_no_fill_value():

@@ -25,8 +25,8 @@ from sklearn.svm import OneClassSVM
 from store import Store, options
 
 from optuna_zoo.estimators import detectors
+from optuna_zoo.estimators.common.normality import normality
 from optuna_zoo.estimators.detectors.consensus import Consensus
-from optuna_zoo.estimators.detectors.normality import normality
 from optuna_zoo.estimators.detectors.scalers import SCALERS, make_scaler
 
 ROWS, CELLS, SYNTHETIC, MEMBERS = 3000, 1_800_000, 200, 4

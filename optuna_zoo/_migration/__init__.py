@@ -22,6 +22,7 @@ class Stored:
         return {**vars(self), "_format": FORMAT}
 
     def __setstate__(self, state: State) -> None:
+        state.pop("_sklearn_version", None)
         for stored in range(state.pop("_format", 1), FORMAT):
             _load_upgrades()
             for cls in type(self).__mro__:

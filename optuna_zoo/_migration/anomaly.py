@@ -9,8 +9,8 @@ def _detector(state: State) -> None:
         state["sketches_"] = False
 
 
-@upgrades("Verdicts")
-def _verdicts(state: State) -> None:
+@upgrades("DeployedDetector")
+def _deployed_detector(state: State) -> None:
     if "offset_" in state:
         state.update(flagged_=None, usual_=None)
 

@@ -5,47 +5,31 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 _PACKAGE = "optuna_zoo."
-# A row is a whole module, or one "module:name". The row of a name comes before that of its module.
+# A row is a whole module, or one "module:name". A name's row takes precedence over its module's.
 MOVED = {
     "estimators.adjusted_target": "model.adjusted_target",
+    "estimators.adjusted_target:AdjustedTarget": "_migration.outputs:ShiftedTarget",
     "estimators.blend": "model.blend",
-    "estimators.blend:DetectorBlend": "model.anomaly.blend:DetectorBlend",
-    "estimators.calibration": "model.calibration",
-    "estimators.checks": "estimators.common.checks",
-    "estimators.chunked": "model.fitting.chunked",
+    "estimators.blend:DetectorBlend": "model.anomaly.blend",
     "estimators.class_means": "estimators.linear.class_means",
-    "estimators.class_weights": "estimators.common.class_weights",
     "estimators.cleaning": "estimators.detectors.cleaning",
-    "estimators.column_settings": "model.fitting.column_settings",
     "estimators.consensus": "estimators.detectors.consensus",
     "estimators.detector_blend": "model.anomaly.blend",
-    "estimators.expanded": "estimators.kernels.expanded",
-    "estimators.few_rows": "model.few_rows",
-    "estimators.fitting": "model.fitting.inner_splits",
     "estimators.fold_average": "model.fold_average",
     "estimators.genetic_selection": "estimators.reduction.genetic_selection",
-    "estimators.held_out": "model.anomaly.held_out",
     "estimators.landmark_svm": "estimators.kernels.landmark_svm",
-    "estimators.links": "model.links",
-    "estimators.logistic": "estimators.linear.logistic",
     "estimators.mask_scores": "estimators.reduction.mask_scores",
     "estimators.mds": "estimators.reduction.mds",
-    "estimators.normality": "estimators.detectors.normality",
     "estimators.polynomial": "estimators.kernels.polynomial",
     "estimators.prepared": "model.prepared",
+    "estimators.prepared:plain_score": "model.scores",
     "estimators.prepared_detector": "model.anomaly.detector",
     "estimators.prepared_reducer": "model.reducer",
-    "estimators.protocol": "estimators.common.protocol",
     "estimators.raw_text": "model.raw_text",
     "estimators.reasons": "model.anomaly.reasons",
     "estimators.replay": "model.replay",
     "estimators.scalers": "estimators.detectors.scalers",
-    "estimators.squared_hinge": "estimators.kernels.squared_hinge",
-    "estimators.standout": "estimators.detectors.standout",
     "estimators.string_svm": "estimators.kernels.string_svm",
-    "estimators.subsequences": "estimators.kernels.subsequences",
-    "estimators.threshold": "estimators.detectors.threshold",
-    "estimators.weights": "model.weights",
     "objectives.exam:_HeldOut": "tasks.reduction:FamilyScore",
     "objectives.formulas": "scoring.formulas",
     "objectives.proxy": "tasks.proxy",
@@ -53,11 +37,12 @@ MOVED = {
     "problem.losses": "tasks.losses",
     "problem.proxy": "tasks.proxy",
     "problem.task:_HeldOut": "tasks.reduction:FamilyScore",
+    "scoring.cut:Cut": "scoring.cut_tuner:CutTuner",
 }
 
 
 def look_up(module: str, name: str) -> object:
-    """Returns what an earlier pickle calls `module.name`."""
+    """Return what an earlier pickle calls `module.name`."""
     old = module.removeprefix(_PACKAGE)
     place = MOVED.get(f"{old}:{name}", MOVED.get(old))
     if place is None or name.startswith("__"):

@@ -7,7 +7,6 @@ from optuna_zoo._migration import State, upgrades
 
 @upgrades("ZooSearchCV")
 def _search(state: State) -> None:
-    state.pop("_sklearn_version", None)
     state.update(patience=None, first_trials=None, columns=None, refit=True)
     state.update(time=None, final_rows="train", threshold="auto", pos_label=None)
     state.update(return_train_score=False, error_score=math.nan)

@@ -14,16 +14,18 @@ if TYPE_CHECKING:  # For editors, type checkers and the API reference.
     from optuna_zoo.data.target import LabelCoder as LabelCoder
     from optuna_zoo.data.target import NoTarget as NoTarget
     from optuna_zoo.data.target import TargetScaler as TargetScaler
-    from optuna_zoo.estimators.detectors import SVDD as SVDD
-    from optuna_zoo.estimators.detectors import AutoencoderDetector as AutoencoderDetector
-    from optuna_zoo.estimators.detectors import DBSCANDetector as DBSCANDetector
-    from optuna_zoo.estimators.detectors import ECODDetector as ECODDetector
-    from optuna_zoo.estimators.detectors import GaussianDetector as GaussianDetector
-    from optuna_zoo.estimators.detectors import GaussianMixtureDetector as GaussianMixtureDetector
-    from optuna_zoo.estimators.detectors import KNNDistanceDetector as KNNDistanceDetector
-    from optuna_zoo.estimators.detectors import ParzenDetector as ParzenDetector
+    from optuna_zoo.estimators.detectors.autoencoder import AutoencoderDetector as AutoencoderDetector
     from optuna_zoo.estimators.detectors.cleaning import WithoutOutliers as WithoutOutliers
     from optuna_zoo.estimators.detectors.consensus import Consensus as Consensus
+    from optuna_zoo.estimators.detectors.dbscan import DBSCANDetector as DBSCANDetector
+    from optuna_zoo.estimators.detectors.ecod import ECODDetector as ECODDetector
+    from optuna_zoo.estimators.detectors.gaussian import GaussianDetector as GaussianDetector
+    from optuna_zoo.estimators.detectors.gaussian_mixture import (
+        GaussianMixtureDetector as GaussianMixtureDetector,
+    )
+    from optuna_zoo.estimators.detectors.knn_distance import KNNDistanceDetector as KNNDistanceDetector
+    from optuna_zoo.estimators.detectors.parzen import ParzenDetector as ParzenDetector
+    from optuna_zoo.estimators.detectors.svdd import SVDD as SVDD
     from optuna_zoo.estimators.kernels.landmark_svm import LandmarkSVC as LandmarkSVC
     from optuna_zoo.estimators.kernels.landmark_svm import LandmarkSVR as LandmarkSVR
     from optuna_zoo.estimators.kernels.laplace_kernel import (
@@ -34,8 +36,10 @@ if TYPE_CHECKING:  # For editors, type checkers and the API reference.
     from optuna_zoo.estimators.kernels.polynomial import PolynomialRegressor as PolynomialRegressor
     from optuna_zoo.estimators.kernels.string_svm import StringSVC as StringSVC
     from optuna_zoo.estimators.kernels.string_svm import StringSVR as StringSVR
-    from optuna_zoo.estimators.learners import PositiveUnlabelledDetector as PositiveUnlabelledDetector
-    from optuna_zoo.estimators.learners import SupervisedDetector as SupervisedDetector
+    from optuna_zoo.estimators.learners.positive_unlabelled import (
+        PositiveUnlabelledDetector as PositiveUnlabelledDetector,
+    )
+    from optuna_zoo.estimators.learners.supervised import SupervisedDetector as SupervisedDetector
     from optuna_zoo.estimators.linear.class_means import ClassMeansClassifier as ClassMeansClassifier
     from optuna_zoo.estimators.linear.discriminant import DiscriminantClassifier as DiscriminantClassifier
     from optuna_zoo.estimators.neural.dual_student import DualStudent as DualStudent
@@ -59,6 +63,7 @@ if TYPE_CHECKING:  # For editors, type checkers and the API reference.
     from optuna_zoo.model.anomaly.detector import PreparedDetector as PreparedDetector
     from optuna_zoo.model.blend import Blend as Blend
     from optuna_zoo.model.fold_average import FoldAverage as FoldAverage
+    from optuna_zoo.model.output.shift import QuantileShift as QuantileShift
     from optuna_zoo.model.prepared import PreparedModel as PreparedModel
     from optuna_zoo.model.reducer import PreparedReducer as PreparedReducer
 
@@ -72,16 +77,24 @@ _MODULES = {
     ".model.prepared": "PreparedModel",
     ".model.anomaly.detector": "PreparedDetector",
     ".model.reducer": "PreparedReducer",
+    ".model.output.shift": "QuantileShift",
     ".model.blend": "Blend",
     "linear.class_means": "ClassMeansClassifier",
     "linear.discriminant": "DiscriminantClassifier",
     "kernels.laplace_kernel": "LaplaceKernelClassifier LaplaceKernelRegressor",
     ".model.fold_average": "FoldAverage",
     ".model.anomaly.blend": "DetectorBlend",
-    "detectors": "AutoencoderDetector DBSCANDetector ECODDetector GaussianDetector GaussianMixtureDetector "
-    "KNNDistanceDetector ParzenDetector SVDD",
+    "detectors.autoencoder": "AutoencoderDetector",
+    "detectors.dbscan": "DBSCANDetector",
+    "detectors.ecod": "ECODDetector",
+    "detectors.gaussian": "GaussianDetector",
+    "detectors.gaussian_mixture": "GaussianMixtureDetector",
+    "detectors.knn_distance": "KNNDistanceDetector",
+    "detectors.parzen": "ParzenDetector",
+    "detectors.svdd": "SVDD",
     "detectors.consensus": "Consensus",
-    "learners": "PositiveUnlabelledDetector SupervisedDetector",
+    "learners.positive_unlabelled": "PositiveUnlabelledDetector",
+    "learners.supervised": "SupervisedDetector",
     "detectors.cleaning": "WithoutOutliers",
     "reduction.mds": "MDS",
     "reduction.genetic_selection": "GeneticFeatureSelector",

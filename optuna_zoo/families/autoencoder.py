@@ -1,7 +1,7 @@
 """Autoencoders, which score a row by how well they rebuild it."""
 
 from optuna_zoo._types import Params
-from optuna_zoo.estimators.detectors import AutoencoderDetector
+from optuna_zoo.estimators.detectors.autoencoder import AutoencoderDetector
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile

@@ -6,7 +6,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from optuna_zoo._types import Params
 from optuna_zoo.data.table import random_rows
-from optuna_zoo.estimators.detectors import DBSCANDetector
+from optuna_zoo.estimators.detectors.dbscan import DBSCANDetector
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import LOOPED_COLUMNS, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile

@@ -1,7 +1,7 @@
 """ECOD: how far out each column's value lies."""
 
 from optuna_zoo._types import Params
-from optuna_zoo.estimators.detectors import ECODDetector
+from optuna_zoo.estimators.detectors.ecod import ECODDetector
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile

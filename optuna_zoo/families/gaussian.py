@@ -3,7 +3,7 @@
 from sklearn.covariance import EllipticEnvelope
 
 from optuna_zoo._types import Params
-from optuna_zoo.estimators.detectors import GaussianDetector
+from optuna_zoo.estimators.detectors.gaussian import GaussianDetector
 from optuna_zoo.families._detector import MatrixDetector, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Choice, Float, Space

@@ -3,8 +3,7 @@
 from sklearn.mixture import GaussianMixture
 
 from optuna_zoo._types import Params
-from optuna_zoo.estimators.detectors import GaussianMixtureDetector
-from optuna_zoo.estimators.detectors.gaussian_mixture import FULL_COLUMNS
+from optuna_zoo.estimators.detectors.gaussian_mixture import FULL_COLUMNS, GaussianMixtureDetector
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile

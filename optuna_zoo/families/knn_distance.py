@@ -1,7 +1,7 @@
 """The distance to the nearest rows."""
 
 from optuna_zoo._types import Params
-from optuna_zoo.estimators.detectors import KNNDistanceDetector
+from optuna_zoo.estimators.detectors.knn_distance import KNNDistanceDetector
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import LOOPED_COLUMNS, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile

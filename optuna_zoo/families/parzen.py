@@ -3,8 +3,7 @@
 from sklearn.neighbors import KernelDensity
 
 from optuna_zoo._types import Params
-from optuna_zoo.estimators.detectors import ParzenDetector
-from optuna_zoo.estimators.detectors.parzen import KERNELS
+from optuna_zoo.estimators.detectors.parzen import KERNELS, ParzenDetector
 from optuna_zoo.families._detector import MatrixDetector, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Choice, Float, Space

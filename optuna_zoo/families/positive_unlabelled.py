@@ -1,7 +1,7 @@
 """Smooth learners for a handful of known anomalies."""
 
 from optuna_zoo._types import Params
-from optuna_zoo.estimators.learners import PositiveUnlabelledDetector
+from optuna_zoo.estimators.learners.positive_unlabelled import PositiveUnlabelledDetector
 from optuna_zoo.families._detector import LearnerFamily, flagged_share
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Choice, Float, Int, Space

@@ -1,7 +1,7 @@
 """Boosted trees for many known anomalies."""
 
 from optuna_zoo._types import Params
-from optuna_zoo.estimators.learners import SupervisedDetector
+from optuna_zoo.estimators.learners.supervised import SupervisedDetector
 from optuna_zoo.families._detector import LearnerFamily, flagged_share
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Choice, Float, Int, Space

@@ -1,7 +1,7 @@
 """Support vector data description."""
 
 from optuna_zoo._types import Params
-from optuna_zoo.estimators.detectors import SVDD
+from optuna_zoo.estimators.detectors.svdd import SVDD
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._detector import LOOPED_COLUMNS, cleans, first, flagged_share, scaler
 from optuna_zoo.families._profile import DataProfile

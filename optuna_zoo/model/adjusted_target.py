@@ -1,9 +1,8 @@
-"""A regression target whose predictions are made to suit the score."""
+"""A regression target whose predictions are kept to what the score can judge."""
 
 import numpy as np
 from sklearn.base import clone
 
-from optuna_zoo._types import Estimator
 from optuna_zoo.data.target import TargetScaler
 
 
@@ -12,9 +11,8 @@ class AdjustedTarget(TargetScaler):
 
     Args:
         output: Of a loss with several outputs, such as a mean and a variance, the one to predict.
-        shift: Added to every prediction, so that a quantile covers its share of new rows.
         floor: No prediction is below this share of the target's mean, or its least positive value if that is
-            lower or the target has no zeros. A deviance is undefined from zero down.
+            lower or the target has no zeros. A deviance is undefined for a prediction of 0 or less.
 
     Examples:
         >>> target = AdjustedTarget(TargetScaler(), floor=0.01)
@@ -23,15 +21,12 @@ class AdjustedTarget(TargetScaler):
         [0.02, 3.0]
     """
 
-    active_ = True  # The bare model does not predict alike.
+    active_ = True  # The bare model's predictions differ from these.
     lowest_ = -np.inf
 
-    def __init__(
-        self, target: TargetScaler, output: int | None = None, shift: float = 0.0, floor: float | None = None
-    ) -> None:
+    def __init__(self, target: TargetScaler, output: int | None = None, floor: float | None = None) -> None:
         self.target = target
         self.output = output
-        self.shift = shift
         self.floor = floor
 
     def fit_transform(self, y: np.ndarray) -> np.ndarray:
@@ -48,7 +43,7 @@ class AdjustedTarget(TargetScaler):
 
     def inverse_transform(self, y: np.ndarray) -> np.ndarray:
         answers = self.target_.inverse_transform(y if self.output is None else y[:, self.output])
-        return np.maximum(answers + self.shift, self.lowest_)
+        return np.maximum(answers, self.lowest_)
 
     @property
     def scale_(self) -> float:
@@ -56,11 +51,11 @@ class AdjustedTarget(TargetScaler):
 
     @property
     def offset_(self) -> float:
-        return self.target_.offset_ + self.shift
+        return self.target_.offset_
 
 
 class UnitMean(TargetScaler):
-    """Divides a target that is never negative by its mean, which a log link takes as a shift."""
+    """Divides a target that is never negative by its mean. Under a log link, only the intercept changes."""
 
     active_ = True
 
@@ -68,17 +63,3 @@ class UnitMean(TargetScaler):
         y = np.asarray(y, dtype=np.float64)
         self.offset_, self.scale_ = 0.0, float(y.mean()) or 1.0
         return self.transform(y)
-
-
-def shift_predictions(estimator: Estimator, shift: float) -> None:
-    """Add `shift` to what a prepared model or a blend predicts, now and when it is fitted again."""
-    members = [*vars(estimator).get("estimators", ()), *vars(estimator).get("estimators_", ())]
-    if "target" not in vars(estimator):
-        for member in members + ([estimator.estimator] if "estimator" in vars(estimator) else []):
-            shift_predictions(member, shift)
-        return
-    estimator.set_params(target=AdjustedTarget(estimator.target, shift=shift))
-    if "target_" in vars(estimator):
-        fitted = AdjustedTarget(estimator.target_, shift=shift)
-        fitted.target_ = estimator.target_
-        vars(estimator)["target_"] = fitted

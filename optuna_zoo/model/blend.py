@@ -1,44 +1,30 @@
 """Weighted averages of prepared models."""
 
-import functools
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Self
+from dataclasses import field
+from typing import Any, NoReturn, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
-from optuna_zoo._types import Cache, Estimator, Table, Target, Vector
+from optuna_zoo._migration import Stored
+from optuna_zoo._types import Cache, Estimator, Table, TargetCoder, Vector
 from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.sharing import sharing
-from optuna_zoo.model.calibration import Sharpening, shares_of, sharpened
-from optuna_zoo.model.predict_params import asks_for_raw_output, mixture, with_params
-from optuna_zoo.model.prepared import cut_of, labels_at, plain_score, scored_rows
+from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.model.base import Deployed, check_fitted
+from optuna_zoo.model.output.links import margins_of
+from optuna_zoo.model.predict_params import asks_for_raw_output, mixture
 
 
-def answers_of(estimator: Estimator, X: Table, **params: Any) -> np.ndarray:
-    """What a blend averages: amounts, or a share for each class."""
-    if not is_classifier(estimator):
-        return estimator.predict(X, **params)
-    if hasattr(estimator, "predict_proba"):
-        return estimator.predict_proba(X, **params)
-    if not hasattr(estimator, "decision_function"):
-        return (estimator.predict(X, **params)[:, None] == estimator.classes_).astype(np.float64)
-    return shares_of(estimator.decision_function(X, **params))
+@parameters
+class Average(Stored, BaseEstimator):
+    """What blends of models and blends of detectors share."""
 
-
-def margins_of(shares: np.ndarray) -> np.ndarray:
-    return shares[:, 1] - shares[:, 0] if shares.shape[1] == 2 else shares
-
-
-class Average(BaseEstimator):
-    """What blends of any kind share."""
-
-    def __init__(self, estimators: Sequence[Estimator], weights: Sequence[float]) -> None:
-        self.estimators = estimators
-        self.weights = weights
+    estimators: Sequence[Estimator] = field(kw_only=False)
+    weights: Sequence[float] = field(kw_only=False)
 
     @classmethod
     def of_fitted(cls, members: Sequence[Estimator], weights: Sequence[float]) -> Self:
@@ -59,6 +45,10 @@ class Average(BaseEstimator):
         return self
 
     @property
+    def target(self) -> TargetCoder:
+        return self.estimators[0].target
+
+    @property
     def feature_names_in_(self) -> np.ndarray:
         return self.estimators_[0].feature_names_in_
 
@@ -67,15 +57,15 @@ class Average(BaseEstimator):
         return self.estimators_[0].n_features_in_
 
     def _share_preparations(self, seen: Cache) -> None:
-        """Members that were fitted apart hold copies, which would each be stored and run."""
+        """Let the members share equal parts of their preparations, so that each is stored and run once."""
         for each in self.estimators_:
             if isinstance(each, Average):
                 each._share_preparations(seen)
             elif isinstance(features := getattr(each, "features_", None), TablePreparer):
                 features.share_parts(seen)
 
-    def _mean(self, X: Table, ask: Callable[[Estimator, Table], np.ndarray] = answers_of) -> np.ndarray:
-        check_is_fitted(self, "estimators_")
+    def _mean(self, X: Table, ask: Callable[[Estimator, Table], np.ndarray]) -> np.ndarray:
+        check_fitted(self)
         with sharing(X):
             total = sum(w * ask(each, X) for each, w in zip(self.estimators_, self.weights, strict=True))
         return np.asarray(total) / sum(self.weights)
@@ -84,26 +74,12 @@ class Average(BaseEstimator):
         return get_tags(self.estimators[0])
 
 
-def _all_have_probabilities(blend: "Blend") -> bool:
-    return all(hasattr(each, "predict_proba") for each in blend.estimators)
-
-
-def _gives_probabilities(blend: "Blend") -> bool:
-    return blend.sharpening is not None or _all_have_probabilities(blend)
-
-
-def _gives_margins(blend: "Blend") -> bool:
-    first = hasattr(blend.estimators[0], "decision_function")
-    return is_classifier(blend) and (first or not _all_have_probabilities(blend))
-
-
-class Blend(Average):
+@parameters
+class Blend(Deployed, Average):
     """The weighted mean of classifiers' probabilities, or of regressors' predictions.
 
-    Args:
-        threshold: As in `PreparedModel`, for the mean.
-        pos_label: The class that `threshold` is about.
-        sharpening: As in `PreparedModel`, for the mean.
+    The output steps of `Deployed` apply to the mean. Keyword arguments of `predict` go to every member, and
+    `return_std=True` gives the spread of their mixture.
 
     Attributes:
         estimators_: The fitted members: each a model with its own preparation, or a `FoldAverage` of such.
@@ -120,56 +96,39 @@ class Blend(Average):
         [3.0]
     """
 
-    # For subclasses that do not take these.
-    threshold: float | None = None
-    pos_label: Hashable = None
-    sharpening: Sharpening | None = None
-
-    def __init__(
-        self,
-        estimators: Sequence[Estimator],
-        weights: Sequence[float],
-        *,
-        threshold: float | None = None,
-        pos_label: Hashable = None,
-        sharpening: Sharpening | None = None,
-    ) -> None:
-        super().__init__(estimators, weights)
-        self.threshold = threshold
-        self.pos_label = pos_label
-        self.sharpening = sharpening
-
     @property
     def pos_label_(self) -> Hashable:
         return self.estimators_[0].pos_label_ if self.pos_label is None else self.pos_label
 
-    @property
-    def threshold_(self) -> float:
-        return cut_of(self)
+    def _offers(self, method: str) -> bool:
+        return method == "predict" or all(hasattr(each, method) for each in self.estimators)
 
-    def _mean_answer(self, X: Table, **params: Any) -> np.ndarray:
-        if asks_for_raw_output(params) or params.get("return_cov"):
-            raise TypeError(f"A blend cannot average what {params} asks for. Ask one of its estimators_.")
-        return self._mean(X, functools.partial(answers_of, **params))
+    def _ask(self, method: str, X: Table, **params: Any) -> NoReturn:
+        raise TypeError(f"A blend cannot average what {params} asks for. Ask one of its estimators_.")
 
-    def predict(self, X: Table, **params: Any) -> Any:
-        """`params` go to every member. `return_std=True` gives the spread of their mixture."""
-        check_is_fitted(self, "estimators_")
-        if self.threshold is not None:
-            return labels_at(with_params(self, params), X, self.threshold, self.pos_label_)
-        if params.get("return_std"):
-            return mixture([each.predict(X, **params) for each in self.estimators_], self.weights)
-        mean = self._mean_answer(X, **params)
-        return self.classes_[mean.argmax(axis=1)] if is_classifier(self) else mean
+    def _answers(self, X: Table, **params: Any) -> np.ndarray:
+        if asks_for_raw_output(params):
+            self._ask("predict", X, **params)
+        return self._mean(X, lambda member, X: member.answers(X, **params))
 
-    @available_if(_gives_probabilities)
-    def predict_proba(self, X: Table, **params: Any) -> np.ndarray:
-        return sharpened(self._mean_answer(X, **params), self.sharpening)
+    def _predicted(self, X: Table, **params: Any) -> np.ndarray:
+        return self.classes_[self._answers(X, **params).argmax(axis=1)]
 
-    @available_if(_gives_margins)
+    def _with_spread(self, X: Table, **params: Any) -> tuple[np.ndarray, np.ndarray]:
+        if params.get("return_cov"):
+            self._ask("predict", X, **params)
+        return mixture([each.predict(X, **params) for each in self.estimators_], self.weights)
+
+    def margin_at(self, share: float) -> float:
+        return 2 * share - 1
+
+    def share_at(self, margin: float) -> float:
+        return float(np.clip((margin + 1) / 2, 0, 1))
+
+    def _has_margins(self) -> bool:
+        first_has = hasattr(self.estimators[0], "decision_function")
+        return self.target.has_classes and (first_has or not self._offers("predict_proba"))
+
+    @available_if(_has_margins)
     def decision_function(self, X: Table, **params: Any) -> np.ndarray:
-        return margins_of(self._mean_answer(X, **params))
-
-    def score(self, X: Table, y: Target, sample_weight: Vector | None = None) -> float:
-        """Accuracy, or R² for regression."""
-        return plain_score(self, *scored_rows(self.target_, X, y, sample_weight))
+        return margins_of(self._answers(X, **params))

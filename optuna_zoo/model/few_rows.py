@@ -27,8 +27,8 @@ _XGBOOST_LOSSES = (
 )
 
 
-def is_plain_lightgbm(model: Estimator) -> bool:
-    """Whether `booster_answers` can answer for this fitted model."""
+def has_shortcut(model: Estimator) -> bool:
+    """Whether `shortcut_answers` can answer for this fitted model."""
     shortcut = _SHORTCUTS.get(_name(type(model)))
     if shortcut is _lightgbm:
         loss, names = model.objective_, " ".join(vars(model))
@@ -39,7 +39,7 @@ def is_plain_lightgbm(model: Estimator) -> bool:
         is_usual = model.objective in _XGBOOST_LOSSES and np.isnan(model.missing)
         return is_usual and model.booster in (None, "gbtree") and model.device in (None, "cpu")
     if shortcut is _first_rounds:
-        return is_plain_lightgbm(model.model)
+        return has_shortcut(model.model)
     if shortcut is _catboost:
         loss = model.get_param("loss_function") or model.get_param("objective")
         is_usual = loss in (None, "Logloss", "MultiClass") or not hasattr(model, "predict_proba")
@@ -49,7 +49,7 @@ def is_plain_lightgbm(model: Estimator) -> bool:
     return shortcut is not None and getattr(model, "n_outputs_", 1) == 1
 
 
-def booster_answers(model: Estimator, method: str, matrix: np.ndarray) -> np.ndarray:
+def shortcut_answers(model: Estimator, method: str, matrix: np.ndarray) -> np.ndarray:
     """What "predict" or "predict_proba" gives. In `matrix`, a category is its code."""
     answers = _SHORTCUTS[_name(type(model))](model, matrix)
     model = model.model if type(model).__name__ == "FirstRounds" else model

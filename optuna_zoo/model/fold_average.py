@@ -4,11 +4,9 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 
 from optuna_zoo._types import CV, Estimator, Table, Vector
-from optuna_zoo.data.refitting import read_anew
-from optuna_zoo.data.splits import Planner
 from optuna_zoo.data.target import distinct_labels, label_codes
 from optuna_zoo.model.blend import Blend
 
@@ -19,7 +17,7 @@ class FoldAverage(Blend):
     Args:
         cv: The folds, as in `tune`.
         random_state: Seeds the drawing of the folds.
-        n_splits: Only the first so many are used.
+        n_splits: How many of the folds are used, counted from the first. None uses all.
 
     Attributes:
         estimators_: The fitted copies. `model_` is the bare model of the first.
@@ -58,13 +56,16 @@ class FoldAverage(Blend):
     def fit(
         self, X: Table, y: "Vector | None" = None, sample_weight: "Vector | None" = None, **more: Any
     ) -> Self:
+        from optuna_zoo.data.refitting import read_anew
+        from optuna_zoo.data.splits import Planner
+
         data = read_anew(self.estimator.features, X, y, sample_weight, **more)
         data = replace(data, weight_unit=self.estimator.weight_unit)
-        classes = distinct_labels(data.y) if is_classifier(self) else None
+        classes = distinct_labels(data.y) if self.target.has_classes else None
         strata = np.zeros(len(data.y), dtype=int) if classes is None else label_codes(data.y, classes)
         planner = Planner(strata, data.groups, self.random_state, copies=data.copies, order=data.inner.order)
         splits = planner.plan(self.cv, None, data.X, data.y, None).splits[: self.n_splits]
         fitted = [clone(self.estimator).fit_rows(data.part(train)) for train, _ in splits]
         for each in fitted if classes is not None else ():
-            each.classes_ = classes  # A fold may lack one.
+            each.classes_ = classes  # A fold's training rows may lack a class.
         return self.adopt(fitted)

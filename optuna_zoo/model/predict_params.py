@@ -1,29 +1,17 @@
 """Keyword arguments that `predict` passes on to the model, and what they make of its answer."""
 
-import functools
 from collections.abc import Callable, Sequence
-from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
-from optuna_zoo._types import Estimator, ReadOnlyParams
+from optuna_zoo._types import ReadOnlyParams
 
 # With one of these, a booster gives leaves, margins or contributions rather than a prediction.
 _RAW = ("pred_leaf", "pred_contrib", "raw_score", "output_margin", "prediction_type")
 
 
 def asks_for_raw_output(params: ReadOnlyParams) -> bool:
-    return any(params.get(name) not in (None, False, "Class") for name in _RAW)
-
-
-def with_params(model: Estimator, params: ReadOnlyParams) -> Any:
-    """A stand-in for a classifier, whose probabilities and margins are asked for with `params`."""
-    if not params:
-        return model
-    names = [name for name in ("predict_proba", "decision_function") if hasattr(model, name)]
-    methods = {name: functools.partial(getattr(model, name), **params) for name in names}
-    return SimpleNamespace(classes_=model.classes_, **methods)
+    return bool(params) and any(params.get(name) not in (None, False, "Class") for name in _RAW)
 
 
 def spread_in_units(

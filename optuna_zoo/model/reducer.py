@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._types import Table, Target, Vector
-from optuna_zoo.data.dataset import Rowset
-from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.table import n_rows
-from optuna_zoo.model.prepared import Fit, PreparedModel, with_task
+from optuna_zoo.model.base import check_fitted, with_task
+from optuna_zoo.model.prepared import Fit, PreparedModel
+
+if TYPE_CHECKING:
+    from optuna_zoo.data.dataset import Rowset
 
 
 class PreparedReducer(TransformerMixin, PreparedModel):
@@ -29,22 +30,24 @@ class PreparedReducer(TransformerMixin, PreparedModel):
         (150, 2)
     """
 
-    def fit_rows(self, rowset: Rowset, fit: Fit | None = None) -> Self:
-        y = np.zeros(n_rows(rowset.X)) if rowset.y is None else rowset.y
-        self.fit_prepared(Prepared.fit(self.features, self.target, replace(rowset, y=y)))
-        return self
+    def fit_rows(self, rowset: "Rowset", fit: Fit | None = None) -> Self:
+        from optuna_zoo.data.folds import Prepared
 
-    @available_if(lambda self: hasattr(self.model, "transform"))
+        y = np.zeros(n_rows(rowset.X)) if rowset.y is None else rowset.y
+        return self.fit_prepared(Prepared.fit(self.features, self.target, replace(rowset, y=y)))
+
+    @available_if(lambda self: self._offers("transform"))
     def transform(self, X: Table) -> Table:
-        return self._ask("model_", "transform", X)
+        """Defined here too, since `set_output` wraps only a transformer class's own method."""
+        return self._ask("transform", X)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
-        check_is_fitted(self, "model_")
+        check_fitted(self)
         return self.model_.get_feature_names_out()
 
     def score(self, X: Table, y: Target | None = None, sample_weight: Vector | None = None) -> float:
         """The model's own score."""
-        return float(self._ask("model_", "score", X))
+        return float(self._ask("score", X))
 
     def __sklearn_tags__(self) -> Tags:
         return with_task(super().__sklearn_tags__(), "reduction")

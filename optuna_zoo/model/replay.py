@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from optuna_zoo._types import Table
-from optuna_zoo.model.prepared import with_task
+from optuna_zoo.model.base import with_task
 
 
 class Replay(BaseEstimator):

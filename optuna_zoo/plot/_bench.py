@@ -15,11 +15,12 @@ from optuna_zoo._types import Estimator, Table, Target, Vector
 from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.table import n_rows, take
 from optuna_zoo.estimators.common.protocol import fresh, is_estimator
-from optuna_zoo.model.prepared import scored_rows
+from optuna_zoo.model.scores import scored_rows
 from optuna_zoo.report.figures import as_text
 from optuna_zoo.search import ZooSearchCV
 from optuna_zoo.space import Choice
 from optuna_zoo.space.labels import describe
+from optuna_zoo.tasks import TASKS
 
 
 class Bench:
@@ -34,13 +35,13 @@ class Bench:
                 f"The search had {self.findings.n_rows:,} rows, and X has {n_rows(self.data.X):,}. "
                 "Pass the same X and y as to tune."
             )
-        if self.findings.is_proxy or (y is None and self.findings.task != "reduction"):
+        if self.findings.is_proxy or (y is None and TASKS[self.findings.task].scores_use_y):
             raise ValueError("This plot needs labels: pass y, for a search that had them.")
 
     def fit(self, rows: np.ndarray, name: str | None = None, value: object = None) -> Estimator:
         estimator, data = clone(self.findings.single), self.data
         if name is not None:
-            on_model = name != "scaler" or self.findings.task != "anomaly"
+            on_model = name != "scaler" or name not in estimator.get_params(deep=False)
             (estimator.model if on_model else estimator).set_params(
                 **{name: fresh(value) if is_estimator(value) else value}
             )

@@ -11,7 +11,7 @@ from optuna_zoo._types import Table, Vector
 from optuna_zoo.data.dataset import as_vector
 from optuna_zoo.data.gaps import ANOMALY, NORMAL, UNKNOWN
 from optuna_zoo.data.table import as_table, indexable, take
-from optuna_zoo.model.anomaly.detector import Verdicts
+from optuna_zoo.model.anomaly.detector import DeployedDetector
 from optuna_zoo.report import figures
 from optuna_zoo.search import ZooSearchCV
 
@@ -103,8 +103,8 @@ def _cell_text(value: object) -> str:
     return figures.as_text(text if len(text) <= _CELL_CHARACTERS else f"{text[: _CELL_CHARACTERS - 1]}…")
 
 
-def _detector(search: ZooSearchCV) -> Verdicts:
+def _detector(search: ZooSearchCV) -> DeployedDetector:
     detector = search._fitted()
-    if not isinstance(detector, Verdicts):
+    if not isinstance(detector, DeployedDetector):
         raise ValueError("This plot is for a search with task='anomaly'.")
     return detector

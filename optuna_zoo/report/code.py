@@ -39,6 +39,7 @@ def script(estimator: Estimator, arguments: str, remarks: list[str]) -> Script:
         and isinstance(estimator.features, AsGiven)
         and not (estimator.calibrate or getattr(estimator.target_, "active_", False))
         and (estimator.threshold, estimator.sharpening, estimator.weight_unit) == (None, None, 1)
+        and not estimator.output_steps
     )
     built = writer.write(estimator.model if bare else clone(estimator))
     remarks = remarks + [f"Define or import {name} first: it is your own." for name in sorted(writer.own)]

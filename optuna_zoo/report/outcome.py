@@ -11,12 +11,12 @@ from optuna_zoo._types import Estimator, Params
 from optuna_zoo.data.splits import Split
 from optuna_zoo.evaluation import Config
 from optuna_zoo.evaluation.refit import Fitted
+from optuna_zoo.model.output.base import Folds
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.objectives.overrides import Overrides
 from optuna_zoo.problem.candidate import Candidate
 from optuna_zoo.problem.problem import Problem
 from optuna_zoo.scheduling.budget import Budget
-from optuna_zoo.tasks.decision import OutOfFold
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Outcome:
     study: optuna.Study
     eligible: list[FrozenTrial]
     best: FrozenTrial
-    oof: OutOfFold
+    oof: Folds
     ended_by: str
     search_seconds: float
     budget: Budget

@@ -10,8 +10,8 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from optuna_zoo._types import Estimator, Table
-from optuna_zoo.model.links import Link
-from optuna_zoo.model.prepared import labels_at
+from optuna_zoo.model.output.cut import Cut
+from optuna_zoo.model.output.links import Link
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class WithOffsets:
     def predict(self, X: Table) -> np.ndarray:
         if is_classifier(self._estimator):
             if (threshold := getattr(self._estimator, "threshold", None)) is not None:
-                return labels_at(self, X, threshold, self._estimator.pos_label_)
+                return Cut(threshold, self._estimator.pos_label_).labels(self, X)
             return self.classes_[self.predict_proba(X).argmax(axis=1)]
         answers = self._estimator.predict(X)
         offsets = self._offsets[:, None] if answers.ndim > self._offsets.ndim else self._offsets

@@ -14,19 +14,22 @@ from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import did_you_mean, some
 from optuna_zoo._types import Estimator, ReadOnlyParams, ScorerLike, Table
 from optuna_zoo.data.target import TaskName, as_numbers, label_codes, matched, ordinary_labels
-from optuna_zoo.estimators.common.protocol import leaning
 from optuna_zoo.estimators.common.requests import declines_weights
+from optuna_zoo.model.output.base import OutOfFold
+from optuna_zoo.model.output.cut import positive_score
 from optuna_zoo.model.replay import Replay
 from optuna_zoo.scoring.answers import Answers
-from optuna_zoo.scoring.cut import Cut, gains_from_cut
+from optuna_zoo.scoring.cut_tuner import CutTuner, gains_from_cut
 from optuna_zoo.scoring.formulas import FORMULAS
 from optuna_zoo.scoring.metric import Loss, Metric
 from optuna_zoo.scoring.routing import is_routing, score_requests
 from optuna_zoo.space.labels import describe
 
 Scorer = Callable[..., float]
-Asked = tuple[str, Answers]  # With the name of the method that answered, or `LEANING`.
-LEANING = "leaning"  # The probability or the margin of the positive class, which a cut turns into labels.
+Asked = tuple[str, Answers]  # With the name of the method that answered, or `_POSITIVE_SCORE`.
+_POSITIVE_SCORE = (
+    "positive_score"  # The positive class's probability or margin, which a cut turns into labels.
+)
 _PROPER = ("log_loss", "brier_score_loss", "d2_log_loss_score", "d2_brier_score")
 _RANKING = ("roc_auc_score", "average_precision_score")
 _PROBE_ROWS = 500
@@ -116,7 +119,7 @@ class Scoring(Stored):
         self.scorer = get_scorer(scoring)
         self.classes = classes
         self.positive = positive
-        self.cut: Cut | None = None
+        self.cut: CutTuner | None = None
         metric = self.metric = Metric.of(self.scorer)
         if metric is not None and positive is not None and _lacks_positive(metric, positive):
             self.scorer = metric.scorer(pos_label=positive)
@@ -177,7 +180,7 @@ class Scoring(Stored):
         probes = self._probes(rows)
         return probes is not None and bool(np.ptp(probes[0]) > 0)
 
-    def best_cut(self, rows: Answers) -> Cut | None:
+    def best_cut(self, rows: Answers) -> CutTuner | None:
         """What tunes the cut for this score, if it has any to gain."""
         if self.positive is None or self.classes is None or not self.reads_labels(rows):
             return None
@@ -189,7 +192,7 @@ class Scoring(Stored):
                 gains = probes is not None and np.corrcoef(*probes)[0, 1] < 1 - 1e-9  # Else it is accuracy.
             gains = gains and not self._is_one_sided(rows)
         negative = self.classes[self.classes != self.positive][0]
-        return Cut(self._judge, self.metric, negative, self.positive) if gains else None
+        return CutTuner(self._judge, self.metric, negative, self.positive) if gains else None
 
     def _is_one_sided(self, rows: Answers) -> bool:
         """Whether one kind of mistake is free, as under precision or recall, so an extreme cut is best."""
@@ -236,9 +239,7 @@ class Scoring(Stored):
                 else self._replay("predict", answers)
             )
 
-    def rehearse(
-        self, y: np.ndarray, weights: np.ndarray | None, validation_rows: Sequence[np.ndarray]
-    ) -> None:
+    def check(self, y: np.ndarray, weights: np.ndarray | None, validation_rows: Sequence[np.ndarray]) -> None:
         """Score made-up answers, to fail before the first trial and to choose `mode`."""
         weights = self._own(weights)
         if weights is not None and not takes_weights(self.metric.function if self.metric else self.scorer):
@@ -311,7 +312,7 @@ class Scoring(Stored):
         weights: np.ndarray | None,
         params: ReadOnlyParams | None = None,
     ) -> float:
-        """The score on rows that were not rehearsed. `estimator` and `y` have the user's own labels."""
+        """The score on rows that `check` did not see. `estimator` and `y` have the user's own labels."""
         weights = self._own(weights)
         if self.classes is not None:
             y = matched(y, estimator.classes_)
@@ -362,9 +363,9 @@ class Scoring(Stored):
     ) -> Asked:
         """One fold's answers, for `scores`. `params` is the metadata of its rows."""
         weights = self._own(weights)
-        if self.cut is not None and (output := leaning(estimator, X, self.positive)) is not None:
+        if self.cut is not None and (output := positive_score(estimator, X, self.positive)) is not None:
             reads_rows = self.cut.metric is None or self.metric is None
-            return LEANING, Answers(output, y, weights, X if reads_rows else None, params or {})
+            return _POSITIVE_SCORE, Answers(output, y, weights, X if reads_rows else None, params or {})
         method, answers = self._ask(estimator, X, y, weights)
         return method, replace(answers, params=params or {})
 
@@ -383,9 +384,19 @@ class Scoring(Stored):
 
     def threshold(self, asked: Sequence[Asked]) -> float | None:
         """The best cut on all the folds' answers, if the cut is tuned."""
-        if self.cut is None or asked[0][0] != LEANING:
+        if self.cut is None or asked[0][0] != _POSITIVE_SCORE:
             return None
         return self.cut.best([answers for _, answers in asked])
+
+    def tune_cut(self, oof: OutOfFold) -> float:
+        """The best cut on the positive class's out-of-fold shares."""
+        assert self.cut is not None and self.classes is not None
+        data, place = oof.data, list(self.classes).index(self.positive)
+        weights = self._own(data.score_params.get("sample_weight", data.weights))
+        every = Answers(data.y, data.y, weights, data.X, data.score_params)
+        return self.cut.best(
+            [replace(every.part(rows), output=shares[:, place]) for rows, shares in oof.folds]
+        )
 
     def _ask(self, estimator: Estimator, X: Table, y: np.ndarray, weights: np.ndarray | None) -> Asked:
         method = next((m for m in self._methods if hasattr(estimator, m)), self._methods[0])
@@ -393,7 +404,7 @@ class Scoring(Stored):
 
     def scores(self, asked: Sequence[Asked]) -> tuple[list[float], float]:
         """The folds' scores, none if they are pooled, and the value. Any number of folds will do."""
-        if self.cut is not None and asked[0][0] == LEANING:
+        if self.cut is not None and asked[0][0] == _POSITIVE_SCORE:
             asked = [("predict", fold) for fold in self.cut.cross_fitted([answers for _, answers in asked])]
         if self.mode == "pooled":
             return [], self._among_present(asked[0][0], Answers.joined([answers for _, answers in asked]))

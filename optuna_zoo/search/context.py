@@ -11,6 +11,7 @@ from optuna_zoo.data.table import n_rows
 from optuna_zoo.evaluation import Config, Deadline, Evaluator, Keep, TrialResult, TrialSpec
 from optuna_zoo.evaluation.answers import AnswerScorer
 from optuna_zoo.evaluation.fold_store import FoldStore, Standing
+from optuna_zoo.model.output.base import Folds
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.objectives import records
 from optuna_zoo.objectives.trials import Trials
@@ -20,7 +21,6 @@ from optuna_zoo.scheduling.cost_model import CostModel
 from optuna_zoo.scheduling.history import History
 from optuna_zoo.scheduling.refit_planner import RefitPlanner
 from optuna_zoo.search.executor import Executor
-from optuna_zoo.tasks.decision import OutOfFold
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Context:
     def splits(self) -> list[Split]:
         return self.evaluator.cache.widest(self.costs.fidelities)
 
-    def out_of_fold(self, answers: list[np.ndarray]) -> OutOfFold:
+    def out_of_fold(self, answers: list[np.ndarray]) -> Folds:
         """Each fold's answers beside its validation rows."""
         return [(valid, own) for (_, valid), own in zip(self.splits, answers, strict=False)]
 

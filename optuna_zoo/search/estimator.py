@@ -28,7 +28,9 @@ from optuna_zoo._types import Estimator, Params, RandomState, ReadOnlyParams, Ta
 from optuna_zoo.data.pairwise import is_pairwise
 from optuna_zoo.data.splits import Split
 from optuna_zoo.estimators.common.protocol import fresh_with_parts, is_estimator
-from optuna_zoo.model.prepared import PreparedModel, scored_rows, with_task
+from optuna_zoo.model.base import with_task
+from optuna_zoo.model.prepared import PreparedModel
+from optuna_zoo.model.scores import scored_rows
 from optuna_zoo.objectives import Objective
 from optuna_zoo.problem.call import is_choice, members_of, stated_task
 from optuna_zoo.problem.models import stated_model

@@ -15,14 +15,15 @@ from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.splits import Planner, Split
 from optuna_zoo.data.table import n_rows, take
 from optuna_zoo.estimators.detectors.consensus import Consensus
-from optuna_zoo.estimators.detectors.threshold import with_positive
-from optuna_zoo.estimators.learners import Learner
+from optuna_zoo.estimators.learners.base import Learner
 from optuna_zoo.families import SCALER, Entrant, ModelSpec, detectors_for
 from optuna_zoo.model.anomaly.blend import DetectorBlend, standard_answers
-from optuna_zoo.model.anomaly.detector import PreparedDetector, learns
-from optuna_zoo.model.anomaly.held_out import inner_fits
+from optuna_zoo.model.anomaly.detector import PreparedDetector
+from optuna_zoo.model.fitting.detector import learns
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.model.replay import Replay
+from optuna_zoo.model.threshold.held_out import inner_fits
+from optuna_zoo.model.threshold.labelled import with_positive
 from optuna_zoo.scoring.goals import scores_in
 from optuna_zoo.scoring.scorer import Scoring, takes_weights
 from optuna_zoo.space.tree import Node

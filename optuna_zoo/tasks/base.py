@@ -18,13 +18,15 @@ from optuna_zoo.data.target import NoTarget, TaskName
 from optuna_zoo.estimators.common.protocol import last_step
 from optuna_zoo.estimators.common.requests import declines_weights
 from optuna_zoo.families import AUTO, Entrant, ModelSpec
-from optuna_zoo.model.blend import Blend, answers_of
+from optuna_zoo.model.base import answers_of
+from optuna_zoo.model.blend import Blend
+from optuna_zoo.model.output.base import OutputStep
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.model.replay import Replay
 from optuna_zoo.scoring.goals import Goals
 from optuna_zoo.scoring.offsets import Offsets
 from optuna_zoo.scoring.scorer import Scoring
-from optuna_zoo.tasks.decision import Decision, OutOfFold
+from optuna_zoo.tasks.decision import Decision
 from optuna_zoo.tasks.options import Options
 
 Curve = Literal["log", "sqrt"]
@@ -39,20 +41,6 @@ class Parts(NamedTuple):
     features: Preparer
     target: TargetCoder
     only_scored: bool
-
-
-class HeldOut(NamedTuple):
-    """What the output steps are fitted on.
-
-    Attributes:
-        answers: The out-of-fold answers of the deployed model. Empty if there was no time for them.
-        spec: The best trial's model.
-        row_share: A fold's training rows as a share of the deployed model's. It is 1 for a blend.
-    """
-
-    answers: OutOfFold
-    spec: ModelSpec
-    row_share: float
 
 
 @dataclass(eq=False, repr=False)
@@ -141,7 +129,7 @@ class Task:
     def _check_splits(self) -> None:
         """Fail now if a score cannot be computed on the validation rows."""
         for scoring in self.goals.every_scoring:
-            scoring.rehearse(self.data.y, self.weights, [valid for _, valid in self.plan.splits])
+            scoring.check(self.data.y, self.weights, [valid for _, valid in self.plan.splits])
 
     def suited(self, spec: ModelSpec) -> ModelSpec:
         """The model with what the task fixes in its space, such as the loss that matches the score."""
@@ -192,8 +180,8 @@ class Task:
         """The weighted mean of fitted models."""
         return Blend.of_fitted(members, weights)
 
-    def fit_outputs(self, estimator: Estimator, held_out: HeldOut) -> list[str]:
-        """Fit the output steps of the deployed model or blend. Returns what the summary should say."""
+    def output_steps(self) -> list[OutputStep]:
+        """The unfitted output steps of the deployed model or blend, in the order in which they apply."""
         return []
 
     def notes(self, estimator: Estimator) -> list[str]:

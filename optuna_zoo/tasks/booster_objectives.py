@@ -10,7 +10,7 @@ from optuna_zoo.data.table import n_rows
 from optuna_zoo.estimators.common.protocol import last_step, library_of, parts_of
 from optuna_zoo.estimators.common.requests import stated_requests
 from optuna_zoo.families import ModelSpec
-from optuna_zoo.model.links import link_of, objective_of
+from optuna_zoo.model.output.links import link_of, objective_of
 from optuna_zoo.scoring.offsets import Offsets
 from optuna_zoo.space.edit import possible_values
 

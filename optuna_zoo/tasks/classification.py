@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from optuna_zoo._types import Estimator, ScorerLike, Table, TargetCoder
+from optuna_zoo._types import ScorerLike, Table, TargetCoder
 from optuna_zoo.data.dataset import Rowset, as_vector, plainest
 from optuna_zoo.data.eval_sets import with_eval_sets
 from optuna_zoo.data.splits import Planner
@@ -21,11 +21,14 @@ from optuna_zoo.data.target import (
     ordinary_labels,
 )
 from optuna_zoo.families import ModelSpec
-from optuna_zoo.model.blend import Blend, margins_of
+from optuna_zoo.model.output.base import OutputStep
+from optuna_zoo.model.output.calibration import Calibration
+from optuna_zoo.model.output.cut import Cut
+from optuna_zoo.model.output.links import margins_of
 from optuna_zoo.model.replay import Replay
 from optuna_zoo.scoring.metric import Metric
 from optuna_zoo.scoring.scorer import Scoring
-from optuna_zoo.tasks.base import Curve, HeldOut, Task, checked_scoring, labelled_rows
+from optuna_zoo.tasks.base import Curve, Task, checked_scoring, labelled_rows
 
 
 class Classification(Task):
@@ -79,18 +82,15 @@ class Classification(Task):
         outputs = {"predict_proba": answers, "decision_function": margins_of(answers)}
         return Replay(outputs | {"predict": self.decision.labels(answers)}, self.classes, X)
 
-    def fit_outputs(self, estimator: Estimator, held_out: HeldOut) -> list[str]:
-        decision, answers = self.decision, held_out.answers
-        if isinstance(estimator, Blend):
-            decision.deploy(estimator, decision.blend_cut(self.scoring, estimator, answers))
-        if answers and self.offsets is None:  # The model's own probabilities lack the offsets.
-            decision.calibrate(self.scoring, estimator, answers)
-        if self.models_differ:  # What the result can do must not depend on who wins.
-            decision.give_probabilities(estimator, answers)
-        return []
-
-    def notes(self, estimator: Estimator) -> list[str]:
-        return self.decision.notes(estimator)
+    def output_steps(self) -> list[OutputStep]:
+        decision, scoring, steps = self.decision, self.scoring, list[OutputStep]()
+        if not decision.is_fixed:
+            # The model's own probabilities lack the offsets. Its methods must not depend on which model wins.
+            improves = scoring.judges_probabilities and self.offsets is None
+            steps.append(Calibration(improves=improves, completes=self.models_differ))
+        if decision.label is not None:
+            steps.append(Cut(pos_label=decision.label, tune=scoring.tune_cut if scoring.cut else None))
+        return steps
 
 
 def _needs_order(metric: Metric) -> bool:

@@ -1,27 +1,18 @@
-"""How a classifier's answers become its decisions: the positive class, the cut, and calibration."""
+"""What the call says about a classifier's decisions: the positive class, and whether the cut is tuned."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from optuna_zoo._types import Estimator, Params
 from optuna_zoo.data.dataset import Dataset, plainest
-from optuna_zoo.data.table import take
-from optuna_zoo.data.target import distinct_labels, label_codes, positive_class
-from optuna_zoo.model.blend import Blend
-from optuna_zoo.model.calibration import Sharpening, fit_sharpening, sharpened
+from optuna_zoo.data.target import distinct_labels, positive_class
 from optuna_zoo.scoring.answers import Answers
 from optuna_zoo.scoring.goals import Goals, scores_in
-from optuna_zoo.scoring.scorer import Scoring, stated_positive
-from optuna_zoo.space.labels import plain
+from optuna_zoo.scoring.scorer import stated_positive
 from optuna_zoo.tasks.options import Options
-
-# For each fold: its validation rows, and what `Task.answers` gave about them.
-OutOfFold = list[tuple[np.ndarray, np.ndarray]]
 
 
 class Decision:
@@ -99,50 +90,3 @@ class Decision:
             estimator.set_params(threshold=float(threshold))
         if self.label is not None and (threshold is not None or self._is_stated):
             estimator.set_params(pos_label=self.label)
-
-    def blend_cut(self, scoring: Scoring, blend: Estimator, oof: OutOfFold) -> float | None:
-        cut, data = scoring.cut, self._data
-        if cut is None or not oof:
-            return None
-        weights = data.score_params.get("sample_weight", data.weights) if scoring.is_weighted else None
-        every = Answers(data.y, data.y, weights, data.X, data.score_params)
-        share = cut.best([replace(every.part(rows), output=shares[:, self._place]) for rows, shares in oof])
-        return share if hasattr(blend, "predict_proba") else 2 * share - 1
-
-    def calibrate(self, scoring: Scoring, estimator: Estimator, oof: OutOfFold) -> None:
-        """Sharpen or soften the probabilities, where the score judges them and that clearly helps."""
-        if self._classes is None or self.is_fixed or not scoring.judges_probabilities:
-            return
-        estimator.set_params(sharpening=self._sharpening(oof, always=False))
-
-    def give_probabilities(self, estimator: Estimator, oof: OutOfFold | None) -> None:
-        """Turn the margins of a model that has no probabilities into some. Its labels stay as they are."""
-        has_only_margins = hasattr(estimator, "decision_function") and not hasattr(estimator, "predict_proba")
-        if self._classes is None or self.is_fixed or not has_only_margins:
-            return
-        sharpening = self._sharpening(oof, always=True) if oof else (1.0, 0.0)
-        estimator.set_params(sharpening=sharpening)
-        if (margin := estimator.threshold) is not None:
-            share = (margin + 1) / 2 if isinstance(estimator, Blend) else expit(2 * margin)
-            shares = np.array([[1 - share, share]]).clip(0, 1)
-            estimator.set_params(threshold=float(sharpened(shares, sharpening)[0, 1]))
-
-    def _sharpening(self, oof: OutOfFold, always: bool) -> Sharpening | None:
-        assert self._classes is not None
-        rows, shares = (np.concatenate(part) for part in zip(*oof, strict=True))
-        codes = label_codes(self._data.y[rows], self._classes)
-        return fit_sharpening(shares, codes, take(self._data.weights, rows), always)
-
-    def notes(self, estimator: Estimator) -> list[str]:
-        notes = []
-        if getattr(estimator, "threshold", None) is not None:
-            what = "probability" if hasattr(estimator, "predict_proba") else "margin"
-            how = "" if self.is_fixed else " Each fold was scored at the cut that suits the others."
-            rule = f"predict says {plain(self.label)!r} where its {what} is at least"
-            notes.append(f"{rule} {estimator.threshold:.3g}.{how}")
-        if getattr(estimator, "sharpening", None) is not None:
-            notes.append(
-                "The final fit differs from the trial: its probabilities are calibrated on the out-of-fold "
-                f"answers, by a power of {estimator.sharpening[0]:g}."
-            )
-        return notes

@@ -7,18 +7,16 @@ import numpy as np
 from sklearn.metrics import make_scorer, mean_pinball_loss, mean_tweedie_deviance
 
 from optuna_zoo._types import Estimator, TargetCoder
-from optuna_zoo.data.dataset import Dataset
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.target import TargetScaler
 from optuna_zoo.estimators.common.protocol import last_step, library_of
 from optuna_zoo.families import ModelSpec
 from optuna_zoo.families._losses import DEVIANCES, power_of, quantile_of
-from optuna_zoo.model.adjusted_target import AdjustedTarget, UnitMean, shift_predictions
+from optuna_zoo.model.adjusted_target import AdjustedTarget, UnitMean
 from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.scoring.scorer import Scoring
 from optuna_zoo.space import Fixed, Space
 from optuna_zoo.tasks.booster_objectives import offset_keys
-from optuna_zoo.tasks.decision import OutOfFold
 
 _SCORES = {
     Loss("absolute"): "neg_mean_absolute_error",
@@ -27,7 +25,6 @@ _SCORES = {
     Loss("gamma"): "neg_mean_gamma_deviance",
 }
 _LOG_ERRORS = ("mean_squared_log_error", "root_mean_squared_log_error")
-_CLEARLY = 1.5  # Standard errors. A smaller gap in coverage is as likely to be noise.
 _FLOOR = 0.01  # Of the mean. Any lower, and a few rows that a model put below zero would decide its deviance.
 
 
@@ -86,34 +83,6 @@ def learnable_splits(
     if not kept:
         raise ValueError("y has only one value in the training rows of every fold. Use another cv.")
     return kept
-
-
-def cover_quantile(
-    estimator: Estimator, scoring: Scoring, data: Dataset, oof: OutOfFold, lasting: float
-) -> list[str]:
-    """Under a pinball score, shift a model whose out-of-fold answers clearly cover the wrong share of rows.
-
-    Fitted quantiles lean towards the median, and a family without that loss aims at the mean. `lasting` is
-    the share of the folds' miss that `estimator` still has. Returns what the summary should say.
-    """
-    if scoring.loss is None or scoring.loss.name != "pinball" or data.y.ndim > 1 or not oof:
-        return []
-    rows, answers = (np.concatenate(part) for part in zip(*oof, strict=True))
-    misses = data.y[rows] - answers
-    weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
-    wanted = quantile_of(scoring.loss)
-    below, covered = (np.average(side, weights=weights) for side in (misses < 0, misses <= 0))
-    error = np.sqrt(wanted * (1 - wanted) * np.sum(weights**2)) / weights.sum()
-    if below - _CLEARLY * error <= wanted <= covered + _CLEARLY * error:
-        return []
-    order = np.argsort(misses)
-    place = np.searchsorted(np.cumsum(weights[order]), wanted * weights.sum())
-    shift = lasting * float(misses[order][place])
-    shift_predictions(estimator, shift)
-    return [
-        f"The final fit differs from the trial: its predictions are shifted by {shift:+.3g}, since they "
-        f"covered {covered:.0%} of the out-of-fold rows rather than {wanted:.0%}."
-    ]
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from optuna_zoo._types import Estimator, ScorerLike, TargetCoder
+from optuna_zoo._types import ScorerLike, TargetCoder
 from optuna_zoo.data.dataset import as_vector
 from optuna_zoo.data.skew import SkewedTarget
 from optuna_zoo.data.splits import Planner
 from optuna_zoo.data.target import TargetScaler, as_amounts
 from optuna_zoo.families import ModelSpec
+from optuna_zoo.families._losses import quantile_of
+from optuna_zoo.model.output.base import OutputStep
+from optuna_zoo.model.output.shift import QuantileShift
 from optuna_zoo.scoring.scorer import Scoring
 from optuna_zoo.tasks import losses
-from optuna_zoo.tasks.base import Curve, HeldOut, Task, checked_scoring
+from optuna_zoo.tasks.base import Curve, Task, checked_scoring
 from optuna_zoo.tasks.booster_objectives import only_ranks
 
 
@@ -53,7 +56,7 @@ class Regression(Task):
         target = SkewedTarget(plain.when, curve) if curve else plain
         return losses.adjusted(target, spec, self.goals.every_scoring)
 
-    def fit_outputs(self, estimator: Estimator, held_out: HeldOut) -> list[str]:
-        # A model of the quantile itself misses it by overfitting, which falls as the rows grow.
-        lasting = held_out.row_share if held_out.spec.losses == [self.scoring.loss] else 1.0
-        return losses.cover_quantile(estimator, self.scoring, self.data, held_out.answers, lasting)
+    def output_steps(self) -> list[OutputStep]:
+        loss = self.scoring.loss
+        is_quantile = loss is not None and loss.name == "pinball" and self.data.y.ndim == 1
+        return [QuantileShift(quantile_of(loss))] if is_quantile else []

@@ -9,7 +9,7 @@ from optuna_zoo._types import Estimator, ScorerLike, Table
 from optuna_zoo.data.splits import Planner
 from optuna_zoo.data.target import as_amounts
 from optuna_zoo.estimators.common.protocol import last_step
-from optuna_zoo.model.prepared import plain_score
+from optuna_zoo.model.scores import plain_score
 from optuna_zoo.scoring.scorer import Scoring
 from optuna_zoo.tasks.base import Task, checked_scoring
 from optuna_zoo.tasks.regression import Regression

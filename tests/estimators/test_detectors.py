@@ -35,9 +35,10 @@ from optuna_zoo.estimators import (
     ParzenDetector,
     WithoutOutliers,
 )
-from optuna_zoo.estimators.detectors import ECODDetector, KNNDistanceDetector
+from optuna_zoo.estimators.common.normality import normality, own_threshold
 from optuna_zoo.estimators.detectors.consensus import Consensus
-from optuna_zoo.estimators.detectors.normality import normality, own_threshold
+from optuna_zoo.estimators.detectors.ecod import ECODDetector
+from optuna_zoo.estimators.detectors.knn_distance import KNNDistanceDetector
 from optuna_zoo.estimators.detectors.scalers import SCALERS, make_scaler
 
 OWN = [

@@ -19,7 +19,7 @@ from sklearn.svm import OneClassSVM
 from tables import messy_table, tune
 
 import optuna_zoo as oz
-from optuna_zoo.estimators.detectors.threshold import best_cut, f1
+from optuna_zoo.model.threshold.labelled import best_cut, f1
 
 
 def planted(rows=400, anomalies=20, seed=0):

@@ -1,7 +1,7 @@
 """Copying and fitting estimators that follow scikit-learn's protocol more or less closely."""
 
 import copy
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import TypeGuard, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVR, NuSVR, OneClassSVM
 from sklearn.utils.validation import has_fit_parameter
 
-from optuna_zoo._types import Estimator, Table
+from optuna_zoo._types import Estimator
 
 E = TypeVar("E", bound=Estimator)
 # What `set_fit_request` and `set_output` store, and `clone` carries over.
@@ -91,16 +91,6 @@ def _fresh_models(model: object) -> object:
 
 def last_step(model: Estimator) -> Estimator:
     return last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model
-
-
-def leaning(model: Estimator, X: Table, positive: Hashable) -> np.ndarray | None:
-    """A two-class model's probability of `positive`, or else its margin for it. None if it has neither."""
-    place = list(model.classes_).index(positive)
-    if hasattr(model, "predict_proba"):
-        return model.predict_proba(X)[:, place]
-    if hasattr(model, "decision_function"):
-        return model.decision_function(X) if place else -model.decision_function(X)
-    return None
 
 
 def weight_argument(model: Estimator) -> str | None:

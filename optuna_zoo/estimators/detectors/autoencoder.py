@@ -7,11 +7,13 @@ from sklearn.neural_network import MLPRegressor
 
 from optuna_zoo._types import RandomState
 from optuna_zoo.estimators.common.checks import check_counts, check_interval, check_option
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.detectors.base import Detector, total_variance
 
 _BATCHES = 12
 
 
+@parameters
 class AutoencoderDetector(Detector):
     """Scores a row by minus the mean squared error with which a network rebuilds it.
 
@@ -39,30 +41,16 @@ class AutoencoderDetector(Detector):
         [1, -1]
     """
 
-    def __init__(
-        self,
-        *,
-        hidden_units: int = 32,
-        code_share: float = 0.5,
-        activation: str = "tanh",
-        noise: float = 0.0,
-        alpha: float = 1e-4,
-        learning_rate_init: float = 5e-3,
-        epochs: int = 30,
-        contamination: float = 0.1,
-        max_samples: int | None = 5000,
-        random_state: RandomState = None,
-    ) -> None:
-        self.hidden_units = hidden_units
-        self.code_share = code_share
-        self.activation = activation
-        self.noise = noise
-        self.alpha = alpha
-        self.learning_rate_init = learning_rate_init
-        self.epochs = epochs
-        self.contamination = contamination
-        self.max_samples = max_samples
-        self.random_state = random_state
+    hidden_units: int = 32
+    code_share: float = 0.5
+    activation: str = "tanh"
+    noise: float = 0.0
+    alpha: float = 1e-4
+    learning_rate_init: float = 5e-3
+    epochs: int = 30
+    contamination: float = 0.1
+    max_samples: int | None = 5000
+    random_state: RandomState = None
 
     def _check_parameters(self) -> None:
         check_counts(self, hidden_units=1)

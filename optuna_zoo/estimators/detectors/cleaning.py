@@ -12,9 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._types import Estimator, Table, Target, Vector
 from optuna_zoo.data.table import indexable, n_rows, random_rows, take
+from optuna_zoo.estimators.common.normality import normality, own_threshold
 from optuna_zoo.estimators.common.protocol import fresh, inner_has, weight_arguments
-from optuna_zoo.estimators.detectors.normality import normality, own_threshold
-from optuna_zoo.estimators.detectors.threshold import USUAL_CONTAMINATION
+
+_USUAL_CONTAMINATION = 0.1  # The share that is dropped under a detector with no threshold of its own.
 
 
 class WithoutOutliers(MetaEstimatorMixin, BaseEstimator):
@@ -133,4 +134,4 @@ def _flagged(detector: Estimator, X: Table, most: int | None) -> np.ndarray:
             )
         return np.asarray(detector.fit_predict(X)) == -1
     scores, threshold = normality(detector.fit(sample), X), own_threshold(detector)
-    return scores < (np.quantile(scores, USUAL_CONTAMINATION) if threshold is None else threshold)
+    return scores < (np.quantile(scores, _USUAL_CONTAMINATION) if threshold is None else threshold)

@@ -1,18 +1,23 @@
 """A cheap ensemble of detectors that suits most tables, with no labels to choose by."""
 
+from dataclasses import field
+
 import numpy as np
 
 from optuna_zoo._types import Params, RandomState
 from optuna_zoo.estimators.common.checks import check_counts, check_interval
-from optuna_zoo.estimators.detectors import GaussianDetector, KNNDistanceDetector
+from optuna_zoo.estimators.common.normality import centre_and_spread
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.detectors.base import Detector, total_variance, two_valued
-from optuna_zoo.estimators.detectors.normality import centre_and_spread
+from optuna_zoo.estimators.detectors.gaussian import GaussianDetector
+from optuna_zoo.estimators.detectors.knn_distance import KNNDistanceDetector
 from optuna_zoo.estimators.detectors.scalers import MostlyZeroLog, Rescaler
 
 _GAUSSIAN_SUPPORT = 0.8
 _FLAG_SIZE = 0.3  # Of a two-valued column, beside a number's whole range. At 1, categories drown the numbers.
 
 
+@parameters
 class Consensus(Detector):
     """Scores a row by the mean standard score of three detectors that withstand anomalies among their rows.
 
@@ -36,20 +41,11 @@ class Consensus(Detector):
         [1, -1]
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        support_fraction: float = 0.7,
-        contamination: float = 0.1,
-        max_samples: int | None = 1000,
-        random_state: RandomState = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.support_fraction = support_fraction
-        self.contamination = contamination
-        self.max_samples = max_samples
-        self.random_state = random_state
+    n_neighbors: int = field(default=5, kw_only=False)
+    support_fraction: float = 0.7
+    contamination: float = 0.1
+    max_samples: int | None = 1000
+    random_state: RandomState = None
 
     def _check_parameters(self) -> None:
         check_counts(self, n_neighbors=1)

@@ -1,16 +1,19 @@
 """DBSCAN's noise points, with a score for any row."""
 
 import copy
+from dataclasses import field
 from typing import Self
 
 import numpy as np
 
 from optuna_zoo._types import RandomState, Table
 from optuna_zoo.estimators.common.checks import check_counts, check_interval, check_option
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.detectors.base import Detector
 from optuna_zoo.estimators.detectors.neighbours import METRICS, index_of, neighbours, not_copied
 
 
+@parameters
 class DBSCANDetector(Detector):
     """Scores a row by minus the smallest `eps` at which DBSCAN would not call it noise.
 
@@ -35,24 +38,13 @@ class DBSCANDetector(Detector):
         [1, -1]
     """
 
-    def __init__(
-        self,
-        eps: float | None = None,
-        *,
-        min_samples: int = 10,
-        metric: str = "euclidean",
-        border: bool = True,
-        contamination: float = 0.1,
-        max_samples: int | None = 4000,
-        random_state: RandomState = None,
-    ) -> None:
-        self.eps = eps
-        self.min_samples = min_samples
-        self.metric = metric
-        self.border = border
-        self.contamination = contamination
-        self.max_samples = max_samples
-        self.random_state = random_state
+    eps: float | None = field(default=None, kw_only=False)
+    min_samples: int = 10
+    metric: str = "euclidean"
+    border: bool = True
+    contamination: float = 0.1
+    max_samples: int | None = 4000
+    random_state: RandomState = None
 
     def _check_parameters(self) -> None:
         check_counts(self, min_samples=2)

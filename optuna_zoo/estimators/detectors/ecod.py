@@ -4,12 +4,14 @@ import numpy as np
 
 from optuna_zoo._types import RandomState
 from optuna_zoo.estimators.common.checks import check_interval, check_option
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.detectors.base import Detector
 
 _NORMAL_DECILES = 2.563  # The distance between a Gaussian's outer deciles, in standard deviations.
 _USUAL_REACH = 3.0  # In standard deviations. Up to here, ranks alone tell how remote a value is.
 
 
+@parameters
 class ECODDetector(Detector):
     """Scores a row by the sum, over its columns, of the log share of training rows that lie as far out.
 
@@ -29,20 +31,11 @@ class ECODDetector(Detector):
         [1, -1]
     """
 
-    def __init__(
-        self,
-        *,
-        tails: str = "both",
-        distance_weight: float = 2.0,
-        contamination: float = 0.1,
-        max_samples: int | None = 10_000,
-        random_state: RandomState = None,
-    ) -> None:
-        self.tails = tails
-        self.distance_weight = distance_weight
-        self.contamination = contamination
-        self.max_samples = max_samples
-        self.random_state = random_state
+    tails: str = "both"
+    distance_weight: float = 2.0
+    contamination: float = 0.1
+    max_samples: int | None = 10_000
+    random_state: RandomState = None
 
     def _check_parameters(self) -> None:
         check_option(self, "tails", ("both", "skewed"))

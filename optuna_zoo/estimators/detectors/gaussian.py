@@ -4,12 +4,14 @@ import numpy as np
 
 from optuna_zoo._types import RandomState
 from optuna_zoo.estimators.common.checks import check_interval, check_option
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.detectors.base import Detector, central_rows
 from optuna_zoo.estimators.detectors.ellipsoid import EXACT_COLUMNS, Ellipsoid
 
 _CONCENTRATION_STEPS, _WIDE_STEPS = 8, 2  # On wide rows a step is slow, and the first settles nearly all.
 
 
+@parameters
 class GaussianDetector(Detector):
     """Scores a row by its log density under one Gaussian.
 
@@ -31,22 +33,12 @@ class GaussianDetector(Detector):
         [1, -1]
     """
 
-    def __init__(
-        self,
-        *,
-        covariance_type: str = "full",
-        shrinkage: float | None = None,
-        support_fraction: float = 1.0,
-        contamination: float = 0.1,
-        max_samples: int | None = 20_000,
-        random_state: RandomState = None,
-    ) -> None:
-        self.covariance_type = covariance_type
-        self.shrinkage = shrinkage
-        self.support_fraction = support_fraction
-        self.contamination = contamination
-        self.max_samples = max_samples
-        self.random_state = random_state
+    covariance_type: str = "full"
+    shrinkage: float | None = None
+    support_fraction: float = 1.0
+    contamination: float = 0.1
+    max_samples: int | None = 20_000
+    random_state: RandomState = None
 
     def _check_parameters(self) -> None:
         check_option(self, "covariance_type", ("full", "diag", "spherical"))

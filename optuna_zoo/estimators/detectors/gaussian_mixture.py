@@ -1,15 +1,19 @@
 """A mixture of Gaussians."""
 
+from dataclasses import field
+
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
 from optuna_zoo._types import RandomState
 from optuna_zoo.estimators.common.checks import check_counts, check_interval, check_option
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.detectors.base import Detector, total_variance
 
 FULL_COLUMNS = 200
 
 
+@parameters
 class GaussianMixtureDetector(Detector):
     """Scores a row by its log density under a mixture of Gaussians.
 
@@ -32,22 +36,12 @@ class GaussianMixtureDetector(Detector):
         [1, -1]
     """
 
-    def __init__(
-        self,
-        n_components: int = 4,
-        *,
-        covariance_type: str = "auto",
-        regularization: float = 0.01,
-        contamination: float = 0.1,
-        max_samples: int | None = 10_000,
-        random_state: RandomState = None,
-    ) -> None:
-        self.n_components = n_components
-        self.covariance_type = covariance_type
-        self.regularization = regularization
-        self.contamination = contamination
-        self.max_samples = max_samples
-        self.random_state = random_state
+    n_components: int = field(default=4, kw_only=False)
+    covariance_type: str = "auto"
+    regularization: float = 0.01
+    contamination: float = 0.1
+    max_samples: int | None = 10_000
+    random_state: RandomState = None
 
     def _check_parameters(self) -> None:
         check_counts(self, n_components=1)

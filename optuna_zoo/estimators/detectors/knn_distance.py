@@ -2,12 +2,14 @@
 
 import copy
 import math
+from dataclasses import field
 from typing import Self
 
 import numpy as np
 
 from optuna_zoo._types import RandomState
 from optuna_zoo.estimators.common.checks import check_counts, check_interval, check_option
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.detectors.base import Detector, central_rows, sample_rows
 from optuna_zoo.estimators.detectors.neighbours import METRICS, index_of, neighbours, not_copied
 
@@ -15,6 +17,7 @@ _CROWD_ROWS = 500  # A sample of this many tells how crowded a row's surrounding
 _CROWD_SHARE = 0.05  # A group of anomalies smaller than this share of the rows is no crowd.
 
 
+@parameters
 class KNNDistanceDetector(Detector):
     """Scores a row by minus its distance to its nearest training rows, leaving out one exact copy of it.
 
@@ -34,24 +37,13 @@ class KNNDistanceDetector(Detector):
         [-0.5, -7.0]
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        method: str = "largest",
-        metric: str = "euclidean",
-        support_fraction: float = 1.0,
-        contamination: float = 0.1,
-        max_samples: int | None = 4000,
-        random_state: RandomState = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.method = method
-        self.metric = metric
-        self.support_fraction = support_fraction
-        self.contamination = contamination
-        self.max_samples = max_samples
-        self.random_state = random_state
+    n_neighbors: int = field(default=5, kw_only=False)
+    method: str = "largest"
+    metric: str = "euclidean"
+    support_fraction: float = 1.0
+    contamination: float = 0.1
+    max_samples: int | None = 4000
+    random_state: RandomState = None
 
     def _check_parameters(self) -> None:
         check_counts(self, n_neighbors=1)

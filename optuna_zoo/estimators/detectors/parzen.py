@@ -9,12 +9,14 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from optuna_zoo._types import RandomState
 from optuna_zoo.estimators.common.checks import check_interval, check_option
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.detectors.base import Detector, rounding, total_variance
 from optuna_zoo.estimators.detectors.neighbours import not_copied
 
 KERNELS = ("gaussian", "exponential", "cauchy")
 
 
+@parameters
 class ParzenDetector(Detector):
     """Scores a row by the log of a kernel density estimate, which leaves out one exact copy of the row.
 
@@ -35,20 +37,11 @@ class ParzenDetector(Detector):
         [1, -1]
     """
 
-    def __init__(
-        self,
-        *,
-        kernel: str = "gaussian",
-        width: float = 0.25,
-        contamination: float = 0.1,
-        max_samples: int | None = 2000,
-        random_state: RandomState = None,
-    ) -> None:
-        self.kernel = kernel
-        self.width = width
-        self.contamination = contamination
-        self.max_samples = max_samples
-        self.random_state = random_state
+    kernel: str = "gaussian"
+    width: float = 0.25
+    contamination: float = 0.1
+    max_samples: int | None = 2000
+    random_state: RandomState = None
 
     def _check_parameters(self) -> None:
         check_option(self, "kernel", KERNELS)

@@ -7,10 +7,12 @@ from sklearn.svm import OneClassSVM
 
 from optuna_zoo._types import RandomState, Table
 from optuna_zoo.estimators.common.checks import check_counts, check_interval, check_option
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.common.protocol import fresh
 from optuna_zoo.estimators.detectors.base import Detector, rounding, total_variance
 
 
+@parameters
 class SVDD(Detector):
     """Scores a row by minus its squared distance from the sphere's centre.
 
@@ -41,28 +43,15 @@ class SVDD(Detector):
         [1, -1]
     """
 
-    def __init__(
-        self,
-        *,
-        kernel: str = "rbf",
-        gamma: float | str = "scale",
-        degree: int = 2,
-        coef0: float = 1.0,
-        nu: float = 0.1,
-        leave_one_out: bool = False,
-        tol: float = 1e-6,
-        max_samples: int | None = 3000,
-        random_state: RandomState = None,
-    ) -> None:
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.nu = nu
-        self.leave_one_out = leave_one_out
-        self.tol = tol
-        self.max_samples = max_samples
-        self.random_state = random_state
+    kernel: str = "rbf"
+    gamma: float | str = "scale"
+    degree: int = 2
+    coef0: float = 1.0
+    nu: float = 0.1
+    leave_one_out: bool = False
+    tol: float = 1e-6
+    max_samples: int | None = 3000
+    random_state: RandomState = None
 
     def _check_parameters(self) -> None:
         check_option(self, "kernel", ("rbf", "laplacian", "linear", "poly"))

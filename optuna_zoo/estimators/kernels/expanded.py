@@ -5,12 +5,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import gen_batches, get_tags
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from optuna_zoo._types import ClassWeight, Matrix, Table, Vector
 from optuna_zoo.estimators.common.checks import check_amounts, checked_weights
 from optuna_zoo.estimators.common.class_weights import class_factors
+from optuna_zoo.estimators.common.classes import weighted_classes
 
 MAX_CELLS = 2**28  # 2 GiB of features for the training rows.
 _BLOCK_ROWS = 2048
@@ -62,11 +62,8 @@ class ExpandedClassifier(ClassifierMixin, ExpandedModel):
 
     def fit(self, X: Table, y: Vector, sample_weight: Vector | None = None) -> Self:
         X, y = self._checked(X, y)
-        check_classification_targets(y)
         weights = checked_weights(sample_weight, len(y))
-        self.classes_ = np.unique(y[weights > 0])
-        if len(self.classes_) < 2:
-            raise ValueError("The training rows have only one class; a classifier needs two or more.")
+        self.classes_ = weighted_classes(y, weights)
         members, used = y[:, None] == self.classes_, weights > 0
         factors = class_factors(self.class_weight, self.classes_, y[used], weights[used])
         targets = np.where(members[:, 1:] if len(self.classes_) == 2 else members, 1.0, -1.0)

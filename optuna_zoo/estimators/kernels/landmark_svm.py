@@ -9,6 +9,7 @@ from sklearn.utils import Tags, check_random_state
 
 from optuna_zoo._types import ClassWeight, Matrix, RandomState
 from optuna_zoo.estimators.common.checks import check_amounts, check_counts
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.kernels.expanded import (
     MAX_CELLS,
     ExpandedClassifier,
@@ -20,11 +21,12 @@ from optuna_zoo.estimators.kernels.squared_hinge import fit_squared_hinge
 _ROWS_A_LANDMARK = 10
 
 
+@parameters
 class _LandmarkSVM(ExpandedModel):
-    C: float
-    gamma: float | str
-    n_landmarks: int
-    random_state: RandomState
+    C: float = 1.0
+    gamma: float | str = "scale"
+    n_landmarks: int = 300
+    random_state: RandomState = None
 
     def _fit(self, X: Matrix, targets: np.ndarray, weights: np.ndarray) -> None:
         check_counts(self, n_landmarks=1)
@@ -67,6 +69,7 @@ class _LandmarkSVM(ExpandedModel):
         return tags
 
 
+@parameters
 class LandmarkSVC(_LandmarkSVM, ExpandedClassifier):
     """RBF similarity to landmarks, then a linear SVM with the squared hinge loss.
 
@@ -90,22 +93,10 @@ class LandmarkSVC(_LandmarkSVM, ExpandedClassifier):
         [True, False]
     """
 
-    def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        gamma: float | str = "scale",
-        n_landmarks: int = 300,
-        class_weight: ClassWeight = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.n_landmarks = n_landmarks
-        self.class_weight = class_weight
-        self.random_state = random_state
+    class_weight: ClassWeight = None
 
 
+@parameters
 class LandmarkSVR(_LandmarkSVM, ExpandedRegressor):
     """As `LandmarkSVC`, with a loss that is the square of any error beyond `epsilon`.
 
@@ -118,17 +109,4 @@ class LandmarkSVR(_LandmarkSVM, ExpandedRegressor):
         [1.0]
     """
 
-    def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        gamma: float | str = "scale",
-        n_landmarks: int = 300,
-        epsilon: float = 0.0,
-        random_state: RandomState = None,
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.n_landmarks = n_landmarks
-        self.epsilon = epsilon
-        self.random_state = random_state
+    epsilon: float = 0.0

@@ -1,11 +1,14 @@
 """Linear models on products of columns."""
 
+from dataclasses import field
+
 import numpy as np
 from sklearn.linear_model import Lasso, Ridge
 from sklearn.preprocessing import StandardScaler
 
 from optuna_zoo._types import ClassWeight
 from optuna_zoo.estimators.common.checks import check_amounts, check_counts, check_option
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.kernels.expanded import (
     MAX_CELLS,
     ExpandedClassifier,
@@ -19,12 +22,13 @@ _FACTORS = 300  # Columns that may enter a product.
 _RANKING_ROWS = 10_000
 
 
+@parameters
 class _Polynomial(ExpandedModel):
-    degree: int
-    interaction_only: bool
-    max_terms: int
-    linear_model: str
-    alpha: float
+    degree: int = field(default=2, kw_only=False)
+    interaction_only: bool = False
+    max_terms: int = 500
+    linear_model: str = "ridge"
+    alpha: float = 0.01
 
     def _fit(self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
         check_counts(self, degree=1, max_terms=0)
@@ -104,6 +108,7 @@ def _gains(left: np.ndarray, right: np.ndarray, residuals: np.ndarray, weights: 
     return sum(((weighted * residual) @ right) ** 2 for residual in residuals.T) / variances.clip(min=0.01)
 
 
+@parameters
 class PolynomialClassifier(_Polynomial, ExpandedClassifier):
     """The standardised columns and their products, then a linear model.
 
@@ -130,24 +135,10 @@ class PolynomialClassifier(_Polynomial, ExpandedClassifier):
         [True, False]
     """
 
-    def __init__(
-        self,
-        degree: int = 2,
-        *,
-        interaction_only: bool = False,
-        max_terms: int = 500,
-        linear_model: str = "ridge",
-        alpha: float = 0.01,
-        class_weight: ClassWeight = None,
-    ) -> None:
-        self.degree = degree
-        self.interaction_only = interaction_only
-        self.max_terms = max_terms
-        self.linear_model = linear_model
-        self.alpha = alpha
-        self.class_weight = class_weight
+    class_weight: ClassWeight = None
 
 
+@parameters
 class PolynomialRegressor(_Polynomial, ExpandedRegressor):
     """As `PolynomialClassifier`. The loss of "svm" is the square of any error beyond `epsilon`.
 
@@ -160,19 +151,4 @@ class PolynomialRegressor(_Polynomial, ExpandedRegressor):
         [6.0]
     """
 
-    def __init__(
-        self,
-        degree: int = 2,
-        *,
-        interaction_only: bool = False,
-        max_terms: int = 500,
-        linear_model: str = "ridge",
-        alpha: float = 0.01,
-        epsilon: float = 0.0,
-    ) -> None:
-        self.degree = degree
-        self.interaction_only = interaction_only
-        self.max_terms = max_terms
-        self.linear_model = linear_model
-        self.alpha = alpha
-        self.epsilon = epsilon
+    epsilon: float = 0.0

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import field
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -17,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._types import ClassWeight, Estimator, Table, Vector
 from optuna_zoo.estimators.common.checks import check_amounts, check_counts, check_option, checked_weights
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.common.protocol import fresh
 from optuna_zoo.estimators.kernels.subsequences import subsequence_kernel
 
@@ -68,16 +70,17 @@ def make_definite(kernel: np.ndarray) -> None:
     kernel[np.diag_indices(n)] -= min(lowest, 0.0)
 
 
+@parameters
 class _StringSVM(BaseEstimator):
-    kernel: str
-    C: float
-    gamma: float
-    anchoring: float
-    length: int
-    decay: float
-    max_chars: int
-    max_rows: int
-    max_iter: int
+    kernel: str = field(default="levenshtein", kw_only=False)
+    C: float = 1.0
+    gamma: float = 2.0
+    anchoring: float = 0.0
+    length: int = 3
+    decay: float = 0.5
+    max_chars: int = 2000
+    max_rows: int = 15_000
+    max_iter: int = -1
 
     def _machine(self) -> Estimator:
         raise NotImplementedError
@@ -139,6 +142,7 @@ class _StringSVM(BaseEstimator):
         return tags
 
 
+@parameters
 class StringSVC(ClassifierMixin, _StringSVM):
     """A support vector classifier on a list, a Series or one column of strings. A missing one is empty.
 
@@ -166,30 +170,7 @@ class StringSVC(ClassifierMixin, _StringSVM):
         ['now', 'past']
     """
 
-    def __init__(
-        self,
-        kernel: str = "levenshtein",
-        *,
-        C: float = 1.0,
-        gamma: float = 2.0,
-        anchoring: float = 0.0,
-        length: int = 3,
-        decay: float = 0.5,
-        class_weight: ClassWeight = None,
-        max_chars: int = 2000,
-        max_rows: int = 15_000,
-        max_iter: int = -1,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.gamma = gamma
-        self.anchoring = anchoring
-        self.length = length
-        self.decay = decay
-        self.class_weight = class_weight
-        self.max_chars = max_chars
-        self.max_rows = max_rows
-        self.max_iter = max_iter
+    class_weight: ClassWeight = None
 
     def _machine(self) -> SVC:
         return SVC(
@@ -208,6 +189,7 @@ class StringSVC(ClassifierMixin, _StringSVM):
         return self._ask("decision_function", X)
 
 
+@parameters
 class StringSVR(RegressorMixin, _StringSVM):
     """As `StringSVC`, for amounts. `C`, `epsilon` and `tol` are `SVR`'s, in the target's unit.
 
@@ -218,32 +200,8 @@ class StringSVR(RegressorMixin, _StringSVM):
         [2.0]
     """
 
-    def __init__(
-        self,
-        kernel: str = "levenshtein",
-        *,
-        C: float = 1.0,
-        gamma: float = 2.0,
-        anchoring: float = 0.0,
-        length: int = 3,
-        decay: float = 0.5,
-        epsilon: float = 0.1,
-        tol: float = 1e-3,
-        max_chars: int = 2000,
-        max_rows: int = 15_000,
-        max_iter: int = -1,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.gamma = gamma
-        self.anchoring = anchoring
-        self.length = length
-        self.decay = decay
-        self.epsilon = epsilon
-        self.tol = tol
-        self.max_chars = max_chars
-        self.max_rows = max_rows
-        self.max_iter = max_iter
+    epsilon: float = 0.1
+    tol: float = 1e-3
 
     def _machine(self) -> SVR:
         return fresh(

@@ -159,7 +159,7 @@ class Learner(Detector):
 
     def _opinions(self, evidence: _Evidence) -> np.ndarray:
         inputs = self._inputs(evidence)
-        learned = [member.oddness(inputs) for member in self.members_]
+        learned = [member.anomaly_score(inputs) for member in self.members_]
         return np.column_stack([*learned, evidence.nearness, -evidence.consensus])
 
     def _mean(self, opinions: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The models that a learner averages. Each gives an oddness on a scale of its own, higher for anomalies."""
+"""The models that a learner averages. Each gives an anomaly score on a scale of its own."""
 
 from typing import Protocol, Self
 
@@ -17,7 +17,7 @@ _LEAF_ROWS, _LEAST_LEAVES = 20, 15  # LightGBM's default, lowered where a small 
 class Member(Protocol):
     def fit(self, X: np.ndarray, anomalous: np.ndarray, weights: np.ndarray) -> Self: ...
 
-    def oddness(self, X: np.ndarray) -> np.ndarray: ...
+    def anomaly_score(self, X: np.ndarray) -> np.ndarray: ...
 
 
 def balanced(weights: np.ndarray, anomalous: np.ndarray) -> np.ndarray:
@@ -33,7 +33,7 @@ class Linear:
         self._model.fit(X, anomalous, sample_weight=balanced(weights, anomalous))
         return self
 
-    def oddness(self, X: np.ndarray) -> np.ndarray:
+    def anomaly_score(self, X: np.ndarray) -> np.ndarray:
         return self._model.decision_function(X)
 
 
@@ -53,8 +53,8 @@ class Kernel(Linear):
         self._map = Nystroem(gamma=gamma, n_components=len(landmarks), random_state=0).fit(landmarks)
         return super().fit(self._map.transform(X), anomalous, weights)
 
-    def oddness(self, X: np.ndarray) -> np.ndarray:
-        return super().oddness(self._map.transform(X))
+    def anomaly_score(self, X: np.ndarray) -> np.ndarray:
+        return super().anomaly_score(self._map.transform(X))
 
 
 class Trees:
@@ -76,5 +76,5 @@ class Trees:
         self._booster = lightgbm.train({"min_child_samples": leaf, **self._params}, rows, self._rounds)
         return self
 
-    def oddness(self, X: np.ndarray) -> np.ndarray:
+    def anomaly_score(self, X: np.ndarray) -> np.ndarray:
         return np.asarray(self._booster.predict(X, raw_score=True, num_threads=1))

@@ -4,6 +4,7 @@ import numpy as np
 
 from optuna_zoo._types import RandomState
 from optuna_zoo.estimators.common.checks import check_amounts, check_counts
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.learners.base import Learner
 from optuna_zoo.estimators.learners.members import Kernel, Linear, Member, Trees
 
@@ -13,6 +14,7 @@ _ROUNDS = 100
 _KERNEL_C = 15  # Times the linear model's, since a kernel's features are shorter.
 
 
+@parameters
 class PositiveUnlabelledDetector(Learner):
     """Tells known anomalies from all other rows, by the mean of a linear model, a kernel model and trees.
 
@@ -39,26 +41,14 @@ class PositiveUnlabelledDetector(Learner):
         [1, -1, -1]
     """
 
-    def __init__(
-        self,
-        *,
-        C: float = 0.3,
-        gamma: float = 0.5,
-        num_leaves: int = 12,
-        stacked: bool = True,
-        unknown_weight: float = 0.5,
-        contamination: float = 0.1,
-        max_samples: int | None = 10_000,
-        random_state: RandomState = None,
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.num_leaves = num_leaves
-        self.stacked = stacked
-        self.unknown_weight = unknown_weight
-        self.contamination = contamination
-        self.max_samples = max_samples
-        self.random_state = random_state
+    C: float = 0.3
+    gamma: float = 0.5
+    num_leaves: int = 12
+    stacked: bool = True
+    unknown_weight: float = 0.5
+    contamination: float = 0.1
+    max_samples: int | None = 10_000
+    random_state: RandomState = None
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -4,12 +4,14 @@ import numpy as np
 
 from optuna_zoo._types import RandomState
 from optuna_zoo.estimators.common.checks import check_amounts, check_counts
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.learners.base import Learner
 from optuna_zoo.estimators.learners.members import Kernel, Member, Trees
 
 _KERNEL_C, _KERNEL_GAMMA = 5.0, 0.5
 
 
+@parameters
 class SupervisedDetector(Learner):
     """LightGBM on the columns and on detectors' scores, as in XGBOD, averaged with a kernel model.
 
@@ -36,32 +38,17 @@ class SupervisedDetector(Learner):
         [1, -1, -1]
     """
 
-    def __init__(
-        self,
-        *,
-        n_estimators: int = 150,
-        learning_rate: float = 0.05,
-        num_leaves: int = 16,
-        min_child_samples: int = 20,
-        colsample_bytree: float = 0.5,
-        tree_weight: float = 2.0,
-        stacked: bool = True,
-        unknown_weight: float = 0.5,
-        contamination: float = 0.1,
-        max_samples: int | None = 30_000,
-        random_state: RandomState = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.num_leaves = num_leaves
-        self.min_child_samples = min_child_samples
-        self.colsample_bytree = colsample_bytree
-        self.tree_weight = tree_weight
-        self.stacked = stacked
-        self.unknown_weight = unknown_weight
-        self.contamination = contamination
-        self.max_samples = max_samples
-        self.random_state = random_state
+    n_estimators: int = 150
+    learning_rate: float = 0.05
+    num_leaves: int = 16
+    min_child_samples: int = 20
+    colsample_bytree: float = 0.5
+    tree_weight: float = 2.0
+    stacked: bool = True
+    unknown_weight: float = 0.5
+    contamination: float = 0.1
+    max_samples: int | None = 30_000
+    random_state: RandomState = None
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -19,11 +19,11 @@ from optuna_zoo._types import Table, Vector
 from optuna_zoo.data.dataset import as_weights
 from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.table import indexable
+from optuna_zoo.estimators.common.parameters import check_parameters
 from optuna_zoo.estimators.neural._loop import EarlyStopping, train
 from optuna_zoo.estimators.neural._method import Rows, outputs
 from optuna_zoo.estimators.neural._network import Network
 from optuna_zoo.estimators.neural._pace import Pace
-from optuna_zoo.estimators.neural._parameters import check_parameters
 
 _EPOCH_STEPS = 20
 _HELD_ROWS = 20, 5000

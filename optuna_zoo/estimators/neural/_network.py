@@ -17,7 +17,7 @@ from optuna_zoo._types import RandomState, Table, Vector
 from optuna_zoo.data.dataset import as_vector, inner_splitter
 from optuna_zoo.data.table import indexable
 from optuna_zoo.data.target import TargetScaler, check_classes, distinct_labels, label_codes
-from optuna_zoo.estimators.neural._parameters import (
+from optuna_zoo.estimators.common.parameters import (
     not_negative,
     one_of,
     optional,

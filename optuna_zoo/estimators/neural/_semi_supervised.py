@@ -13,11 +13,7 @@ from torch import Tensor, nn
 from optuna_zoo._types import Table, Vector
 from optuna_zoo.data.dataset import as_vector, plainest
 from optuna_zoo.data.gaps import labelled, refuse_unclear_marker
-from optuna_zoo.estimators.neural._inputs import Images, Tables, forget_columns
-from optuna_zoo.estimators.neural._layers import convolutional, perceptron
-from optuna_zoo.estimators.neural._method import Method, batches, outputs
-from optuna_zoo.estimators.neural._network import Classifier
-from optuna_zoo.estimators.neural._parameters import (
+from optuna_zoo.estimators.common.parameters import (
     not_negative,
     one_of,
     optional,
@@ -27,6 +23,10 @@ from optuna_zoo.estimators.neural._parameters import (
     share,
     whole,
 )
+from optuna_zoo.estimators.neural._inputs import Images, Tables, forget_columns
+from optuna_zoo.estimators.neural._layers import convolutional, perceptron
+from optuna_zoo.estimators.neural._method import Method, batches, outputs
+from optuna_zoo.estimators.neural._network import Classifier
 from optuna_zoo.estimators.neural._perturb import affine, gaussian
 
 

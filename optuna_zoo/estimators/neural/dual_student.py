@@ -5,7 +5,7 @@ import copy
 import torch
 from torch import Tensor
 
-from optuna_zoo.estimators.neural._parameters import not_negative, parameters, share
+from optuna_zoo.estimators.common.parameters import not_negative, parameters, share
 from optuna_zoo.estimators.neural._semi_supervised import Consistency, SemiSupervised, distance
 
 

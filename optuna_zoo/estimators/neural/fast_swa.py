@@ -2,8 +2,8 @@
 
 import math
 
+from optuna_zoo.estimators.common.parameters import parameters, positive
 from optuna_zoo.estimators.neural._method import Average
-from optuna_zoo.estimators.neural._parameters import parameters, positive
 from optuna_zoo.estimators.neural._semi_supervised import SemiSupervised
 from optuna_zoo.estimators.neural.pi_model import TwoPasses
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from optuna_zoo.estimators.neural._parameters import parameters, positive
+from optuna_zoo.estimators.common.parameters import parameters, positive
 from optuna_zoo.estimators.neural._semi_supervised import Consistency, SemiSupervised, distance
 
 

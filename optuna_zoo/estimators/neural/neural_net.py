@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from optuna_zoo.estimators.common.parameters import one_of, parameters, positive, share, whole
 from optuna_zoo.estimators.neural._network import Classifier, Network, Regressor
-from optuna_zoo.estimators.neural._parameters import one_of, parameters, positive, share, whole
 
 if TYPE_CHECKING:
     from torch import Tensor, nn

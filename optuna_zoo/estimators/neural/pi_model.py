@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from optuna_zoo.estimators.neural._parameters import parameters
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.neural._semi_supervised import Consistency, SemiSupervised, distance
 
 

@@ -6,10 +6,10 @@ from sklearn.utils import Tags
 from torch import Tensor, nn
 
 from optuna_zoo._types import Table
+from optuna_zoo.estimators.common.parameters import one_of, optional, parameters, positive, share, whole
 from optuna_zoo.estimators.neural._inputs import Sequences
 from optuna_zoo.estimators.neural._layers import Recurrent
 from optuna_zoo.estimators.neural._network import Classifier, Network, Regressor
-from optuna_zoo.estimators.neural._parameters import one_of, optional, parameters, positive, share, whole
 
 
 @parameters

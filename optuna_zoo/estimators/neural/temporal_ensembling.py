@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
+from optuna_zoo.estimators.common.parameters import parameters, share
 from optuna_zoo.estimators.neural._method import outputs
-from optuna_zoo.estimators.neural._parameters import parameters, share
 from optuna_zoo.estimators.neural._semi_supervised import Consistency, SemiSupervised, distance
 
 

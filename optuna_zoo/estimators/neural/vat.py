@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from optuna_zoo.estimators.neural._parameters import not_negative, parameters, positive, whole
+from optuna_zoo.estimators.common.parameters import not_negative, parameters, positive, whole
 from optuna_zoo.estimators.neural._semi_supervised import Consistency, SemiSupervised
 
 _PROBE = 0.01  # A shorter step would drown in the rounding of 32-bit floats.

@@ -1,10 +1,10 @@
 """Feature selection by a genetic algorithm."""
 
+from dataclasses import field
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from optuna.distributions import CategoricalDistribution
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
 from sklearn.feature_selection import SelectorMixin
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
@@ -18,13 +18,15 @@ from optuna_zoo.data.dataset import inner_splitter
 from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.splits import Split
 from optuna_zoo.estimators.common.checks import check_amounts, check_counts, checked_weights
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.common.protocol import inner_has, is_estimator, seeded, weight_arguments
 from optuna_zoo.estimators.reduction.mask_scores import MaskScores
-from optuna_zoo.samplers import Axis, Operators
 
-_BIT = Axis(CategoricalDistribution([False, True]))
+if TYPE_CHECKING:
+    from optuna_zoo.samplers import Operators
 
 
+@parameters
 class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     """Evolves a mask of columns under which `estimator` cross-validates best, and refits it on them.
 
@@ -64,34 +66,18 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
 
     splits_inside = True  # So a search passes `groups` and `time` to `fit`.
 
-    def __init__(
-        self,
-        estimator: Estimator,
-        *,
-        scoring: ScorerLike | None = None,
-        cv: CV = 3,
-        parsimony: float = 0.2,
-        max_features: int | None = None,
-        population_size: int = 20,
-        n_generations: int = 30,
-        patience: int = 6,
-        crossover_rate: float = 0.9,
-        mutation_rate: float | None = None,
-        operators: Operators | None = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.estimator = estimator
-        self.scoring = scoring
-        self.cv = cv
-        self.parsimony = parsimony
-        self.max_features = max_features
-        self.population_size = population_size
-        self.n_generations = n_generations
-        self.patience = patience
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.operators = operators
-        self.random_state = random_state
+    estimator: Estimator = field(kw_only=False)
+    scoring: ScorerLike | None = None
+    cv: CV = 3
+    parsimony: float = 0.2
+    max_features: int | None = None
+    population_size: int = 20
+    n_generations: int = 30
+    patience: int = 6
+    crossover_rate: float = 0.9
+    mutation_rate: float | None = None
+    operators: "Operators | None" = None
+    random_state: RandomState = None
 
     def fit(
         self,
@@ -172,12 +158,18 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         return masks[np.lexsort((counts, -fitness))[: self.population_size]]
 
     def _breed(self, ranked: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
+        # Imported here, so that a fitted selector loads without Optuna.
+        from optuna.distributions import CategoricalDistribution
+
+        from optuna_zoo.samplers import Axis, Operators
+
+        bit = Axis(CategoricalDistribution([False, True]))
         operators, width = self.operators or Operators(), ranked.shape[1]
         first, second = ranked[rng.integers(len(ranked), size=(2, 2, n)).min(axis=0)].astype(float)
-        crossed = operators.cross(_BIT, first.ravel(), second.ravel(), rng).reshape(n, width)
+        crossed = operators.cross(bit, first.ravel(), second.ravel(), rng).reshape(n, width)
         children = np.where(rng.random((n, 1)) < self.crossover_rate, crossed, first)
         flips = rng.random((n, width)) < (1 / width if self.mutation_rate is None else self.mutation_rate)
-        children[flips] = operators.mutate(_BIT, children[flips], rng)
+        children[flips] = operators.mutate(bit, children[flips], rng)
         return self._repaired(children > 0, rng)
 
     def _repaired(self, masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Multidimensional scaling that can place new rows."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import field
 from typing import Self
 
 import numpy as np
@@ -14,11 +15,13 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from optuna_zoo._types import Matrix, RandomState, Table
 from optuna_zoo.estimators.common.checks import check_amounts, check_counts, check_option
+from optuna_zoo.estimators.common.parameters import parameters
 
 _METRICS = ("euclidean", "manhattan", "cosine", "chebyshev", "canberra", "hamming", "precomputed")
 _BLOCK_ROWS = 256
 
 
+@parameters
 class MDS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Coordinates whose Euclidean distances match the distances between rows.
 
@@ -47,24 +50,13 @@ class MDS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         [3.0, 0.0, 5.0]
     """
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        method: str = "classical",
-        metric: str | Callable[[np.ndarray, np.ndarray], float] = "euclidean",
-        n_landmarks: int = 500,
-        max_iter: int = 100,
-        tol: float = 1e-6,
-        random_state: RandomState = None,
-    ) -> None:
-        self.n_components = n_components
-        self.method = method
-        self.metric = metric
-        self.n_landmarks = n_landmarks
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
+    n_components: int = field(default=2, kw_only=False)
+    method: str = "classical"
+    metric: str | Callable[[np.ndarray, np.ndarray], float] = "euclidean"
+    n_landmarks: int = 500
+    max_iter: int = 100
+    tol: float = 1e-6
+    random_state: RandomState = None
 
     def fit(self, X: Table, y: None = None) -> Self:
         check_counts(self, n_components=1, n_landmarks=2, max_iter=1)

@@ -7,8 +7,7 @@ import numpy as np
 
 from optuna_zoo._types import Estimator, Table, Vector
 from optuna_zoo.data.table import indexable, random_rows, take
-from optuna_zoo.model.anomaly.detector import QUANTILE_ROWS, Verdicts
-from optuna_zoo.model.anomaly.held_out import SCORED_ROWS
+from optuna_zoo.model.anomaly.detector import QUANTILE_ROWS, SCORED_ROWS, DeployedDetector
 from optuna_zoo.model.blend import Average
 
 
@@ -18,7 +17,7 @@ def standard_answers(detector: Estimator, X: Table) -> np.ndarray:
     return detector.standard_scores(np.column_stack([scores, np.full(len(scores), detector.offset_)]))
 
 
-class DetectorBlend(Verdicts, Average):
+class DetectorBlend(DeployedDetector, Average):
     """The weighted mean of detectors' standard scores, cut at the mean of their thresholds.
 
     Examples:
@@ -40,7 +39,7 @@ class DetectorBlend(Verdicts, Average):
         return super().fit(X, y, sample_weight, **more).place_threshold(X)
 
     def place_threshold(self, X: Table) -> Self:
-        """`X` holds the rows that the members were fitted on."""
+        """Place the blend's threshold, given the rows `X` that the members were fitted on."""
         offsets = [each.standard_scores(each.offset_) for each in self.estimators_]
         self.offset_ = float(np.average(offsets, weights=self.weights))
         X, first = indexable(X), self.estimators_[0]

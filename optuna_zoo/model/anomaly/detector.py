@@ -1,28 +1,22 @@
 """A detector together with its preparation and its threshold, answering in the user's own labels."""
 
 import copy
+from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import partial
-from typing import Any, Literal, NoReturn, Self
+from typing import TYPE_CHECKING, Literal, NoReturn, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn import config_context
-from sklearn.base import BaseEstimator
-from sklearn.ensemble import IsolationForest
-from sklearn.metrics import get_scorer, roc_auc_score
-from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import Tags, gen_batches, get_tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
+from sklearn.utils import Tags
 
-from optuna_zoo._migration import Stored
-from optuna_zoo._types import Estimator, Preparer, Scorer, ScorerLike, Table, TargetCoder, Vector
+from optuna_zoo._types import Estimator, Preparer, Scorer, Table, TargetCoder, Vector
 from optuna_zoo.data.constants import Constants
 from optuna_zoo.data.dataset import Rowset, as_vector
 from optuna_zoo.data.features import TablePreparer
-from optuna_zoo.data.folds import Prepared
-from optuna_zoo.data.gaps import ANOMALY, UNKNOWN, anomalies_first
+from optuna_zoo.data.gaps import ANOMALY
 from optuna_zoo.data.table import (
     as_rows,
     column_names,
@@ -33,30 +27,26 @@ from optuna_zoo.data.table import (
     shape_of,
     take,
 )
-from optuna_zoo.estimators.common.protocol import fresh, last_step, weight_arguments
-from optuna_zoo.estimators.detectors.base import Detector
-from optuna_zoo.estimators.detectors.normality import centre_and_spread, normality, own_threshold
-from optuna_zoo.estimators.detectors.scalers import make_scaler
-from optuna_zoo.estimators.detectors.sketch import sketch
-from optuna_zoo.estimators.detectors.standout import TAIL_SHARE, standout_cut, witnessed_cut
-from optuna_zoo.estimators.detectors.threshold import Judge, best_cut, cut_among_unknown, f1, with_positive
-from optuna_zoo.estimators.learners import Learner
-from optuna_zoo.model.anomaly.held_out import SCORED_ROWS, Score, held_out_scores
+from optuna_zoo.estimators.common.normality import centre_and_spread, normality
 from optuna_zoo.model.anomaly.reasons import UsualValues
-from optuna_zoo.model.prepared import Fit, PreparedModel, scored_rows, storable, with_task
-from optuna_zoo.model.replay import Replay
+from optuna_zoo.model.base import check_fitted, with_task
+from optuna_zoo.model.prepared import Fit, PreparedModel
+
+if TYPE_CHECKING:
+    from optuna_zoo.data.folds import Prepared
 
 Rule = Literal["contamination", "labels", "own", "tail"]
-Fitted = tuple[Estimator | None, Estimator]  # What rescales the rows, and the detector.
+Fitted = tuple[Estimator | None, Estimator]  # The scaler, if there is one, and the detector.
 
+SCORED_ROWS = 3000  # Enough to place a threshold.
 QUANTILE_ROWS = 9000  # Enough to place a `contamination` of a fraction of a percent.
 _SCALE_ROWS = 1000
 _BATCHES = 5
 _SPREADS_A_CHANGE = 10
 
 
-class Verdicts(Stored, BaseEstimator):
-    """What follows from `score_samples`, the threshold `offset_` and the labels in `target_`.
+class DeployedDetector(ABC):
+    """What one detector and a blend of them share: labels, margins and reasons, all from `score_samples`.
 
     Attributes:
         offset_: Rows whose `score_samples` is below it are flagged.
@@ -70,8 +60,8 @@ class Verdicts(Stored, BaseEstimator):
     flagged_: tuple[int, int] | None
     usual_: UsualValues | None
 
-    def score_samples(self, X: Table) -> np.ndarray:
-        raise NotImplementedError
+    @abstractmethod
+    def score_samples(self, X: Table) -> np.ndarray: ...
 
     def predict(self, X: Table) -> np.ndarray:
         """The labels of `y`. With no `y`, -1 for an anomaly and 1 for a normal row."""
@@ -85,13 +75,15 @@ class Verdicts(Stored, BaseEstimator):
 
     def score(self, X: Table, y: Vector, sample_weight: "Vector | None" = None) -> float:
         """ROC AUC. A model that was fitted with no labels reads them from this `y`."""
-        check_is_fitted(self, "offset_")
+        from optuna_zoo.model.scores import scored_rows
+
+        check_fitted(self)
         X, labels, weights = scored_rows(self.target_, X, y, sample_weight)
-        truth = fresh(self.target_).fit_transform(labels)
+        truth = clone(self.target_).fit_transform(labels)
         return float(roc_auc_score(truth, -self.score_samples(X), sample_weight=weights))
 
     def explain(self, X: Table) -> pd.DataFrame:
-        """How much each column adds to each row's oddness, in a frame with the rows and columns of `X`.
+        """How much each column adds to each row's anomaly score, in a frame with the rows and columns of `X`.
 
         A cell holds how far the row's `score_samples` would rise if that column alone had a usual value:
         the one, among a few from the training rows, that suits the row best. It is never negative.
@@ -102,7 +94,7 @@ class Verdicts(Stored, BaseEstimator):
             >>> alerts = X[search.score_samples(X) < search.best_estimator_.offset_]
             >>> search.explain(alerts).idxmax(axis=1)  # The main reason for each alert.
         """
-        check_is_fitted(self, "offset_")
+        check_fitted(self)
         if self.usual_ is None:
             raise ValueError(
                 "explain needs the usual values of a table's columns, and this detector has none: its rows "
@@ -111,11 +103,7 @@ class Verdicts(Stored, BaseEstimator):
         X = indexable(as_rows(X))
         # A batch's rows are taken out of the detector while they are explained, so it holds few of them.
         size = max(self._fewest_rows() // _BATCHES, -(-n_rows(X) // _BATCHES), 1)
-        batches = (
-            [take(X, np.arange(n_rows(X))[part]) for part in gen_batches(n_rows(X), size)]
-            if n_rows(X)
-            else []
-        )
+        batches = [take(X, np.arange(n_rows(X))[first : first + size]) for first in range(0, n_rows(X), size)]
         gains = [
             self.usual_.gains(self._without(rows).score_samples, rows, self._levels_off()) for rows in batches
         ]
@@ -126,20 +114,20 @@ class Verdicts(Stored, BaseEstimator):
             dtype=float,
         )
 
+    @abstractmethod
     def _without(self, X: Table) -> Self:
-        """A copy in which none of the rows `X` can vouch for itself."""
-        return self
+        """Return a copy that does not compare with any of the rows `X` that it was fitted on."""
 
+    @abstractmethod
     def _fewest_rows(self) -> int:
-        """How many rows the detector learned from."""
-        return _SCALE_ROWS
+        """Return how many rows the detector learned from."""
 
+    @abstractmethod
     def _levels_off(self) -> bool:
-        """Whether the score stops falling at the edge of the training rows, as a forest's does."""
-        return False
+        """Return whether the score stops falling at the edge of the training rows, as a forest's does."""
 
 
-class PreparedDetector(Verdicts, PreparedModel):
+class PreparedDetector(DeployedDetector, PreparedModel):
     """A detector that takes raw rows. Unless it is a learner, it sees no row that is a known anomaly.
 
     Args:
@@ -168,11 +156,10 @@ class PreparedDetector(Verdicts, PreparedModel):
         >>> detector.predict([[0, 0, 0], [0, 9, 0]]).tolist()
         [1, -1]
         >>> reasons = detector.explain([[0, 9, 0]])
-        >>> int(reasons.to_numpy().argmax())  # The odd column.
+        >>> int(reasons.to_numpy().argmax())  # The column that is to blame.
         1
     """
 
-    calibrate = chunked = False
     constants_: Constants | None
 
     def __init__(
@@ -201,11 +188,13 @@ class PreparedDetector(Verdicts, PreparedModel):
         self.random_state = random_state
 
     def fit_rows(self, rowset: Rowset, fit: Fit | None = None) -> Self:
+        from optuna_zoo.data.folds import Prepared
+
         X, y = rowset.X, rowset.y
         y = np.full(n_rows(X), None) if y is None else as_vector(y, "y", X, allow_gaps=True)
         train = Prepared.fit(self.features, self.target, replace(rowset, y=y))
         self.fit_prepared(train)
-        flagged = self._scores(take(train.X, random_rows(train.X, SCORED_ROWS))) < self.offset_
+        flagged = self.prepared_scores(take(train.X, random_rows(train.X, SCORED_ROWS))) < self.offset_
         self.flagged_ = int(flagged.sum()), len(flagged)
         if len(shape_of(X)) == 2:
             usable = self.target_.transform(y) != ANOMALY
@@ -217,101 +206,35 @@ class PreparedDetector(Verdicts, PreparedModel):
         return self
 
     @config_context(enable_metadata_routing=False)
-    def fit_prepared(self, train: Prepared, fit: Fit | None = None, *, copy: bool = True) -> Self:
+    def fit_prepared(self, train: "Prepared", fit: Fit | None = None, *, copy: bool = True) -> Self:
+        from optuna_zoo.model.fitting.detector import fit_detector, learned_rows
+        from optuna_zoo.model.threshold.placing import place_threshold, rule_for
+
         self.features_, self.target_, self.classes_ = train.features, train.target, train.target.classes_
         self.flagged_ = self.usual_ = self.constants_ = None
         order = np.random.default_rng(self.random_state).permutation(len(train.y))
         usable = order[train.y[order] != ANOMALY]
         if not len(usable):
             raise ValueError("Every training row is marked as an anomaly, so there is none to learn from.")
-        self.scaler_, self.model_ = self._fit_on(train, order, scores_only=self.ranks_only)
+        self.scaler_, self.model_ = fit_detector(self, train, order, scores_only=self.ranks_only)
         self.predictor_ = self.model_
-        self.n_fitted_rows_ = len(self._learned_rows(train, order))
+        self.n_fitted_rows_ = len(learned_rows(self, train, order))
         self._sample = take(train.X, usable[:_SCALE_ROWS])
-        self.rule_ = self._rule(train)
-        self.offset_ = 0.0 if self.ranks_only else self._threshold(train, order)
-        if not self.ranks_only:  # A deployed model keeps no rows but the detector's own.
+        self.rule_ = rule_for(self, train)
+        self.offset_ = 0.0 if self.ranks_only else place_threshold(self, train, order)
+        if not self.ranks_only:  # This drops the sample, so that a deployed model does not store it.
             self.standard_scores(self.offset_)
         return self
 
-    @property
-    def _learns(self) -> bool:
-        return learns(self.model)
-
-    def _learned_rows(self, train: Prepared, shuffled: np.ndarray) -> np.ndarray:
-        if self._learns:
-            return anomalies_first(shuffled, train.y, self.max_rows)
-        return np.sort(shuffled[train.y[shuffled] != ANOMALY][: self.max_rows])
-
-    def _fit_on(self, train: Prepared, shuffled: np.ndarray, *, scores_only: bool) -> Fitted:
-        part = train.part(self._learned_rows(train, shuffled))
-        model = fresh(self.model)
-        scaler: Estimator | None = None
-        if self.scaler not in (None, "standard"):
-            scaler = make_scaler(str(self.scaler)).fit(take(part.X, np.flatnonzero(part.y != ANOMALY)))
-        elif sparse.issparse(part.X) and _refuses_sparse(model):
-            scaler = FunctionTransformer(sketch)
-        X = part.X if scaler is None else scaler.transform(part.X)
-        labels = [np.where(part.y == UNKNOWN, np.nan, part.y)] if self._learns else []
-        fit = model.fit_scores_only if scores_only and isinstance(model, Detector) else model.fit
-        fit(X, *labels, **weight_arguments(model, part.weights), **part.fit_params)
-        return scaler, model
-
-    def _scores(self, X: Table, fitted: Fitted | None = None) -> np.ndarray:
+    def prepared_scores(self, X: Table, fitted: Fitted | None = None) -> np.ndarray:
+        """Return the scores of rows that `features_` has prepared, from this fit or from another."""
         scaler, model = fitted or (self.scaler_, self.model_)
         return normality(model, copied(X) if scaler is None else scaler.transform(X))
 
-    def _rule(self, train: Prepared) -> Rule:
-        if self.contamination is not None:
-            return "contamination"
-        if ANOMALY in train.y:
-            return "labels"
-        return "own" if self.own_threshold and own_threshold(self.model_) is not None else "tail"
-
-    def _threshold(self, train: Prepared, order: np.ndarray) -> float:
-        def scorer(fitted: Fitted | None) -> Score:
-            return lambda rows: self._scores(take(train.X, rows), fitted)
-
-        if self.contamination is not None:
-            return float(np.quantile(scorer(None)(order[:QUANTILE_ROWS]), self.contamination))
-        if self.rule_ == "own" and (own := own_threshold(self.model_)) is not None:
-            return own
-        fit = partial(self._fit_on, train, scores_only=True)
-        rows, scores, weights = held_out_scores(
-            lambda rows: scorer(fit(rows)), scorer(None), train.y, train.inner, order, learns=self._learns
-        )
-        codes = train.y[rows]
-        if self.rule_ == "tail":
-            return self._tail_cut(train, rows, scores)
-        if train.weights is not None:
-            weights = weights * train.weights[rows]
-        judge = self._judge(self.scoring) if self.scoring else f1
-        if UNKNOWN in codes:
-            return cut_among_unknown(scores, codes, weights, judge)
-        return best_cut(scores, codes == ANOMALY, weights, judge)
-
-    def _tail_cut(self, train: Prepared, rows: np.ndarray, scores: np.ndarray) -> float:
-        if UNKNOWN not in train.y:  # Every row is known to be normal, however far out it lies.
-            return float(np.quantile(scores, TAIL_SHARE))
-        prepared = isinstance(train.features, TablePreparer) and last_step(self.model) is self.model
-        if not prepared or len(rows) < 2:  # The witness takes only prepared rows.
-            return standout_cut(scores)
-        X = take(train.X, rows)
-        return witnessed_cut(scores, sketch(X))
-
-    def _judge(self, scoring: ScorerLike) -> Judge:
-        scorer = get_scorer(with_positive(scoring, self.target_.anomaly_))
-
-        def judge(truth: np.ndarray, flagged: np.ndarray, weights: np.ndarray) -> float:
-            y, predicted = map(self.target_.inverse_transform, (truth, flagged))
-            return scorer(Replay({"predict": predicted}, self.classes_), None, y, sample_weight=weights)
-
-        return judge
-
     def score_samples(self, X: Table) -> np.ndarray:
         """Higher for more normal rows. A change in a column that was constant puts a row below the cut."""
-        check_is_fitted(self, "offset_")
-        scores = self._scores(self.features_.transform(X))
+        check_fitted(self)
+        scores = self.prepared_scores(self.features_.transform(X))
         if self.constants_ is None or not np.any(changes := self.constants_.changes(X)):
             return scores
         return np.where(
@@ -327,7 +250,7 @@ class PreparedDetector(Verdicts, PreparedModel):
         return pd.DataFrame(scaled, rows.index, rows.columns) if isinstance(rows, pd.DataFrame) else scaled
 
     def _without(self, X: Table) -> Self:
-        if not isinstance(self.model_, Detector):
+        if not hasattr(self.model_, "without"):
             return self
         rows = self.features_.transform(X)
         other = copy.copy(self)
@@ -338,12 +261,16 @@ class PreparedDetector(Verdicts, PreparedModel):
         return self.n_fitted_rows_
 
     def _levels_off(self) -> bool:
+        from sklearn.ensemble import IsolationForest
+
+        from optuna_zoo.estimators.common.protocol import last_step
+
         return isinstance(last_step(self.model), IsolationForest)
 
     def standard_scores(self, scores: np.ndarray | float) -> np.ndarray:
-        """`scores` on a scale that detectors share: the training rows' spread, with long tails drawn in."""
+        """Return `scores` in units of the training rows' spread, on a log-like scale in the tails."""
         if self._sample is not None:
-            self.centre_, self.spread_ = centre_and_spread(self._scores(self._sample))
+            self.centre_, self.spread_ = centre_and_spread(self.prepared_scores(self._sample))
             self._sample = None
         return np.arcsinh((np.asarray(scores) - self.centre_) / self.spread_)
 
@@ -352,21 +279,6 @@ class PreparedDetector(Verdicts, PreparedModel):
 
     predict_proba = transform = coef_ = intercept_ = property(_absent)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return storable(super().__getstate__())
-
     def __sklearn_tags__(self) -> Tags:
         labelled = self.target.anomaly is not None
         return with_task(super().__sklearn_tags__(), "classification" if labelled else "anomaly")
-
-
-def learns(model: Estimator) -> bool:
-    """Whether a detector, or a pipeline that ends in one, is fitted on known anomalies too."""
-    return isinstance(last_step(model), Learner)
-
-
-def _refuses_sparse(model: Estimator) -> bool:
-    """A pipeline's first step is the user's own business."""
-    if last_step(model) is not model:
-        return False
-    return not (isinstance(model, BaseEstimator) and get_tags(model).input_tags.sparse)

@@ -1,4 +1,4 @@
-"""Why a row is odd: how much its score gains when one column is given a usual value."""
+"""Why a row is an anomaly: how much its score rises when one column is given a usual value."""
 
 from collections.abc import Callable, Hashable, Iterator
 

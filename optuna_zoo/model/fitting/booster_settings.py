@@ -5,7 +5,7 @@ from sklearn.base import is_classifier
 from optuna_zoo._types import Estimator, Params
 from optuna_zoo.data.folds import Prepared
 from optuna_zoo.estimators.common.protocol import last_step, library_of, parts_of
-from optuna_zoo.model.links import link_of
+from optuna_zoo.model.output.links import link_of
 
 _AT_MARGIN_ZERO = {"identity": 0.0, "log": 1.0, "logit": 0.5}
 

@@ -5,12 +5,12 @@ from statistics import fmean
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._threads import native_threads
+from optuna_zoo.model.output.base import OutOfFold, fit_output_steps
 from optuna_zoo.objectives import records
 from optuna_zoo.report.outcome import Outcome
 from optuna_zoo.search.context import Context
 from optuna_zoo.search.finishing.blending import Blender
 from optuna_zoo.search.finishing.final_fit import FinalFit
-from optuna_zoo.tasks.base import HeldOut
 
 
 def finished(context: Context, outcome: Outcome, interrupted: bool) -> Outcome:
@@ -52,13 +52,15 @@ def _with_output_steps(context: Context, outcome: Outcome) -> Outcome:
     assert final is not None and outcome.estimator is not None
     fitted, cut = final.fitted, outcome.best.user_attrs.get(records.THRESHOLD)
     task.decision.deploy(fitted.estimator, cut)
-    answers, share = (
-        outcome.oof,
-        min(fmean(len(train) for train, _ in outcome.splits) / len(fitted.rows), 1.0),
-    )
+    oof = OutOfFold(task.data, outcome.oof, task.classes)
     if blended is not None:
-        answers, share = context.out_of_fold(blended.answers), 1.0
-    notes = task.fit_outputs(outcome.estimator, HeldOut(answers, outcome.candidate.spec, share))
+        task.decision.deploy(blended.estimator, None)
+        oof = replace(oof, folds=context.out_of_fold(blended.answers))
+    elif outcome.candidate.spec.losses == [task.scoring.loss]:
+        # A model that is trained on the score's own loss errs by overfitting, which falls as the rows grow.
+        fold_rows = fmean(len(train) for train, _ in outcome.splits)
+        oof = replace(oof, lasting=min(fold_rows / len(fitted.rows), 1.0))
+    notes = fit_output_steps(outcome.estimator, task.output_steps(), oof)
     if cut is not None and fitted.train_score is not None:
         # The fit scored its own rows before it had the cut that the trial was scored with.
         fitted = replace(fitted, train_score=context.evaluator.train_score(fitted.estimator, fitted.rows))

@@ -19,7 +19,7 @@ Formula = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Cut:
+class CutTuner:
     """Chooses a cut from answers whose `output` rises with the chance of `positive`.
 
     Attributes:

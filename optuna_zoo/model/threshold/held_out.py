@@ -8,21 +8,21 @@ import numpy as np
 
 from optuna_zoo.data.gaps import ANOMALY
 from optuna_zoo.data.inner import InnerSplitter
-from optuna_zoo.estimators.detectors.normality import centre_and_spread
+from optuna_zoo.data.splits import Split
+from optuna_zoo.estimators.common.normality import centre_and_spread
+from optuna_zoo.model.anomaly.detector import SCORED_ROWS
 
-Score = Callable[[np.ndarray], np.ndarray]  # Of row positions.
-Split = tuple[np.ndarray, np.ndarray]
+Score = Callable[[np.ndarray], np.ndarray]  # From row positions to their scores.
 
-SCORED_ROWS = 3000  # Enough to place a threshold.
 _SCORED_ANOMALIES = 75  # As many as it takes to place a cut well.
 # A fold scores this many rows, divided by the share of known anomalies, up to a bound.
 _ROWS_A_SHARE, _MOST_SCORED = 20, 10_000
 _COMMON_ROWS = 300
-_FEWEST_ROWS = 4  # To fit a detector on.
+_FEWEST_ROWS = 4  # No detector is fitted on fewer.
 _FOLDS = 3
-# A learner with few known anomalies can spare only a fifth of them, and none to the start of time.
+# With few known anomalies, a learner holds out only a fifth. Under time order, every stretch gets a turn.
 _FEW_ANOMALIES, _FOLDS_WITH_FEW = 30, 5
-_MOST_STRETCH = 2.0  # Between two fits' scales. More means that their training scores have no spread.
+_MOST_STRETCH = 2.0  # The largest ratio of two fits' spreads. A larger one means that a spread is near 0.
 
 
 class HeldOut(NamedTuple):

@@ -15,12 +15,15 @@ from sklearn.pipeline import make_pipeline
 
 from optuna_zoo.data.features import AsGiven, Preparation, TablePreparer
 from optuna_zoo.data.gaps import ANOMALY, UNKNOWN, AnomalyCoder
-from optuna_zoo.estimators.detectors import GaussianDetector, KNNDistanceDetector, ParzenDetector
 from optuna_zoo.estimators.detectors.consensus import Consensus
+from optuna_zoo.estimators.detectors.gaussian import GaussianDetector
+from optuna_zoo.estimators.detectors.knn_distance import KNNDistanceDetector
+from optuna_zoo.estimators.detectors.parzen import ParzenDetector
 from optuna_zoo.estimators.detectors.standout import standout_cut
-from optuna_zoo.estimators.detectors.threshold import cut_among_unknown, f1
-from optuna_zoo.estimators.learners import PositiveUnlabelledDetector, SupervisedDetector
+from optuna_zoo.estimators.learners.positive_unlabelled import PositiveUnlabelledDetector
+from optuna_zoo.estimators.learners.supervised import SupervisedDetector
 from optuna_zoo.model.anomaly.detector import PreparedDetector
+from optuna_zoo.model.threshold.labelled import cut_among_unknown, f1
 
 FOREST = IsolationForest(n_estimators=40, random_state=0)
 LEARNERS = [PositiveUnlabelledDetector(random_state=0), SupervisedDetector(random_state=0)]

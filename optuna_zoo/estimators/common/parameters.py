@@ -1,20 +1,41 @@
 """Constructor parameters that are declared once, each with the values that it takes."""
 
+import inspect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields, make_dataclass
 from numbers import Integral, Real
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, ClassVar, TypeVar, dataclass_transform, get_origin
 
 from optuna_zoo._text import some
 
 T = TypeVar("T")
+_RECORDS: dict[type, type] = {}
 
 
-@dataclass_transform(kw_only_default=True, eq_default=False)
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
 def parameters(cls: type[T]) -> type[T]:
-    """Give `cls` a constructor that stores its annotated attributes and those of its ancestors."""
-    return dataclass(kw_only=True, repr=False, eq=False)(cls)
+    """Give `cls` a constructor that stores its annotated attributes and those of its ancestors.
+
+    The constructor comes from a separate dataclass. If `cls` were one itself, Dask and pandas would treat an
+    estimator as a record of its parameters, and ignore what it has learned.
+    """
+    declared = [
+        name for name, kind in inspect.get_annotations(cls).items() if get_origin(kind) is not ClassVar
+    ]
+    record = make_dataclass(
+        cls.__name__,
+        [(name, cls.__annotations__[name], vars(cls).get(name, field())) for name in declared],
+        bases=tuple(_RECORDS[base] for base in cls.__bases__ if base in _RECORDS),
+        kw_only=True,
+    )
+    _RECORDS[cls], cls.__init__ = record, vars(record)["__init__"]  # type: ignore[method-assign]
+    for name in vars(cls).keys() & declared:
+        if hasattr(record, name):
+            setattr(cls, name, getattr(record, name))
+        else:
+            delattr(cls, name)
+    return cls
 
 
 def ruled(default: T, wanted: str, holds: Callable[[Any], bool]) -> T:
@@ -56,7 +77,7 @@ def _finite(value: object) -> bool:
 
 
 def check_parameters(model: Any) -> None:
-    for parameter in fields(model):
+    for parameter in fields(next(_RECORDS[cls] for cls in type(model).__mro__ if cls in _RECORDS)):
         value, rule = getattr(model, parameter.name), parameter.metadata
         if rule and not rule["holds"](value):
             raise ValueError(

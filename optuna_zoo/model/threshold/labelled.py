@@ -1,4 +1,4 @@
-"""Where to cut a detector's scores, given some that are labelled. Higher scores are more normal."""
+"""A threshold from known anomalies."""
 
 from collections.abc import Callable, Hashable
 
@@ -10,16 +10,13 @@ from optuna_zoo._types import ScorerLike
 from optuna_zoo.data.gaps import ANOMALY, NORMAL
 from optuna_zoo.estimators.detectors.standout import standout_cut, stands_apart
 
-Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], float]  # Of the truth, the flags and the weights.
-USUAL_CONTAMINATION = 0.1  # What cleaning drops under a density model, which has no rule of its own.
+Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], float]  # Scores (truth, flags, weights).
 _CUTS, _FINE = 50, 4
-_MOST_OF_THEM = 0.8  # If a group that stands apart holds this share of the known anomalies, it is theirs.
+_MOST_OF_THEM = 0.8  # A group that stands apart is flagged if it holds this share of the known anomalies.
 _MOST_FLAGGED, _MOST_ANOMALIES = 0.6, 0.4  # Shares of the rows.
 _TRUSTED_RECALL = 0.6  # A lower recall rests on too few of the known anomalies to divide by.
-_SMOOTHING, _SMOOTHING_DECAY = (
-    0.45,
-    -0.3,
-)  # A kernel's width on the probit scale, and its power of the labels.
+# The recall is smoothed by a kernel on the probit scale, of width `_SMOOTHING * labels**_SMOOTHING_DECAY`.
+_SMOOTHING, _SMOOTHING_DECAY = 0.45, -0.3
 _TINY = 1e-9
 
 
@@ -38,7 +35,7 @@ def f1(truth: np.ndarray, flagged: np.ndarray, weights: np.ndarray) -> float:
 
 
 def best_cut(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray, judge: Judge) -> float:
-    """With every row labelled. Rows below it are flagged; the best cut always lies just above an anomaly."""
+    """Return the best cut when every row has a label. It always lies just above an anomaly."""
     edges = np.unique(np.quantile(scores[truth], np.linspace(0, 1, _FINE * _CUTS), method="nearest"))
     edge = edges[_best_of(len(edges), lambda i: judge(truth, scores <= edges[i], weights))]
     return _just_above(edge, scores, np.median(scores[~truth]))
@@ -78,14 +75,14 @@ def cut_among_unknown(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray
 
 
 def _smooth_recall(flagged: np.ndarray, places: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """At each share of `flagged` rows, given the known anomalies' `places`, as shares of the rows too."""
+    """Return the recall at each `flagged` share of the rows. `places` are the anomalies' ranks, as shares."""
     width = _SMOOTHING * len(places) ** _SMOOTHING_DECAY
     cuts = special.ndtri(np.minimum(flagged, 1 - _TINY))
     return special.ndtr((cuts[:, None] - special.ndtri(places)) / width) @ weights / weights.sum()
 
 
 def _best_of(size: int, worth: Callable[[int], float]) -> int:
-    """Looks at every few places, then around the best: a scikit-learn metric takes milliseconds a call."""
+    """Find the best place on a coarse grid and then near it, since a metric takes milliseconds a call."""
     stride = max(1, size // _CUTS)
     best = max(range((size - 1) % stride, size, stride), key=worth)
     return max(range(max(best - stride + 1, 0), min(best + stride, size)), key=worth)

@@ -29,6 +29,7 @@ CALLS = {
     ],
     "lightgbm": [("lightgbm", LABELS, {"scoring": "f1"}), ("positive_unlabelled", RARE, {"task": "anomaly"})],
     "xgboost": [("xgboost", AMOUNT, {"space": {"n_estimators": 5}})],
+    "catboost": [(["catboost", "ridge"], AMOUNT, BLEND | {"n_trials": 2, "timeout": 60})],
     "torch": [("neural_net", LABELS, {"space": {"epochs": 1}})],
 }
 HEAVY = {"optuna", "plotly", "lightgbm", "xgboost", "catboost", "torch"}

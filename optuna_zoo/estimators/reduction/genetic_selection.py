@@ -13,10 +13,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from optuna_zoo._types import CV, Estimator, Matrix, RandomState, ScorerLike, Table, Target, Vector
+from optuna_zoo._types import CV, Estimator, Matrix, RandomState, ScorerLike, Splits, Table, Target, Vector
 from optuna_zoo.data.dataset import inner_splitter
 from optuna_zoo.data.inner import InnerSplitter
-from optuna_zoo.data.splits import Split
 from optuna_zoo.estimators.common.checks import check_amounts, check_counts, checked_weights
 from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.common.protocol import inner_has, is_estimator, seeded, weight_arguments
@@ -116,7 +115,7 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         if self.max_features is not None:
             check_counts(self, max_features=1)
 
-    def _splits(self, X: Table, y: np.ndarray, inner: InnerSplitter, seed: int) -> list[Split]:
+    def _splits(self, X: Table, y: np.ndarray, inner: InnerSplitter, seed: int) -> Splits:
         cv = self.cv
         groups = inner.groups
         classes = is_classifier(self) and y.ndim == 1

@@ -4,8 +4,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 
-from optuna_zoo._types import Estimator, Matrix, ScorerLike
-from optuna_zoo.data.splits import Split
+from optuna_zoo._types import Estimator, Matrix, ScorerLike, Splits
 from optuna_zoo.data.table import take
 from optuna_zoo.estimators.common.protocol import fresh, weight_arguments
 
@@ -20,9 +19,9 @@ class MaskScores:
         X: Matrix,
         y: np.ndarray,
         weights: np.ndarray | None,
-        splits: list[Split],
+        splits: Splits,
     ) -> None:
-        self._model, self._X, self._y, self._weights, self._splits = model, X, y, weights, splits
+        self._model, self._X, self._y, self._weights, self._splits = model, X, y, weights, list(splits)
         self._scorer = None if scoring is None else check_scoring(model, scoring)
         self._known: dict[bytes, tuple[float, float]] = {}
 

@@ -7,7 +7,6 @@ import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 from scipy import sparse
 
-from optuna_zoo._quiet import no_warnings
 from optuna_zoo._types import Table
 from optuna_zoo.data.table import as_table, column_names, random_rows, take
 
@@ -69,6 +68,8 @@ class UsualValues:
     def _dense_gains(
         self, score: Score, frame: pd.DataFrame, names: list[Hashable] | None, levels_off: bool
     ) -> np.ndarray:
+        from optuna_zoo._quiet import no_warnings
+
         def scores(rows: pd.DataFrame) -> np.ndarray:
             return score(rows if names else rows.to_numpy())
 

@@ -6,9 +6,7 @@ from optuna_zoo.families._base import Family
 from optuna_zoo.families._portfolio import learned
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.families._registry import register
-from optuna_zoo.space import Float, Space
-
-_USUAL_ALPHA = 0.3
+from optuna_zoo.space import Choice, Float, Space
 
 
 class LaplaceKernel(Family):
@@ -23,15 +21,12 @@ class LaplaceKernel(Family):
             bandwidth=Float(0.5, 20.0, log=True),
             exponent=Float(0.7, 2.0),
             metric_shrinkage=Float(0.0, 1.0),
-            # Where rows resemble their neighbours, the leave-one-out error asks for too small a penalty.
-            **({} if data.independent else {"alpha": Float(1e-3, 30.0, log=True)}),
+            # Where rows resemble their neighbours, the leave-one-out error may ask for too small a penalty.
+            **({} if data.independent else {"alpha": Choice(["auto", 0.03, 0.3, 3.0])}),
         )
 
     def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
-        return {"alpha": _USUAL_ALPHA, **setting}
-
-    def default_position(self, data: DataProfile) -> Params:
-        return {"alpha": _USUAL_ALPHA}
+        return {"alpha": "auto", **setting}
 
 
 register(LaplaceKernel())

@@ -30,9 +30,9 @@ def test_full_pooling_is_linear_discriminant_analysis():
     assert model.predict_proba(X) == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.parametrize("calibrate", [False, True])
-def test_no_pooling_gives_each_class_its_own_density(calibrate):
-    X, y = classes(200)
+@pytest.mark.parametrize(("calibrate", "rows", "columns"), [(False, 200, 4), (True, 200, 4), (False, 20, 30)])
+def test_no_pooling_gives_each_class_its_own_density(calibrate, rows, columns):
+    (X, y), (new, _) = classes(rows, columns), classes(50, columns, seed=1)
     model = DiscriminantClassifier(pooling=0, shrinkage=0.2, calibrate=calibrate).fit(X, y)
     logits = []
     for own in (X[y == code] for code in range(3)):
@@ -40,8 +40,8 @@ def test_no_pooling_gives_each_class_its_own_density(calibrate):
         density = (
             multivariate_t(*shape, model.degrees_of_freedom_) if calibrate else multivariate_normal(*shape)
         )
-        logits.append(np.log(len(own)) + density.logpdf(X) / model.temperature_)
-    assert model.predict_proba(X) == pytest.approx(softmax(logits, axis=0).T)
+        logits.append(np.log(len(own)) + density.logpdf(new) / model.temperature_)
+    assert model.predict_proba(new) == pytest.approx(softmax(logits, axis=0).T)
 
 
 @pytest.mark.parametrize("pooling", [0.0, 0.5, 1.0])
@@ -59,6 +59,11 @@ def test_classes_of_one_row_constant_columns_and_more_columns_than_rows():
     moved = X + 100 * np.eye(1, 50, 3)
     assert model.predict_proba(moved) == pytest.approx(model.predict_proba(X))
     assert model.predict_proba(X).sum(axis=1) == pytest.approx(np.ones(20))
+
+
+def test_a_table_with_no_varying_column_gives_the_priors():
+    model = DiscriminantClassifier().fit(np.ones((8, 2)), [0] * 6 + [1] * 2)
+    assert model.predict_proba([[5, 1]])[0] == pytest.approx([0.75, 0.25])
 
 
 def test_too_many_covariances_are_refused_before_they_are_made(monkeypatch):

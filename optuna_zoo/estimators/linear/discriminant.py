@@ -32,7 +32,7 @@ class DiscriminantClassifier(ClassifierMixin, BaseEstimator):
         priors_: The classes' shares of the weight.
         whitening_: For each class, the matrix that gives its centred rows a unit covariance. With
             `pooling=1` there is only one.
-        log_scales_: The logarithms of the determinants of those matrices.
+        log_scales_: The logarithms of their determinants, up to a common term.
         temperature_: Divides the log densities.
         degrees_of_freedom_: Those of the Student distribution that stands in for the Gaussian.
 
@@ -76,23 +76,29 @@ class DiscriminantClassifier(ClassifierMixin, BaseEstimator):
     def _fit_covariances(
         self, X: np.ndarray, residuals: np.ndarray, members: list[np.ndarray], totals: np.ndarray
     ) -> None:
-        count, width = 1 if self.pooling == 1 else len(totals), X.shape[1]
-        if count * width**2 > _MOST_CELLS:
+        centre = self.priors_ @ self.means_
+        variances = (residuals**2).sum(axis=0) / totals.sum() + self.priors_ @ (self.means_ - centre) ** 2
+        varies = np.ptp(X, axis=0) > 1e-14 * np.abs(X[0])
+        scales = np.divide(1, np.sqrt(variances), out=np.zeros(len(varies)), where=varies)
+        count = 1 if self.pooling == 1 else len(totals)
+        if count * len(scales) * min(X.shape) > _MOST_CELLS:
             raise MemoryError(
-                f"{count} covariances of {width} columns would take more than 1 GiB. Use fewer columns"
+                f"{count} covariances of {len(scales)} columns would take more than 1 GiB. Use fewer columns"
                 + (", or pooling=1." if count > 1 else ".")
             )
+        # The classes differ only within the span of the rows, which is small for a wide table.
+        Z = (X - centre) * scales
+        span = linalg.orth(Z.T, 1e-6) if len(Z) < len(scales) else linalg.orth(Z.T @ Z, 1e-12)
+        basis, rank = scales[:, None] * span, span.shape[1]
+        residuals = residuals @ basis
         shared = residuals.T @ residuals / totals.sum()
-        variances = np.diag(shared) + self.priors_ @ (self.means_ - self.priors_ @ self.means_) ** 2
-        varies = np.ptp(X, axis=0) > 1e-14 * np.abs(X[0])
-        diagonal = np.diag(np.where(varies, variances, 1.0))
-        self.whitening_, self.log_scales_ = np.empty((count, width, width)), np.empty(count)
+        self.whitening_, self.log_scales_ = np.empty((count, *basis.shape)), np.empty(count)
         for code in range(count):
             own = residuals[members[code]]
             mixed = self.pooling * shared + (1 - self.pooling) * (own.T @ own) / totals[code]
-            factor = linalg.cholesky((1 - self.shrinkage) * mixed + self.shrinkage * diagonal)
-            self.whitening_[code] = linalg.lapack.dtrtri(factor)[0] * varies[:, None]
-            self.log_scales_[code] = -np.log(np.diag(factor)[varies]).sum()
+            factor = np.linalg.cholesky((1 - self.shrinkage) * mixed + self.shrinkage * np.eye(rank))
+            self.whitening_[code] = np.linalg.solve(factor, basis.T).T
+            self.log_scales_[code] = -np.log(np.diag(factor)).sum()
 
     def _calibrate(self, X: np.ndarray, codes: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> None:
         """A weight counts as that many rows, of which one is left out. That is a change of rank one."""
@@ -127,7 +133,7 @@ class DiscriminantClassifier(ClassifierMixin, BaseEstimator):
     ) -> np.ndarray:
         """`distances` are squared, and have a row for each class."""
         if freedom < np.inf:
-            distances = (freedom + self.n_features_in_) * np.log1p(distances / freedom)
+            distances = (freedom + self.whitening_.shape[2]) * np.log1p(distances / freedom)
         return np.log(self.priors_)[:, None] + (log_scales - distances / 2) / temperature
 
     def predict_proba(self, X: Table) -> np.ndarray:

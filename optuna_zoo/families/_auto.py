@@ -11,8 +11,9 @@ class Entrant(NamedTuple):
             seldom wins, or wins where an earlier one does nearly as well.
         speed: The values that a usual fit gets through in a second, on rows of 20.
         loading: The seconds that its library takes to load, in its first trial.
-        by_class: With many classes, its work grows with their number.
+        by_class: Beyond a few classes, its time grows in step with their number.
         untuned: Its untuned model takes this many times a usual trial.
+        width_power: Its work grows with this power of the values in a row.
     """
 
     name: str
@@ -21,12 +22,14 @@ class Entrant(NamedTuple):
     loading: float = 0.0
     by_class: bool = False
     untuned: float = 1.0
+    width_power: float = 0.5
 
 
 _LATER = [
+    Entrant("laplace_kernel", 1.0, 1.6e5, width_power=0.15),
     Entrant("neural_net", 1.0, 4e5, loading=1.0),
-    Entrant("extra_trees", 0.8, 1.9e5),
-    Entrant("svm", 0.8, 1.8e5),
+    Entrant("extra_trees", 0.5, 1.9e5),
+    Entrant("svm", 0.3, 1.8e5),
     Entrant("catboost", 0.5, 4e5, by_class=True, untuned=8.0),
     Entrant("mlp", 0.1, 1e5),
     Entrant("random_forest", 0.1, 8e4),
@@ -36,7 +39,12 @@ _LATER = [
 _SUPERVISED = Entrant("supervised", 1.0, 2.5e5)
 _POSITIVE_UNLABELLED = Entrant("positive_unlabelled", 1.0, 3e5)
 AUTO = {
-    "classification": [Entrant("lightgbm"), Entrant("logistic", 0.5, 2e6), *_LATER],
+    "classification": [
+        Entrant("lightgbm"),
+        Entrant("logistic", 0.5, 2e6),
+        Entrant("discriminant", 0.5, 5e6, by_class=True),
+        *_LATER,
+    ],
     "regression": [Entrant("lightgbm"), Entrant("ridge", 0.5, 1e7), *_LATER],
     "anomaly": [
         _SUPERVISED,

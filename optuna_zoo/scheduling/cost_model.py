@@ -13,6 +13,7 @@ from optuna_zoo.scheduling.policy import TimePolicy
 from optuna_zoo.scheduling.workload import Workload
 
 _SPEED_WIDTH = 20  # An entrant's speed is for rows of this many values.
+_SPEED_CLASSES = 4  # An entrant's speed is for up to this many classes.
 
 
 @dataclass(frozen=True)
@@ -114,10 +115,11 @@ class CostModel:
         workload = self.workloads[label]
         if label in self._probes or workload.entrant is None:
             return self.probed(label)
-        # Most models cost far less than twice as much on twice the columns.
-        work = self._rows(label)[0] * math.sqrt(_SPEED_WIDTH * workload.width)
-        fit = self._policy.fit_overhead_seconds + (work / workload.entrant.speed) ** workload.growth
-        return float(self.folds(label) * fit + workload.entrant.loading + self._start_up(label))
+        entrant = workload.entrant
+        work = self._rows(label)[0] * _SPEED_WIDTH * (workload.width / _SPEED_WIDTH) ** entrant.width_power
+        by_class = max(1, workload.classes / _SPEED_CLASSES) if entrant.by_class else 1
+        fit = self._policy.fit_overhead_seconds + by_class * (work / entrant.speed) ** workload.growth
+        return float(self.folds(label) * fit + entrant.loading + self._start_up(label))
 
     def preparing(self, label: str) -> float:
         """What a process takes to prepare a model's folds."""

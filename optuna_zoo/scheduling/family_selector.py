@@ -69,9 +69,11 @@ class FamilySelector:
         return seconds < self._budget.share(self._policy.cheap_untuned_share)
 
     def _is_heavy(self, workload: Workload) -> bool:
-        """The first family of "auto", on a table so large that its untuned trial would displace a rival."""
-        label, share = workload.label, self._budget.share(self._policy.heavy_untuned_share)
-        return _is_learned(workload) and self._costs.folds(label) == 1 and self._costs.probed(label) > share
+        """The first family of "auto", if rows or classes make its untuned trial displace a rival's."""
+        policy, share, seconds = self._policy, self._budget.share, self._costs.probed(workload.label)
+        by_rows = self._costs.folds(workload.label) == 1 and seconds > share(policy.heavy_untuned_share)
+        by_classes = workload.classes >= policy.many_classes and seconds > share(policy.cheap_untuned_share)
+        return _is_learned(workload) and (by_rows or by_classes)
 
     def _is_challenger(self, workload: Workload) -> bool:
         """A later family of "auto", against the clock. Untuned, it says little about what it can do."""

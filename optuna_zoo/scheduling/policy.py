@@ -184,6 +184,8 @@ class TimePolicy:
     untuned_after_trials: int = 6
     # The first family of "auto" puts off its untuned trial if one fold takes more than this share.
     heavy_untuned_share: float = 0.08
+    # From this many classes a booster is costly, so `cheap_untuned_share` holds for the first family too.
+    many_classes: int = 5
     # A family is skipped if its first trial would take more than this fraction of the time left.
     new_family_share: float = 0.6
     # A fit that can be cut short may start when this fraction of its usual time is left.

@@ -103,9 +103,13 @@ class Scheduler:
     def _allowance(self, label: str, untuned: bool) -> float:
         budget, policy, history, costs = self._budget, self._policy, self._history, self._costs
         even = (budget.seconds - budget.elapsed) / max(1, budget.n_trials - len(history.done))
-        needed = max(policy.most_stretch * even, policy.forecast_times * costs.probed(label))
+        workload = costs.workloads[label]
+        auto = workload.entrant is not None
+        # A later family of "auto" has no probe. If its fit cannot be cut short, too little time wastes it.
+        is_all_or_nothing = auto and not (workload.stops_early or workload.adapts or costs.recent(label))
+        forecast = costs.next_trial(label) if is_all_or_nothing else costs.probed(label)
+        needed = max(policy.most_stretch * even, policy.forecast_times * forecast)
         least = min(needed, budget.share(policy.greatest_allowance_share))
-        auto = costs.workloads[label].entrant is not None
         if untuned and budget.seconds >= policy.long_seconds and not (auto and history.best):
             share = policy.untuned_share / (1 if auto else len(costs.workloads))
             return max(least, budget.share(max(share, policy.sampled_trial_share)))

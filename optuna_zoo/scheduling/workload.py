@@ -24,6 +24,7 @@ class Workload:
         rows: Those of the final fit. `train_rows`, `validation_rows` and `folds` are the whole plan's.
         learned_rows: The model learns from a sample of at most this many.
         width: The values in a row.
+        classes: How many there are; 0 for other tasks.
         growth: A fit's time grows with this power of the rows.
         refit_fits: The final fit costs this many fits.
         keeps_folds: No fold may be dropped. `own_splits`: they are the user's, and are sampled only in need.
@@ -44,6 +45,7 @@ class Workload:
     test_rows: int = 0
     learned_rows: float = math.inf
     width: float = 20.0
+    classes: int = 0
     growth: float = 1.0
     refit_fits: float = 1.0
     keeps_folds: bool = False
@@ -74,7 +76,8 @@ class Workload:
             len(plan.splits),
             test_rows=0 if plan.test_rows is None else len(plan.test_rows),
             learned_rows=task.learned_bound(candidate.spec),
-            width=candidate.work / len(plan.rows) if entrant and entrant.by_class else candidate.width,
+            width=candidate.width,
+            classes=0 if task.classes is None else len(task.classes),
             growth=candidate.family.fit_growth,
             refit_fits=task.refit_fits * (2 if task.fits_test_rows else 1),
             keeps_folds=task.options.cv is not None or task.scoring.mode == "pooled",

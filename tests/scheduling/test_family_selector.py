@@ -14,6 +14,7 @@ from optuna_zoo.scheduling.cost_model import CostModel
 from optuna_zoo.scheduling.family_selector import FamilySelector
 from optuna_zoo.scheduling.history import History
 from optuna_zoo.scheduling.running_blend import RunningBlend
+from optuna_zoo.scheduling.scheduler import Scheduler
 from optuna_zoo.scheduling.workload import Workload
 
 WORK = Workload("", 1000, 800, 200, 1)
@@ -82,3 +83,43 @@ def test_auto_begins_with_a_tuned_trial_where_one_fold_takes_long(seconds, untun
     assert (selector.choose(10), selector.affords_untuned("lead")) == ("lead", untuned)
     add(history, [], "lead", -1.0, seconds)
     assert selector.choose(10) == ("lead" if untuned else "rival")
+
+
+def auto(classes, **entrants):
+    """A search of 10 s, whose first family's trial takes 2 s."""
+    work = replace(WORK, folds=2, classes=classes)
+    workloads = {"lead": replace(work, label="lead", entrant=Entrant("lead"), stops_early=True)}
+    workloads |= {
+        name: replace(work, label=name, entrant=Entrant(name, **own)) for name, own in entrants.items()
+    }
+    budget = Budget(timeout=10, clock=lambda: 0.0)
+    costs = CostModel(workloads, budget.policy)
+    costs.add_probe("lead", WORK.train_rows, Seconds(1.0))
+    return budget, costs, History(costs)
+
+
+@pytest.mark.parametrize(("classes", "opening"), [(2, ["lead"] * 2), (11, ["lead"] + ["cheap"] * 5)])
+def test_with_many_classes_a_cheap_family_is_tuned_before_the_boosters_second_trial(classes, opening):
+    budget, costs, history = auto(classes, cheap={"speed": 2e5})
+    selector, trials = FamilySelector(budget, costs, history), []
+    assert selector.affords_untuned("lead") == (classes == 2)
+    for expected in opening:
+        assert (label := selector.choose(8.0)) == expected
+        add(history, trials, label, -1.0, seconds=1.0 if label == "lead" else 0.08)
+
+
+def test_a_forecast_follows_the_classes_and_the_width_as_the_family_does():
+    budget, costs, _ = auto(
+        20, booster={"speed": 1.6e4, "by_class": True}, flat={"speed": 1.6e4, "width_power": 0}
+    )
+    costs.workloads = {label: replace(each, width=80) for label, each in costs.workloads.items()}
+    overhead = 2 * budget.policy.fit_overhead_seconds
+    assert costs.next_trial("flat") == pytest.approx(2 + overhead)
+    assert costs.next_trial("booster") == pytest.approx(2 * 2 * 5 + overhead)
+
+
+def test_a_first_trial_that_cannot_be_cut_short_is_allowed_more_than_its_forecast():
+    budget, costs, history = auto(2, slow={"speed": 1e4})
+    add(history, [], "lead", -1.0, seconds=0.1)
+    allowed = Scheduler(budget, costs, history, lambda trial: None).deadline_for("slow", False).seconds
+    assert allowed > 1.5 * costs.next_trial("slow") > budget.share(budget.policy.most_allowance_share)

@@ -126,8 +126,6 @@ class TimePolicy:
 
     # --- The fallback model, for a search that had no time to learn ---
 
-    # A booster that the clock stopped before this many rounds is compared with the fallback.
-    few_rounds: int = 30
     # The fallback gets at least this many seconds, which come out of the overrun.
     fallback_seconds: float = 0.3
 

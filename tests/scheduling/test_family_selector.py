@@ -104,8 +104,8 @@ def test_with_many_classes_a_cheap_family_is_tuned_before_the_boosters_second_tr
     selector, trials = FamilySelector(budget, costs, history), []
     assert selector.affords_untuned("lead") == (classes == 2)
     for expected in opening:
-        assert (label := selector.choose(8.0)) == expected
-        add(history, trials, label, -1.0, seconds=1.0 if label == "lead" else 0.08)
+        assert selector.choose(8.0) == expected
+        add(history, trials, expected, -1.0, seconds=1.0 if expected == "lead" else 0.08)
 
 
 def test_a_forecast_follows_the_classes_and_the_width_as_the_family_does():

@@ -32,10 +32,10 @@ MOVED = {
     "estimators.string_svm": "estimators.kernels.string_svm",
     "objectives.exam:_HeldOut": "tasks.reduction:FamilyScore",
     "objectives.formulas": "scoring.formulas",
-    "objectives.proxy": "tasks.proxy",
+    "objectives.proxy": "tasks.anomaly",
     "objectives.scoring": "scoring.scorer",
     "problem.losses": "tasks.losses",
-    "problem.proxy": "tasks.proxy",
+    "problem.proxy": "tasks.anomaly",
     "problem.task:_HeldOut": "tasks.reduction:FamilyScore",
     "scoring.cut:Cut": "scoring.cut_tuner:CutTuner",
 }

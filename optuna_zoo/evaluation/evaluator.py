@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import fmean, pstdev
 
 import numpy as np
@@ -28,28 +28,31 @@ from optuna_zoo.workers.jobs import Report
 SCORED_ROWS = 1000  # The size of the sample on which a model is scored on its own training rows.
 
 
-@dataclass(frozen=True)
-class Steps:
-    """The steps that a subclass of `Objective` overrides. None stands for our own.
+class Evaluator:
+    """Everything that a worker needs. It is sent to each once.
 
-    Attributes:
+    Args:
+        own_build, own_score: The steps that a subclass of `Objective` overrides, or None.
         own_names: Its `suggest` draws parameters that only its `build` understands.
     """
 
-    build: Callable[[Params], Estimator] | None = None
-    score: Score | None = None
-    own_names: bool = False
-
-
-class Evaluator:
-    """Everything that a worker needs. It is sent to each once."""
-
-    def __init__(self, problem: Problem, steps: Steps) -> None:
-        self.problem, self.steps = problem, steps
+    def __init__(
+        self,
+        problem: Problem,
+        own_build: Callable[[Params], Estimator] | None,
+        own_score: Score | None,
+        own_names: bool,
+    ) -> None:
+        self.problem, self.own_build, self.own_score, self._own_names = (
+            problem,
+            own_build,
+            own_score,
+            own_names,
+        )
         lead = problem.lead
         varied = len(problem.candidates) > 1 or any(map(lead.prepares, lead.model_space.searched))
         self.cache = FoldCache(problem.task, varied)
-        self.score = steps.score or problem.task.scoring.score
+        self.score = own_score or problem.task.scoring.score
 
     def evaluate(self, spec: TrialSpec, end: float = math.inf, report: Report | None = None) -> TrialResult:
         """`end` is the spec's deadline on this machine's clock. `report` asks the study's pruner."""
@@ -97,7 +100,7 @@ class Evaluator:
         """The trial as its trainer sees it."""
         config, task = spec.config, self.problem.task
         candidate = self.problem.candidates[config.family]
-        only_asks = self.steps.score is None
+        only_asks = self.own_score is None
         stock = all(scoring.only_asks for scoring in task.goals.every_scoring)
         stock &= not (task.goals.has_costs or task.options.return_train_score)
 
@@ -110,7 +113,7 @@ class Evaluator:
             lambda model: candidate.wrap(model, config.params, only_scored=only_asks),
             self.cache.folds(candidate, config.preparation, spec.fidelity),
             Timer(end, spec.deadline.shortens, spec.deadline.usable),
-            fast=only_asks and stock and self.steps.build is None,
+            fast=only_asks and stock and self.own_build is None,
             keeps_models=Keep.MODELS in spec.keep and task.deploys_fold_models,
             rounds=spec.fidelity.rounds,
         )
@@ -119,9 +122,9 @@ class Evaluator:
     def model(self, config: Config, threads: int | None = None) -> Estimator:
         """The unfitted model, without its preparation."""
         builder = self.problem.candidates[config.family].builder
-        if self.steps.build is None or (config.exact and self.steps.own_names):
+        if self.own_build is None or (config.exact and self._own_names):
             return builder.build(config.model, threads)
-        own = self.steps.build(self.problem.naming(config.family) | config.model)
+        own = self.own_build(self.problem.naming(config.family) | config.model)
         return builder.configure(fresh(own), threads)
 
     def estimator(self, config: Config, threads: int | None = None) -> PreparedModel:
@@ -132,7 +135,7 @@ class Evaluator:
     def train_score(self, estimator: Estimator, rows: np.ndarray) -> float | None:
         """The main score on a sample of the `rows` that a model was fitted on, where that means something."""
         task = self.problem.task
-        if not (task.scoring.is_stock and task.scores_training_rows) or self.steps.score:
+        if not (task.scoring.is_stock and task.scores_training_rows) or self.own_score:
             return None
         sample = task.planner.at_most(labelled_rows(task, rows), SCORED_ROWS)
         part, estimator = task.data.part(sample), self.problem.with_offsets(estimator, sample)
@@ -150,8 +153,8 @@ class Evaluator:
         y, weights = task.validation((task.plan.rows, rows))
         y = plainest(data.labels[rows]) if task.needs_y else y  # In the user's own labels.
         asked = self.problem.with_offsets(estimator, rows), take(data.X, rows), y, weights
-        if scoring is None and self.steps.score is not None:
-            return float(self.steps.score(*asked))
+        if scoring is None and self.own_score is not None:
+            return float(self.own_score(*asked))
         return (scoring or task.scoring).score_new_rows(*asked, data.score_params_of(rows))
 
     def test_scores(self, estimator: Estimator) -> dict[str, float]:

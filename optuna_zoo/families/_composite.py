@@ -1,4 +1,4 @@
-"""The family of an estimator that has none of its own: a pipeline, a meta-estimator, or a stranger."""
+"""The family of an estimator that has none of its own: a pipeline, a meta-estimator, or an unknown class."""
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -63,14 +63,8 @@ class _Part:
 
     def suits(self, data: DataProfile) -> bool:
         """A regressor that only ranks a classifier's columns, say, has no ranges here."""
-        own = (
-            "classification"
-            if is_classifier(self.model)
-            else "regression"
-            if is_regressor(self.model)
-            else None
-        )
-        return own in (None, data.task)
+        kinds = {"classification": is_classifier(self.model), "regression": is_regressor(self.model)}
+        return kinds.get(data.task, False) or not any(kinds.values())
 
 
 class Composite(Family):

@@ -31,10 +31,10 @@ PREPARATION = "prep__"  # The parameters of a searched preparation start with th
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """Parameters go by the family's spelling.
+    """One model as the user gave it. Its parameters have the family's spelling, not an alias.
 
     Attributes:
-        moved: The parameters that the user moved off their defaults on the estimator.
+        moved: The parameters that the user changed from their defaults on the estimator.
         entries: The user's `space`, which is laid over the family's or `replaces` it.
         spelling: The user's own spelling, where it is an alias.
         declared_categories: Columns that the estimator names as categorical, for the preparation to read so.
@@ -84,7 +84,7 @@ class ModelSpec:
         _check_names(family, estimator, moved, entries)
         names = [*moved, *(name for name, _ in entries.walk())]
         spelling = {family.aliases[name]: name for name in names if name in family.aliases}
-        # The estimator's spelling comes first: an entry must overwrite it, not stand beside it.
+        # The estimator's spelling wins, so that an entry overwrites its value and does not duplicate it.
         spelling |= {
             family.aliases.get(name, name): name for name in sorted(moved, key=family.aliases.__contains__)
         }
@@ -156,7 +156,7 @@ class ModelSpec:
 
     @property
     def allows_target_scaling(self) -> bool:
-        """A quantile moves with the target's scale and origin. A deviance does not, nor a user's values."""
+        """Scaling would change the meaning of a deviance, or of a value that the user set in y's unit."""
         if isinstance(self.family, Composite) or any(loss.name in DEVIANCES for loss in self.losses):
             return False
         if not self.family.allows_target_scaling(self.fit_params):
@@ -237,7 +237,7 @@ def _check_names(family: Family, estimator: Estimator, moved: ReadOnlyParams, en
         unknowable = not isinstance(family, Composite) and any(name.startswith(f"{p}__") for p in nodes)
         if name not in known and not unknowable and not name.startswith(PREPARATION):
             raise ValueError(f"{model} has no parameter {name!r}. {did_you_mean(name, known)}")
-    # Boosters take any keyword in silence, so a misspelt one shows only by its likeness to a real one.
+    # Boosters accept any keyword, so a name counts as misspelt only if it is close to a real one.
     for name in set(moved) - known:
         if match := nearest(name, known, cutoff=0.8):
             raise ValueError(f"{model} has no parameter {name!r}. Did you mean {match!r}?")

@@ -11,28 +11,29 @@ from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 
 class OneClass(Family):
     name = "one_class_svm"
-    estimators = {"anomaly": OneClassSVM}
+    estimators: dict[str, type] = {"anomaly": OneClassSVM}
     max_rows, fit_growth, cheap_work = 2000, 2.0, 3e5
 
     def space(self, data: DataProfile) -> Space:
-        gamma = 1 / data.spread
-        kernels = {
+        nu = flagged_share(data, "nu") or {"nu": Float(0.01, 0.9, log=True)}
+        return Space(**nu, kernel=Choice(self.kernels(data, 1 / data.spread)), **scaler(data))
+
+    def kernels(self, data: DataProfile, gamma: float) -> dict[str, Space]:
+        return {
             "rbf": Space(gamma=Float(gamma / 30, gamma * 50, log=True)),
             "linear": Space(),
             # coef0 already spans the polynomial's gamma.
             "poly": Space(degree=Int(2, 4), coef0=Float(0.0, 2.0), gamma=Fixed(gamma)),
             "sigmoid": Space(gamma=Float(gamma / 30, gamma, log=True), coef0=Float(-1.0, 1.0)),
         }
-        nu = flagged_share(data, "nu") or {"nu": Float(0.01, 0.9, log=True)}
-        return Space(**nu, kernel=Choice(kernels), **scaler(data))
 
     def first_trials(self, data: DataProfile) -> list[Params]:
         narrow, wide = {"gamma": 5 / data.spread, "nu": 0.2}, {"gamma": 1 / data.spread, "nu": 0.5}
-        return first(
-            data,
-            labelled=[narrow, *({**narrow, "scaler": name} for name in ("minmax", "whitened"))],
-            unlabelled=[{**wide, "scaler": name} for name in ("minmax", "whitened")],
-        )
+        labelled = [narrow, *({**narrow, "scaler": name} for name in ("minmax", "whitened"))]
+        return first(data, labelled=labelled, unlabelled=self.without_labels(data, wide))
+
+    def without_labels(self, data: DataProfile, wide: Params) -> list[Params]:
+        return [{**wide, "scaler": name} for name in ("minmax", "whitened")]
 
     def default_position(self, data: DataProfile) -> Params:
         return {"gamma": 1 / data.spread}

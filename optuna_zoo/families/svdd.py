@@ -2,41 +2,27 @@
 
 from optuna_zoo._types import Params
 from optuna_zoo.estimators.detectors.svdd import SVDD
-from optuna_zoo.families._base import Family
-from optuna_zoo.families._detector import LOOPED_COLUMNS, cleans, first, flagged_share, scaler
+from optuna_zoo.families._detector import LOOPED_COLUMNS, cleans
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+from optuna_zoo.families.one_class_svm import OneClass
+from optuna_zoo.space import Float, Space
 
 
-class Sphere(Family):
+class Sphere(OneClass):
     name = "svdd"
     estimators = {"anomaly": SVDD}
-    max_rows, fit_growth, cheap_work = 3000, 2.0, 3e5
+    max_rows = 3000
 
-    def space(self, data: DataProfile) -> Space:
-        gamma, reach = 1 / data.spread, (data.spread * data.n_columns) ** -0.5
-        kernels = {
-            "rbf": Space(gamma=Float(gamma / 30, gamma * 20, log=True)),
-            "linear": Space(),
-            # coef0 already spans the polynomial's gamma.
-            "poly": Space(degree=Int(2, 4), coef0=Float(0.0, 2.0), gamma=Fixed(gamma)),
-        }
+    def kernels(self, data: DataProfile, gamma: float) -> dict[str, Space]:
+        kernels = super().kernels(data, gamma) | {"rbf": Space(gamma=Float(gamma / 30, gamma * 20, log=True))}
+        del kernels["sigmoid"]
         if data.n_columns <= LOOPED_COLUMNS:
+            reach = (data.spread * data.n_columns) ** -0.5
             kernels["laplacian"] = Space(gamma=Float(reach / 10, reach * 10, log=True))
-        nu = flagged_share(data, "nu") or {"nu": Float(0.01, 0.9, log=True)}
-        return Space(**nu, kernel=Choice(kernels), **scaler(data))
+        return kernels
 
-    def first_trials(self, data: DataProfile) -> list[Params]:
-        narrow, wide = {"gamma": 5 / data.spread, "nu": 0.2}, {"gamma": 1 / data.spread, "nu": 0.5}
-        laplacian = [{"kernel": "laplacian", "nu": 0.5}] if data.n_columns <= LOOPED_COLUMNS else []
-        return first(
-            data,
-            labelled=[narrow, *({**narrow, "scaler": name} for name in ("minmax", "whitened"))],
-            unlabelled=[*laplacian, wide],
-        )
-
-    def default_position(self, data: DataProfile) -> Params:
-        return {"gamma": 1 / data.spread}
+    def without_labels(self, data: DataProfile, wide: Params) -> list[Params]:
+        return [{"kernel": "laplacian", "nu": 0.5}, wide] if data.n_columns <= LOOPED_COLUMNS else [wide]
 
     def settings(self, data: DataProfile) -> Params:
         # Training rows are then scored as new ones are. In cleaning, `nu` stays the share dropped.

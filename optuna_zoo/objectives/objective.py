@@ -18,7 +18,7 @@ from optuna_zoo._types import CV, Estimator, Params, RandomState, ReadOnlyParams
 from optuna_zoo.data.folds import cells
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import n_rows
-from optuna_zoo.evaluation import Evaluator, Fidelity, Steps, TrialResult, TrialSpec
+from optuna_zoo.evaluation import Evaluator, Fidelity, TrialResult, TrialSpec
 from optuna_zoo.evaluation.refit import Refit
 from optuna_zoo.families import PREPARATION
 from optuna_zoo.model.prepared import PreparedModel
@@ -90,7 +90,7 @@ class Objective:
         self.threads = thread_count(self.n_jobs, cells(problem.call.data.X))
         self.fidelities = {label: Fidelity(each.training_bound) for label, each in problem.candidates.items()}
         build, score = self.build if own.build else None, self._weighted_score if own.score else None
-        self.evaluator = Evaluator(problem, Steps(build, score, own.suggest))
+        self.evaluator = Evaluator(problem, build, score, own.suggest)
         self.trials = Trials(problem, self.suggest, own.suggest)
         self.run: Callable[[BaseTrial, TrialSpec], TrialResult] = self._run_here
 

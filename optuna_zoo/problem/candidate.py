@@ -1,7 +1,7 @@
 """One model's side of a search: its preparation, its space, and how it is built and trained."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -24,16 +24,8 @@ _PROFILE_TEXTS = 2000  # Preparing text takes seconds, and the profile needs onl
 _UNEVEN = 1.5  # From this ratio of the largest class to the smallest, weighting them may help.
 
 
-@dataclass(frozen=True)
-class SharedWork:
-    """What the candidates of one search work out only once."""
-
-    schemas: dict[object, Schema] = field(default_factory=dict)
-    samples: dict[object, Prepared] = field(default_factory=dict)
-
-
 class Candidate:
-    """Building one runs every check on the model.
+    """Building one runs every check on the model. The candidates of a search share `schemas` and `samples`.
 
     Attributes:
         label: The family's name, numbered if it comes again.
@@ -43,7 +35,14 @@ class Candidate:
         untuned: The first trial: the model as given, with the space's fixed values.
     """
 
-    def __init__(self, label: str, spec: ModelSpec, task: Task, shared: SharedWork) -> None:
+    def __init__(
+        self,
+        label: str,
+        spec: ModelSpec,
+        task: Task,
+        schemas: dict[object, Schema],
+        samples: dict[object, Prepared],
+    ) -> None:
         declared = [*spec.declared_categories, *declared_in(task.data.fit_params)]
         spec = replace(spec, declared_categories=declared, fit_params=task.data.fit_params)
         spec = task.suited(spec)
@@ -60,8 +59,8 @@ class Candidate:
             raise ValueError(
                 f"{spec.family.name} takes no sparse data. Pass X.toarray(), or choose another family."
             )
-        self.preparation = PreparationSpace(task, spec, shared.schemas)
-        profile = self._profile(shared.samples)
+        self.preparation = PreparationSpace(task, spec, schemas)
+        profile = self._profile(samples)
         if self.preparation.schema is not None and spec.given:
             follow_columns(spec.untuned, profile.prepared)  # A setting that cannot follow fails here.
         self.trainer = spec.family.trainer(profile)

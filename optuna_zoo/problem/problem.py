@@ -10,6 +10,7 @@ from sklearn.model_selection import PredefinedSplit
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.chunks import lazily
+from optuna_zoo.data.folds import Prepared
 from optuna_zoo.data.pairwise import check_square
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.table import n_rows
@@ -17,7 +18,7 @@ from optuna_zoo.estimators.common.protocol import E
 from optuna_zoo.model.fold_average import FoldAverage
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.problem.call import Call
-from optuna_zoo.problem.candidate import Candidate, SharedWork
+from optuna_zoo.problem.candidate import Candidate
 from optuna_zoo.problem.models import Models
 from optuna_zoo.problem.openmp import must_run_apart
 from optuna_zoo.problem.preparation import takes_kernel, with_copies
@@ -132,7 +133,9 @@ def _task(call: Call, models: Models, schemas: dict[object, Schema], seed: int) 
 def _candidates(
     models: Models, task: Task, schemas: dict[object, Schema]
 ) -> tuple[dict[str, Candidate], Space]:
-    shared = SharedWork(schemas)
-    candidates = {label: Candidate(label, spec, task, shared) for label, spec in models.specs.items()}
+    samples: dict[object, Prepared] = {}
+    candidates = {
+        label: Candidate(label, spec, task, schemas, samples) for label, spec in models.specs.items()
+    }
     spaces = {label: each.model_space.space for label, each in candidates.items()}
     return candidates, Space({FAMILY: Choice(spaces)}) if models.is_choice else next(iter(spaces.values()))

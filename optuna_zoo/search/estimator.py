@@ -484,4 +484,4 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
         except (TypeError, ValueError):
             return with_task(tags, None)  # `fit` says what is wrong.
         # An outer cross-validation stratifies a classifier only if `y` holds labels: that suits both tasks.
-        return with_task(tags, task or "classification")
+        return TASKS[task or "classification"].tags(tags)

@@ -145,7 +145,7 @@ class Executor:
     def evaluate(self, spec: TrialSpec, report: Report | None = None) -> Future[TrialResult]:
         """A job that stays in this process has ended when this returns."""
         label, evaluator = spec.config.family, self._evaluator
-        unknown = evaluator.steps.build is not None and label not in self._worker_labels
+        unknown = evaluator.own_build is not None and label not in self._worker_labels
         if unknown and not self._candidates[label].family.owns(evaluator.model(spec.config)):
             self._worker_labels.add(label)
         booting = self._pool is not None and not (
@@ -218,7 +218,7 @@ def _needs_worker(evaluator: Evaluator, candidate: Candidate, budget: Budget) ->
     if any(map(_holds_code, given.values())):
         return True
     trusted = all(scoring.is_trusted for scoring in task.goals.scorings)
-    if budget.is_hard and (evaluator.steps.build or evaluator.steps.score or not trusted):
+    if budget.is_hard and (evaluator.own_build or evaluator.own_score or not trusted):
         return True
     if candidate.trainer.can_stop(model):
         return False

@@ -1,17 +1,18 @@
-"""What hears of a search as it goes: the progress bar, the heartbeat, the dashboard's note and callbacks."""
+"""The listeners to a running search: the progress bar, the heartbeat, the dashboard's note and callbacks."""
 
 import logging
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import optuna
 from optuna.trial import FrozenTrial
+from tqdm.auto import tqdm
 
 from optuna_zoo._text import count, number
 from optuna_zoo.objectives import records
 from optuna_zoo.report import dashboard
 from optuna_zoo.report.page import Page
-from optuna_zoo.report.progress import Progress
 from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.scheduling.history import History
 
@@ -39,7 +40,7 @@ class Listener:
 
 
 class Listeners:
-    """Passes each event on. One of ours that fails is logged, and hears no more."""
+    """Passes each event on. One of ours that fails is logged, and gets no further events."""
 
     def __init__(self, listeners: Sequence[Listener]) -> None:
         self._listeners = list(listeners)
@@ -67,17 +68,31 @@ class Callbacks(Listener):
 
 
 class ProgressBar(Listener):
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
-        self._bar: Progress | None = None
+    """Fills by trials or by time, whichever limit is nearer."""
+
+    def __init__(self, budget: Budget, resumed: int) -> None:
+        self._budget, self._resumed, self._since, self._status = budget, resumed, budget.elapsed, ""
+        layout = "{percentage:3.0f}%|{bar:20}| {desc}"
+        self._bar = tqdm(total=1.0, bar_format=layout, mininterval=0.5, miniters=0, smoothing=0)
 
     def on_tick(self, history: History) -> None:
-        self._bar = self._bar or Progress(self._budget.n_trials, self._budget.seconds, self._budget.start)
-        self._bar.show(len(history.done), history.best.values[0] if history.best else None)
+        budget, trials, elapsed = self._budget, len(history.done), self._budget.elapsed
+        self._status = f"trial {trials}" + (
+            f", best {number(history.best.values[0], 5)}" if history.best else ""
+        )
+        left = budget.seconds - elapsed
+        if done := trials - self._resumed:
+            left = min(left, (budget.n_trials - trials) * (elapsed - self._since) / done)
+        when = f"{tqdm.format_interval(math.ceil(max(left, 0)))} left, " if left < math.inf else ""
+        self._bar.set_description_str(when + self._status, refresh=False)
+        self._bar.update(min(max(trials / budget.n_trials, elapsed / budget.seconds), 1.0) - self._bar.n)
 
     def close(self, finished: bool) -> None:
-        if self._bar is not None:
-            self._bar.close(finished)
+        if finished:
+            self._bar.n = 1.0
+            took = tqdm.format_interval(self._budget.elapsed)
+            self._bar.set_description_str(f"took {took}, {self._status}", refresh=False)
+        self._bar.close()
 
 
 class DashboardNote(Listener):

@@ -46,7 +46,7 @@ _SAME_SCORE = 1e-6  # Relative. Threads may add up in another order.
 
 @dataclass(frozen=True)
 class Search:
-    """The options are `ZooSearchCV`'s.
+    """The options mean what they do in `ZooSearchCV`.
 
     Attributes:
         command: Opens the study in the dashboard.
@@ -207,7 +207,7 @@ class Search:
         history.update(study.get_trials(deepcopy=False))
         if self.verbose:
             print(announcement(context.problem, overrides, len(history.done), self.command), flush=True)
-            listeners.append(ProgressBar(budget))
+            listeners.append(ProgressBar(budget, len(history.done)))
         # A score of the user's own may be slow, or need more than answers, so it is left to the end.
         blends_now = context.blends and context.problem.task.scoring.is_trusted and not overrides.score
         selector = None

@@ -5,15 +5,19 @@ from functools import cached_property
 from numbers import Real
 
 import numpy as np
+from scipy.stats import rankdata
+from sklearn.pipeline import Pipeline
 
 from optuna_zoo._text import count
 from optuna_zoo._types import Estimator, ScorerLike, Table
 from optuna_zoo.data.clocks import without_clocks
 from optuna_zoo.data.dataset import Dataset, as_vector
+from optuna_zoo.data.features import Preparation, TablePreparer
 from optuna_zoo.data.gaps import ANOMALY, NORMAL, UNKNOWN, AnomalyCoder
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.splits import Planner, Split
 from optuna_zoo.data.table import n_rows, take
+from optuna_zoo.estimators.common.protocol import is_estimator, seeded
 from optuna_zoo.estimators.detectors.consensus import Consensus
 from optuna_zoo.estimators.learners.base import Learner
 from optuna_zoo.families import SCALER, Entrant, ModelSpec, detectors_for
@@ -29,14 +33,13 @@ from optuna_zoo.scoring.scorer import Scoring, takes_weights
 from optuna_zoo.space.tree import Node
 from optuna_zoo.tasks.base import Curve, Parts, Task
 from optuna_zoo.tasks.options import Options
-from optuna_zoo.tasks.proxy import agreement, reference_scores
 
 _FEW_ANOMALIES = 100
 _FOLD_ROWS = 5000
 _PROXY_FOLDS = 3
 _OPENING_TRIALS = 3
-_SCORING_FITS = 2.0  # The final fit itself, and scoring its rows to count the flagged.
-_UNKNOWN_WEIGHT = 0.5  # In a score, of a row with no label beside one that is known to be normal.
+_SCORING_FITS = 2.0  # The final fit, and the pass over its rows that counts the flagged ones.
+_UNKNOWN_WEIGHT = 0.5  # The weight of an unlabelled row in a score, where a known normal row has 1.
 _OWN_RULES = ("contamination", "nu", "eps")  # By setting one, the user chooses the detector's own threshold.
 _RULES = {
     "contamination": "as contamination= asks",
@@ -88,25 +91,25 @@ class AnomalyDetection(Task):
         self.data = replace(data, y=coder.inverse_transform(anomalies), known=anomalies | normals)
         if not self.is_proxy:
             self.classes = coder.classes_
-        # Detectors differ far more from each other than from their own tuned selves; learners do not.
+        # The choice of detector matters more than its tuning, unless it learns from known anomalies.
         self.opening_trials = 0 if self._has_learners and not self.is_proxy else _OPENING_TRIALS
         self.refit_fits = _SCORING_FITS
         if share is None:
             self.refit_fits += inner_fits(int(anomalies.sum()), learns=self._has_learners)
-        return self._planner(anomalies)
+        return self._anomaly_planner(anomalies)
 
     @property
     def _has_learners(self) -> bool:
         return any(learns(spec.model) for spec in self.specs)
 
-    def _planner(self, anomalies: np.ndarray) -> Planner:
+    def _anomaly_planner(self, anomalies: np.ndarray) -> Planner:
         data, known = self.data, int(anomalies.sum())
         strata = np.zeros_like(self.codes) if self.is_proxy else self.codes - self.codes.min()
-        planner = Planner(strata, data.groups, self.seed, copies=data.copies, order=data.inner.order)
+        planner = self._planner(strata)
         if self.is_proxy:
             return replace(planner, most_folds=_PROXY_FOLDS)
         split = replace(planner, scarce=anomalies, most_folds=min(planner.most_folds, max(known, 2)))
-        # If no fold trains on them, every fold can validate on them all: AUC ignores their share.
+        # If no fold trains on the anomalies, each can validate on all of them: AUC ignores their share.
         shared = replace(planner, scarce=anomalies, untrained=anomalies)
         by_auc = all(s in (None, "roc_auc") for s in scores_in(self.options.scoring))
         if not by_auc or data.groups is not None:
@@ -208,7 +211,7 @@ class AnomalyDetection(Task):
         if (key := split[1].tobytes()) not in self._references:
             train, model = self.planner.at_most(split[0], _FOLD_ROWS), self.specs[0].untuned
             X, new = take(self.data.X, train), take(self.data.X, split[1])
-            self._references[key] = reference_scores(model, X, new, self._reference_schema, self.seed)
+            self._references[key] = _fit_reference(model, X, new, self._reference_schema, self.seed)
         return self._references[key]
 
     @cached_property
@@ -249,3 +252,24 @@ def _threshold_note(estimator: Estimator, rows: int) -> str:
         f"The threshold flags {flagged:,} of {among} training rows ({flagged / counted:.1%}), "
         f"{_RULES[estimator.rule_]}."
     )
+
+
+def _fit_reference(model: Estimator, X: Table, new: Table, schema: Schema | None, seed: int) -> np.ndarray:
+    """Fit the reference on `X`, prepared as for the detector in `model`, and return its scores for `new`."""
+    if isinstance(model, Pipeline):
+        schema = None
+        for step in (seeded(step) for _, step in model.steps[:-1] if is_estimator(step)):
+            X, new = step.fit_transform(X), step.transform(new)
+    features = TablePreparer(Preparation(), "anomaly", schema)
+    X, new = features.fit_transform(X, np.zeros(n_rows(X))), features.transform(new)
+    return Consensus(random_state=seed).fit_scores_only(X).score_samples(new)
+
+
+def agreement(
+    estimator: Estimator, X: Table, y: np.ndarray, sample_weight: np.ndarray | None = None
+) -> float:
+    """Spearman's correlation of a detector's scores with the reference's, `y`; 0 if either is constant."""
+    (ours, both), (_, theirs) = np.cov(
+        rankdata(estimator.score_samples(X)), rankdata(y), aweights=sample_weight
+    )
+    return float(both / np.sqrt(ours * theirs)) if ours * theirs > 0 else 0.0

@@ -6,19 +6,19 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
 
 from optuna_zoo._types import Estimator, Preparer, ReadOnlyParams, ScorerLike, Table, TargetCoder
 from optuna_zoo.data.chunks import Rows
 from optuna_zoo.data.dataset import Dataset, Rowset
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.splits import Planner, Split
-from optuna_zoo.data.table import take
+from optuna_zoo.data.table import n_rows, take
 from optuna_zoo.data.target import NoTarget, TaskName
 from optuna_zoo.estimators.common.protocol import last_step
 from optuna_zoo.estimators.common.requests import declines_weights
 from optuna_zoo.families import AUTO, Entrant, ModelSpec
-from optuna_zoo.model.base import answers_of
+from optuna_zoo.model.base import answers_of, with_task
 from optuna_zoo.model.blend import Blend
 from optuna_zoo.model.output.base import OutputStep
 from optuna_zoo.model.prepared import PreparedModel
@@ -97,6 +97,11 @@ class Task:
         return has_type and get_tags(estimator).estimator_type == cls.estimator_type
 
     @classmethod
+    def tags(cls, tags: Tags) -> Tags:
+        """scikit-learn's tags for a search that is not yet fitted."""
+        return with_task(tags, cls.name)
+
+    @classmethod
     def entrants(cls, data: Dataset, options: Options) -> tuple[list[Entrant], dict[str, str]]:
         """The families of "auto", and for each that the task leaves out, the reason."""
         if cls.name not in AUTO:
@@ -104,10 +109,8 @@ class Task:
         return AUTO[cls.name], {}
 
     def __post_init__(self) -> None:
-        planner, options, data = self._read_target(), self.options, self.data
-        self.planner = replace(
-            planner, copies=data.copies, order=data.inner.order, default_folds=options.default_folds
-        )
+        self.planner = replace(self._read_target(), default_folds=self.options.default_folds)
+        options, data = self.options, self.data
         self.decision = Decision(data, self.classes if self.has_cut else None, options)
         most = min(max(spec.family.max_rows or math.inf for spec in self.specs), self.fold_rows)
         bound = None if most == math.inf else int(most)
@@ -119,8 +122,14 @@ class Task:
             self.scoring.mode = "plain"
 
     def _read_target(self) -> Planner:
-        """Check `y`, set `data.y`, and return what draws the splits."""
+        """Check `y`, set `data.y`, and return the planner of the splits: mostly `self._planner()`."""
         raise NotImplementedError
+
+    def _planner(self, strata: np.ndarray | None = None) -> Planner:
+        """The usual splits, which respect groups, copies and time, and keep each stratum's share."""
+        data = self.data
+        strata = np.zeros(n_rows(data.X), dtype=int) if strata is None else strata
+        return Planner(strata, data.groups, self.seed, copies=data.copies, order=data.inner.order)
 
     def _scoring(self, scoring: ScorerLike | None) -> Scoring:
         """One of the user's scorers, checked. None stands for the task's default score."""

@@ -48,7 +48,7 @@ class Classification(Task):
     def _read_target(self) -> Planner:
         self.feature_task = self.name
         self.class_codes = self._read_labels(as_vector(self.data.y, "y", self.data.X))
-        return Planner(self.class_codes, self.data.groups, self.seed)
+        return self._planner(self.class_codes)
 
     def _read_labels(self, y: np.ndarray) -> np.ndarray:
         """Set `data.y` and the classes, and return each row's place among them."""

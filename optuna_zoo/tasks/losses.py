@@ -1,4 +1,4 @@
-"""The loss follows the score, and without a score, the score follows the loss."""
+"""Matches a regressor's loss, its score and the preparation of its target to each other."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -25,12 +25,12 @@ _SCORES = {
     Loss("gamma"): "neg_mean_gamma_deviance",
 }
 _LOG_ERRORS = ("mean_squared_log_error", "root_mean_squared_log_error")
-_FLOOR = 0.01  # Of the mean. Any lower, and a few rows that a model put below zero would decide its deviance.
+_FLOOR = 0.01  # The least prediction, as a share of the mean. With less, a few rows decide a deviance.
 
 
 def own_score(specs: Iterable[ModelSpec], y: np.ndarray) -> str | Callable[..., float] | None:
     """The score that measures the loss that the user's regressors share, unless it is the squared error."""
-    losses, *others = (_with_loss(spec, None, y).losses for spec in specs)
+    losses, *others = (with_loss(spec, None, y).losses for spec in specs)
     if any(other != losses for other in others):
         return None
     if len(losses) > 1:
@@ -45,21 +45,12 @@ def own_score(specs: Iterable[ModelSpec], y: np.ndarray) -> str | Callable[..., 
     return make_scorer(mean_tweedie_deviance, greater_is_better=False, power=loss.parameter)
 
 
-def following(spec: ModelSpec, scorings: Sequence[Scoring], y: np.ndarray) -> ModelSpec:
-    """`spec`, with the first score's loss fixed in its space if the family has it and the user set none."""
-    if spec.task != "regression" or y.ndim > 1:
-        return spec
-    return _with_loss(spec, scorings[0].loss, y)
-
-
 def adjusted(target: TargetCoder, spec: ModelSpec, scorings: Sequence[Scoring]) -> TargetCoder:
     """The preparation of the target, such that the scores can judge whatever the model predicts."""
-    if spec.task != "regression":
-        return target
     if spec.family.starts_from_one and spec.followed and power_of(spec.losses[0]) > 1:
         target = UnitMean()
     output = _output(spec, scorings[0])
-    floor = None if offset_keys(spec) else _floor(spec, scorings)  # A floor would be for the sum.
+    floor = None if offset_keys(spec) else _floor(spec, scorings)  # It would have to include the offsets.
     if output is None and floor is None:
         return target
     assert isinstance(target, TargetScaler)
@@ -69,12 +60,12 @@ def adjusted(target: TargetCoder, spec: ModelSpec, scorings: Sequence[Scoring]) 
 def learnable_splits(
     splits: list[Split], y: np.ndarray, specs: Sequence[ModelSpec], scorings: Sequence[Scoring]
 ) -> list[Split]:
-    """Without the folds that no trial could pass.
+    """`splits`, less the folds that no trial could pass.
 
     Zeros alone have no finite deviance, and CatBoost refuses a regression target that is constant.
     """
     losses = [*(scoring.loss for scoring in scorings), *(loss for spec in specs for loss in spec.losses)]
-    if any(spec.task == "regression" and library_of(last_step(spec.model)) == "catboost" for spec in specs):
+    if any(library_of(last_step(spec.model)) == "catboost" for spec in specs):
         kept = [(train, valid) for train, valid in splits if np.ptp(y[train]) > 0]
     elif any(loss and loss.name in DEVIANCES for loss in losses):
         kept = [(train, valid) for train, valid in splits if y[train].any()]
@@ -100,7 +91,8 @@ class MeanPinball:
         return -float(np.mean(losses))
 
 
-def _with_loss(spec: ModelSpec, loss: Loss | None, y: np.ndarray) -> ModelSpec:
+def with_loss(spec: ModelSpec, loss: Loss | None, y: np.ndarray) -> ModelSpec:
+    """`spec`, with `loss` fixed in its space if the family has that loss and the user set none."""
     usual = spec.family.usual_loss(y) if spec.by_name else None
     for each in filter(None, (loss, usual)):
         if params := spec.family.loss_params(each, spec.model, spec.arguments):

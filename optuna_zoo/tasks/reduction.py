@@ -22,10 +22,10 @@ class Reduction(Task):
     def _read_target(self) -> Planner:
         if len({spec.family.score_name for spec in self.specs}) > 1:
             raise ValueError("These reducers have scores of different kinds. Tune each on its own.")
-        nothing = np.zeros(n_rows(self.data.X), dtype=int)
-        self.data = replace(self.data, y=nothing if self.data.y is None else self.data.y)
+        if self.data.y is None:
+            self.data = replace(self.data, y=np.zeros(n_rows(self.data.X), dtype=int))
         self.feature_task = self.name if self.data.y.ndim == 1 else None
-        return Planner(nothing, self.data.groups, self.seed)
+        return self._planner()
 
     def _scoring(self, scoring: ScorerLike | None) -> Scoring:
         family = self.specs[0].family

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from optuna_zoo._types import ScorerLike, TargetCoder
 from optuna_zoo.data.dataset import as_vector
 from optuna_zoo.data.skew import SkewedTarget
@@ -20,7 +18,7 @@ from optuna_zoo.tasks.booster_objectives import only_ranks
 
 
 class Regression(Task):
-    """The loss follows the score, and without a score, the score follows the loss."""
+    """Models train on the loss that the score measures. Without a score, their own loss is the score."""
 
     name = "regression"
     estimator_type = "regressor"
@@ -28,7 +26,7 @@ class Regression(Task):
     def _read_target(self) -> Planner:
         y = as_amounts(as_vector(self.data.y, "y", self.data.X))
         self.data, self.feature_task = replace(self.data, y=y), self.name
-        return Planner(np.zeros(len(y), dtype=int), self.data.groups, self.seed)
+        return self._planner()
 
     def _scoring(self, scoring: ScorerLike | None) -> Scoring:
         if scoring is None and any(map(only_ranks, self.specs)):
@@ -47,7 +45,7 @@ class Regression(Task):
         super()._check_splits()
 
     def suited(self, spec: ModelSpec) -> ModelSpec:
-        return losses.following(spec, self.goals.scorings, self.data.y)
+        return losses.with_loss(spec, self.scoring.loss, self.data.y) if self.data.y.ndim == 1 else spec
 
     def target(self, spec: ModelSpec, curve: Curve | None) -> TargetCoder:
         plain = TargetScaler("never")

@@ -30,7 +30,7 @@ class SemiSupervised(Classification):
         places = np.maximum(np.cumsum(known) - 1, 0)  # An unlabelled row borrows a label that is never read.
         self.data = replace(self.data, y=self.data.y[places], known=known)
         self.class_codes = np.where(known, codes[places], len(self.classes))
-        return Planner(self.class_codes, self.data.groups, self.seed, unscored=~known, scarce=known)
+        return replace(self._planner(self.class_codes), unscored=~known, scarce=known)
 
     def target(self, spec: ModelSpec, curve: Curve | None) -> TargetCoder:
         return PartialLabelCoder(None if pd.isna(self._marker) else self._marker)

@@ -17,9 +17,9 @@ from optuna_zoo.tasks.regression import Regression
 
 class SeveralAmounts(Regression):
     def _read_target(self) -> Planner:
-        planner = _planner(self, "MultiOutputRegressor")
+        _check_models(self, "MultiOutputRegressor")
         self.data = replace(self.data, y=as_amounts(self.data.y))
-        return planner
+        return self._planner()
 
 
 class SeveralLabels(Task):
@@ -27,11 +27,11 @@ class SeveralLabels(Task):
     can_blend = False
 
     def _read_target(self) -> Planner:
-        planner = _planner(self, "MultiOutputClassifier")
+        _check_models(self, "MultiOutputClassifier")
         if len({isinstance(label, str) for label in self.data.y[0]}) > 1:
             raise ValueError("Some columns of y hold text and some numbers. Pass y.astype(str).")
         self.class_codes = self.data.y[:, 0].astype(str)
-        return planner
+        return self._planner()
 
     def _scoring(self, scoring: ScorerLike | None) -> Scoring:
         if scoring is None and not set(self.data.y.ravel()) <= {0, 1}:
@@ -52,7 +52,7 @@ def takes_several_targets(model: object) -> bool:
     return bool(tags.target_tags.multi_output or (tags.classifier_tags and tags.classifier_tags.multi_label))
 
 
-def _planner(task: Task, wrapper: str) -> Planner:
+def _check_models(task: Task, wrapper: str) -> None:
     """Refuses a model that takes one target, naming the `wrapper` that would mend it."""
     for spec in task.specs:
         if not takes_several_targets(last_step(spec.untuned)):
@@ -60,4 +60,3 @@ def _planner(task: Task, wrapper: str) -> Planner:
                 f"y must be one column for {type(last_step(spec.model)).__name__}, but its shape is "
                 f"{task.data.y.shape}. Pass one column, or wrap the model in scikit-learn's {wrapper}."
             )
-    return Planner(np.zeros(len(task.data.y), dtype=int), task.data.groups, task.seed)

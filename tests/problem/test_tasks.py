@@ -10,7 +10,6 @@ from sklearn.model_selection import LeaveOneOut
 from tables import numeric_table, tune
 
 import optuna_zoo as oz
-from optuna_zoo.data.splits import Planner
 from optuna_zoo.data.target import TargetScaler
 from optuna_zoo.scoring.scorer import Scoring
 from optuna_zoo.tasks import TASKS
@@ -26,7 +25,7 @@ class Ordering(Task):
 
     def _read_target(self):
         self.data = replace(self.data, y=self.data.y.astype(float))
-        return Planner(np.zeros(len(self.data.y), dtype=int), self.data.groups, self.seed)
+        return self._planner()
 
     def _scoring(self, scoring):
         return Scoring.own("correlation", scoring or correlation)

@@ -18,7 +18,8 @@ from tables import numeric_table
 from tables import tune as tune_quietly
 
 import optuna_zoo as oz
-from optuna_zoo.report import dashboard, progress
+from optuna_zoo.report import dashboard
+from optuna_zoo.search import listeners
 
 X, y = numeric_table("regression")
 
@@ -187,7 +188,7 @@ def test_a_listener_of_ours_that_fails_does_not_end_the_search(monkeypatch, capl
     def broken(*_, **__):
         raise BrokenPipeError
 
-    monkeypatch.setattr(progress.Progress, "show", broken)
+    monkeypatch.setattr(listeners.ProgressBar, "on_tick", broken)
     monkeypatch.setattr(dashboard, "publish", broken)
     assert complete(tune(verbose=1)) == 4
     assert "ProgressBar" in caplog.text and "DashboardNote" in caplog.text

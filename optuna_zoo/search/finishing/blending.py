@@ -14,11 +14,11 @@ from optuna_zoo.report.outcome import Blended, Final
 from optuna_zoo.search.context import Context
 from optuna_zoo.search.finishing.final_fit import FinalFit
 
-_LEAST_GAIN = 1e-5  # Of the score. Less is not worth another member.
+_LEAST_GAIN = 1e-5  # The share of the score that another member must gain.
 
 
 class Blender:
-    """A member is the models that its trial fitted on the folds. Only one that has none is fitted anew."""
+    """A member averages its trial's fold models. It is refitted only if those were not kept."""
 
     def __init__(self, context: Context, final_fit: FinalFit) -> None:
         self._context, self._final_fit, self._policy = context, final_fit, context.budget.policy
@@ -35,7 +35,7 @@ class Blender:
                     counts = self._select(best.number)
         except KeyboardInterrupt:
             context.executor.cancel()
-        except Exception as error:  # A score of the user's own; the search should not be lost to it.
+        except Exception as error:  # A scorer of the user's own may fail here. The search must survive that.
             self.notes.append(f"Nothing was blended, since stored predictions could not be scored: {error}.")
         context.executor.end_trials()
         if len(counts) == 1 and not (context.has_fold_models(best) and context.budget.covers_refit):
@@ -76,7 +76,7 @@ class Blender:
                 context.evaluate_again(history.complete[number], deadline)
 
     def _select(self, first: int) -> Counter[int]:
-        """Adds, again and again, the trial that helps most and can still be fitted."""
+        """At each step, add the trial that helps most and can still be fitted in time."""
         policy, budget = self._policy, self._context.budget
         seconds = {n: self._refit_seconds(n) for n in self._context.store.answers()}
         allowed = min(budget.end - budget.clock(), max(budget.share(policy.selection_share), budget.left / 4))
@@ -94,9 +94,9 @@ class Blender:
             spare = (
                 max(room - sum(seconds[n] for n in counts), 0) if len(counts) < policy.blend_members else -1
             )
-            # Doubling the first would only repeat its score, and hide a blend that pays a step later.
+            # The second member must differ from the first, or a blend that gains a step later is missed.
             options = [n for n in seconds if (size > 1 if n in counts else seconds[n] <= spare)]
-            # A second fit of one family gains less than the first would from that time.
+            # When time is short, it is better spent on the first fit of a family than on a second.
             refitted = {label(n) for n in counts if seconds[n] and is_short}
             options = [n for n in options if n in counts or label(n) not in refitted]
             mean = self._mean(counts)
@@ -123,7 +123,7 @@ class Blender:
         return [np.average(answers, axis=0, weights=list(weights.values())) for answers in by_fold]
 
     def _members(self, trials: list[FrozenTrial]) -> dict[int, Final]:
-        """The first is always there; the others, as far as the time goes or until Ctrl-C."""
+        """The first trial always gets its model. The others do until the time is up or Ctrl-C is pressed."""
         context, finals = self._context, dict[int, Final]()
         for place, trial in enumerate(trials):
             seconds = [self._refit_seconds(each.number) for each in trials[place:]]

@@ -29,7 +29,7 @@ class OneClass(Family):
 
     def first_trials(self, data: DataProfile) -> list[Params]:
         narrow, wide = {"gamma": 5 / data.spread, "nu": 0.2}, {"gamma": 1 / data.spread, "nu": 0.5}
-        labelled = [narrow, *({**narrow, "scaler": name} for name in ("minmax", "whitened"))]
+        labelled: list[Params] = [narrow, *({**narrow, "scaler": name} for name in ("minmax", "whitened"))]
         return first(data, labelled=labelled, unlabelled=self.without_labels(data, wide))
 
     def without_labels(self, data: DataProfile, wide: Params) -> list[Params]:

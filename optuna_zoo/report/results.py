@@ -26,14 +26,13 @@ def cv_results(outcome: Outcome, trials: Sequence[FrozenTrial]) -> Params:
     n_splits = len(outcome.splits)
     main = _columns("test", "score", [own.get(records.FOLD_SCORES, []) for own in attributes], n_splits)
     spreads = np.array([own.get(records.TIME_SPREADS, (0.0, 0.0)) for own in attributes])
-    losses = -np.nan_to_num(goals.signs[0] * values[:, 0], nan=-np.inf)
     results: Params = {
         "number": np.array([trial.number for trial in trials]),
         "state": [trial.state.name for trial in trials],
         "params": [{n: v for n, v in own.items() if not n.startswith(PREPARATION)} for own in settings],
         **main,
         "mean_test_score": np.array([goals.main_score(row) for row in values]),
-        "rank_test_score": rankdata(losses, method="min").astype(np.int32),
+        "rank_test_score": _ranks(goals.signs[0] * values[:, 0]),
         "mean_fit_time": np.array([trial.user_attrs.get(records.FIT_TIME, np.nan) for trial in trials]),
         "mean_score_time": np.array([trial.user_attrs.get(records.SCORE_TIME, np.nan) for trial in trials]),
         "std_fit_time": spreads[:, 0],
@@ -42,23 +41,17 @@ def cv_results(outcome: Outcome, trials: Sequence[FrozenTrial]) -> Params:
     }
     main_name = goals.main_score(goals.names)
     several = goals.several or outcome.problem.task.options.reported is not None
-    for name, goal in (
-        (dict(zip(goals.names, goals.each, strict=True)) | goals.reported).items() if several else ()
-    ):
-        folds = [
-            own.get(records.FOLD_SCORES, [])
-            if name == main_name
-            else own.get(records.REPORTED, {}).get(name, [])
-            for own in attributes
-        ]
+    scores = [
+        own.get(records.REPORTED, {}) | {main_name: own.get(records.FOLD_SCORES, [])} for own in attributes
+    ]
+    named = dict(zip(goals.names, goals.each, strict=True)) | goals.reported
+    for name, goal in named.items() if several else ():
+        folds = [own.get(name, []) for own in scores]
         results |= _columns("test", name, folds, n_splits)
         if name in goals.names:
             results[f"mean_test_{name}"] = values[:, goals.names.index(name)]
         results[f"mean_test_{name}"][np.isnan(values[:, 0])] = np.nan
-        merit = results[f"mean_test_{name}"] * (-1 if is_cost(goal) else 1)
-        results[f"rank_test_{name}"] = rankdata(-np.nan_to_num(merit, nan=-np.inf), method="min").astype(
-            np.int32
-        )
+        results[f"rank_test_{name}"] = _ranks(results[f"mean_test_{name}"] * (-1 if is_cost(goal) else 1))
     training = [own.get(records.TRAIN_SCORES, {}) for own in attributes]
     for name in dict.fromkeys(name for own in training for name in own):
         results |= _columns(
@@ -67,6 +60,10 @@ def cv_results(outcome: Outcome, trials: Sequence[FrozenTrial]) -> Params:
     for name in dict.fromkeys(name for setting in settings for name in setting):
         results[f"param_{name}"] = _parameter(name, settings)
     return results
+
+
+def _ranks(merits: np.ndarray) -> np.ndarray:
+    return rankdata(-np.nan_to_num(merits, nan=-np.inf), method="min").astype(np.int32)
 
 
 def _failure(trial: FrozenTrial) -> str | None:

@@ -5,7 +5,7 @@ import math
 import os
 import secrets
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import field
 from typing import Any, Literal
 
 import numpy as np
@@ -27,6 +27,7 @@ from optuna_zoo._text import some
 from optuna_zoo._types import Estimator, Params, RandomState, ReadOnlyParams, Table, Vector
 from optuna_zoo.data.pairwise import is_pairwise
 from optuna_zoo.data.splits import Split
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.common.protocol import fresh_with_parts, is_estimator
 from optuna_zoo.model.base import with_task
 from optuna_zoo.model.prepared import PreparedModel
@@ -89,7 +90,7 @@ class _Results:
     _snapshot: Snapshot | None = None  # Of a study whose storage may go away.
 
 
-@dataclass(eq=False, repr=False)
+@parameters
 class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
     """Tunes a model by cross-validation, then fits the best one. `print` it to see the result.
 
@@ -126,8 +127,7 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
         True
     """
 
-    model: Any
-    _: KW_ONLY
+    model: Any = field(kw_only=False)
     n_trials: int | None = None
     timeout: float | None = None
     trial_timeout: float | None = None

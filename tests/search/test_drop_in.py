@@ -216,3 +216,10 @@ def test_a_list_of_grids_tries_each_setting_once():
     tried = [params for params in search.cv_results_["params"] if params["C"] != 1]  # Not the untuned ones.
     assert len(tried) == 5
     assert all(params in tried for params in ParameterGrid(grids))
+
+
+def test_dask_passes_a_fitted_search_on_whole():
+    dask = pytest.importorskip("dask")
+    X, y = numeric_table()
+    search = tune("logistic", X, y, n_trials=1)
+    assert dask.delayed(lambda own: own.best_score_)(search).compute(scheduler="sync") == search.best_score_

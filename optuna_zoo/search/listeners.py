@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 
 import optuna
 from optuna.trial import FrozenTrial
@@ -72,8 +73,12 @@ class ProgressBar(Listener):
 
     def __init__(self, budget: Budget, resumed: int) -> None:
         self._budget, self._resumed, self._since, self._status = budget, resumed, budget.elapsed, ""
+
+    @cached_property
+    def _bar(self) -> tqdm:
+        """It is first drawn during an event, where a failure to write does not end the search."""
         layout = "{percentage:3.0f}%|{bar:20}| {desc}"
-        self._bar = tqdm(total=1.0, bar_format=layout, mininterval=0.5, miniters=0, smoothing=0)
+        return tqdm(total=1.0, bar_format=layout, mininterval=0.5, miniters=0, smoothing=0)
 
     def on_tick(self, history: History) -> None:
         budget, trials, elapsed = self._budget, len(history.done), self._budget.elapsed

@@ -1,4 +1,4 @@
-"""Formats 1 and 2 looked for a booster's link at each call, and kept a quantile's shift in the target."""
+"""Deployed models of formats 1 and 2, which had no output steps."""
 
 import numpy as np
 
@@ -6,13 +6,29 @@ from optuna_zoo._migration import State, upgrades
 from optuna_zoo.data.target import TargetScaler
 from optuna_zoo.estimators.common.protocol import last_step
 from optuna_zoo.model.adjusted_target import AdjustedTarget
-from optuna_zoo.model.output.links import probability_link
+from optuna_zoo.model.blend import Blend
+from optuna_zoo.model.output.base import OutputStep
+from optuna_zoo.model.output.links import margins_of, probability_link, shares_of
 
 
 @upgrades("PreparedModel", 2)
 def _prepared_model(state: State) -> None:
     if "model_" in state:
         state["link_"] = probability_link(last_step(state["model_"]))
+
+
+@upgrades("Blend", 2)
+def _blend(state: State) -> None:
+    for member in state.get("estimators_", ()):
+        if isinstance(member, Blend) and member.target.has_classes and not hasattr(member, "predict_proba"):
+            member.output_steps = (SecondSoftmax(),)
+
+
+class SecondSoftmax(OutputStep):
+    """A blend of format 2 took the softmax again of a member that was itself a blend of margins."""
+
+    def apply(self, answers: np.ndarray) -> np.ndarray:
+        return shares_of(margins_of(answers))
 
 
 class ShiftedTarget(AdjustedTarget):

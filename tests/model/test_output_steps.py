@@ -12,7 +12,15 @@ from sklearn.metrics import log_loss, make_scorer, mean_pinball_loss
 from tables import numeric_table, tune
 
 from optuna_zoo.data.dataset import Dataset
-from optuna_zoo.estimators import AsGiven, Blend, LabelCoder, PreparedModel, QuantileShift, TargetScaler
+from optuna_zoo.estimators import (
+    AsGiven,
+    Blend,
+    FoldAverage,
+    LabelCoder,
+    PreparedModel,
+    QuantileShift,
+    TargetScaler,
+)
 from optuna_zoo.model.output.base import OutOfFold, OutputStep, fit_output_steps
 from optuna_zoo.model.output.calibration import Calibration
 from optuna_zoo.model.output.cut import Cut
@@ -81,6 +89,13 @@ def test_giving_probabilities_keeps_the_labels_of_an_earlier_cut(deployed):
     labels = model.predict(X)
     fit_output_steps(model, [Calibration(completes=True)], out_of_fold(*shares_and_labels(2)))
     assert hasattr(model, "predict_proba") and (model.predict(X) == labels).all()
+
+
+def test_a_blend_of_fold_averages_gives_the_mean_share_that_its_steps_were_fitted_on():
+    one = PreparedModel(RidgeClassifier(), features=AsGiven(), target=LabelCoder())
+    blend = Blend([FoldAverage(one, cv=2)], [1], sharpening=(1.0, 0.0)).fit(X, LABELS)
+    shares = [expit(2 * each.decision_function(X)) for each in blend.estimators_[0].estimators_]
+    assert blend.predict_proba(X)[:, 1] == pytest.approx(np.mean(shares, axis=0))
 
 
 def test_a_shift_is_the_weighted_quantile_of_the_residuals(deployed):

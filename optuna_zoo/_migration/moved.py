@@ -18,7 +18,6 @@ MOVED = {
     "estimators.fold_average": "model.fold_average",
     "estimators.genetic_selection": "estimators.reduction.genetic_selection",
     "estimators.landmark_svm": "estimators.kernels.landmark_svm",
-    "estimators.mask_scores": "estimators.reduction.mask_scores",
     "estimators.mds": "estimators.reduction.mds",
     "estimators.polynomial": "estimators.kernels.polynomial",
     "estimators.prepared": "model.prepared",

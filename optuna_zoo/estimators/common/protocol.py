@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from typing import TypeGuard, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
@@ -11,9 +11,10 @@ from sklearn.ensemble import StackingClassifier, StackingRegressor, VotingClassi
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVR, NuSVR, OneClassSVM
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from optuna_zoo._types import Estimator
+from optuna_zoo._types import Estimator, Table
 
 E = TypeVar("E", bound=Estimator)
 # What `set_fit_request` and `set_output` store, and `clone` carries over.
@@ -60,6 +61,17 @@ def seeded(model: Estimator, seed: int = 0) -> Estimator:
 def inner_has(method: str) -> Callable[[Estimator], bool]:
     """For `available_if`, in a meta-estimator whose methods are those of its `estimator`."""
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
+
+
+def delegated(method: str, rows: Callable[[Any, Table], Table] = lambda self, X: X) -> Any:
+    """A meta-estimator's method that passes `rows(self, X)` to that of `estimator_`, if it has one."""
+
+    def ask(self: Estimator, X: Table) -> Any:
+        check_is_fitted(self, "estimator_")
+        return getattr(self.estimator_, method)(rows(self, X))
+
+    ask.__name__ = method
+    return available_if(inner_has(method))(ask)
 
 
 def with_final_estimators(model: Estimator) -> Estimator:

@@ -5,9 +5,7 @@ import math
 import numpy as np
 from sklearn.neural_network import MLPRegressor
 
-from optuna_zoo._types import RandomState
-from optuna_zoo.estimators.common.checks import check_counts, check_interval, check_option
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.estimators.common.parameters import number, one_of, optional, parameters, whole
 from optuna_zoo.estimators.detectors.base import Detector, total_variance
 
 _BATCHES = 12
@@ -41,25 +39,15 @@ class AutoencoderDetector(Detector):
         [1, -1]
     """
 
-    hidden_units: int = 32
-    code_share: float = 0.5
-    activation: str = "tanh"
-    noise: float = 0.0
-    alpha: float = 1e-4
-    learning_rate_init: float = 5e-3
-    epochs: int = 30
-    contamination: float = 0.1
-    max_samples: int | None = 5000
-    random_state: RandomState = None
-
-    def _check_parameters(self) -> None:
-        check_counts(self, hidden_units=1)
-        check_interval(self, "code_share", "(0, 1]")
-        check_option(self, "activation", ("tanh", "relu", "identity"))
-        check_interval(self, "noise", "[0, inf)")
-        check_interval(self, "alpha", "[0, inf)")
-        check_interval(self, "learning_rate_init", "(0, inf)")
-        check_counts(self, epochs=1)
+    hidden_units: int = whole(32)
+    code_share: float = number(0.5, "(0, 1]")
+    activation: str = one_of("tanh", "relu", "identity")
+    noise: float = number(0.0, "[0, inf)")
+    alpha: float = number(1e-4, "[0, inf)")
+    learning_rate_init: float = number(5e-3)
+    epochs: int = whole(30)
+    contamination: float = number(0.1, "(0, 0.5]")
+    max_samples: int | None = optional(whole(5000, least=2))
 
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
         self.scale_ = (total_variance(X) / X.shape[1]) ** 0.5

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from optuna_zoo._migration import Stored
 from optuna_zoo._types import RandomState, Table, Vector
-from optuna_zoo.estimators.common.checks import check_counts, check_interval
+from optuna_zoo.estimators.common.parameters import check_parameters, parameters
 from optuna_zoo.estimators.detectors.sketch import dense, sketch
 
 _CHUNK_VALUES = 2**19
@@ -64,6 +64,7 @@ def rounding(X: np.ndarray) -> np.ndarray:
     return 1e-13 * np.einsum("ij,ij->i", X, X)
 
 
+@parameters
 class Detector(Stored, OutlierMixin, BaseEstimator, ABC):
     """A subclass sees dense rows less their mean, which keeps distances exact far from the origin.
 
@@ -72,12 +73,11 @@ class Detector(Stored, OutlierMixin, BaseEstimator, ABC):
         centre_: The mean of the rows that the model learned from.
     """
 
-    contamination: float
-    max_samples: int | None
-    random_state: RandomState
+    random_state: RandomState = None
 
-    @abstractmethod
-    def _check_parameters(self) -> None: ...
+    if TYPE_CHECKING:  # A subclass declares these with its own defaults. `SVDD` has no contamination.
+        contamination: float
+        max_samples: int | None
 
     @abstractmethod
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None: ...
@@ -112,11 +112,7 @@ class Detector(Stored, OutlierMixin, BaseEstimator, ABC):
         self._fit(self._fit_centre(sample), rng)
 
     def _checked(self, X: Table) -> tuple[Table, np.random.RandomState]:
-        self._check_parameters()
-        if self.max_samples is not None:
-            check_counts(self, max_samples=2)
-        if hasattr(self, "contamination"):
-            check_interval(self, "contamination", "(0, 0.5]")
+        check_parameters(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, ensure_min_samples=2)
         return X, check_random_state(self.random_state)
 

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from optuna_zoo._types import Estimator, Table, Target, Vector
 from optuna_zoo.data.table import indexable, n_rows, random_rows, take
 from optuna_zoo.estimators.common.normality import normality, own_threshold
-from optuna_zoo.estimators.common.protocol import fresh, inner_has, weight_arguments
+from optuna_zoo.estimators.common.protocol import delegated, fresh, inner_has, weight_arguments
 
 _USUAL_CONTAMINATION = 0.1  # The share that is dropped under a detector with no threshold of its own.
 
@@ -68,33 +68,12 @@ class WithoutOutliers(MetaEstimatorMixin, BaseEstimator):
         self.estimator_.fit(take(X, kept), take(y, kept), **arguments)
         return self
 
-    def _ask(self, method: str, *args: Table | Target | None, **kwargs: Vector) -> Any:
-        check_is_fitted(self, "estimator_")
-        return getattr(self.estimator_, method)(*args, **kwargs)
-
-    @available_if(inner_has("predict"))
-    def predict(self, X: Table) -> np.ndarray:
-        return self._ask("predict", X)
-
-    @available_if(inner_has("predict_proba"))
-    def predict_proba(self, X: Table) -> np.ndarray:
-        return self._ask("predict_proba", X)
-
-    @available_if(inner_has("predict_log_proba"))
-    def predict_log_proba(self, X: Table) -> np.ndarray:
-        return self._ask("predict_log_proba", X)
-
-    @available_if(inner_has("decision_function"))
-    def decision_function(self, X: Table) -> np.ndarray:
-        return self._ask("decision_function", X)
-
-    @available_if(inner_has("score_samples"))
-    def score_samples(self, X: Table) -> np.ndarray:
-        return self._ask("score_samples", X)
-
-    @available_if(inner_has("transform"))
-    def transform(self, X: Table) -> Table:
-        return self._ask("transform", X)
+    predict = delegated("predict")
+    predict_proba = delegated("predict_proba")
+    predict_log_proba = delegated("predict_log_proba")
+    decision_function = delegated("decision_function")
+    score_samples = delegated("score_samples")
+    transform = delegated("transform")
 
     @available_if(inner_has("transform"))
     def fit_transform(self, X: Table, y: Target | None = None, sample_weight: Vector | None = None) -> Table:
@@ -102,7 +81,10 @@ class WithoutOutliers(MetaEstimatorMixin, BaseEstimator):
 
     @available_if(inner_has("score"))
     def score(self, X: Table, y: Target | None = None, sample_weight: Vector | None = None) -> float:
-        return self._ask("score", X, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))
+        check_is_fitted(self, "estimator_")
+        return self.estimator_.score(
+            X, y, **({} if sample_weight is None else {"sample_weight": sample_weight})
+        )
 
     def __getattr__(self, name: str) -> Any:
         """The estimator's fitted attributes, such as `classes_` and `coef_`."""

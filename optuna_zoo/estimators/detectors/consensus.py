@@ -1,13 +1,10 @@
 """A cheap ensemble of detectors that suits most tables, with no labels to choose by."""
 
-from dataclasses import field
-
 import numpy as np
 
-from optuna_zoo._types import Params, RandomState
-from optuna_zoo.estimators.common.checks import check_counts, check_interval
+from optuna_zoo._types import Params
 from optuna_zoo.estimators.common.normality import centre_and_spread
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.estimators.common.parameters import number, optional, parameters, positional, whole
 from optuna_zoo.estimators.detectors.base import Detector, total_variance, two_valued
 from optuna_zoo.estimators.detectors.gaussian import GaussianDetector
 from optuna_zoo.estimators.detectors.knn_distance import KNNDistanceDetector
@@ -41,15 +38,10 @@ class Consensus(Detector):
         [1, -1]
     """
 
-    n_neighbors: int = field(default=5, kw_only=False)
-    support_fraction: float = 0.7
-    contamination: float = 0.1
-    max_samples: int | None = 1000
-    random_state: RandomState = None
-
-    def _check_parameters(self) -> None:
-        check_counts(self, n_neighbors=1)
-        check_interval(self, "support_fraction", "[0.5, 1]")
+    n_neighbors: int = positional(whole(5))
+    support_fraction: float = number(0.7, "[0.5, 1]")
+    contamination: float = number(0.1, "(0, 0.5]")
+    max_samples: int | None = optional(whole(1000, least=2))
 
     def _views(self, X: np.ndarray) -> list[np.ndarray]:
         """The rows as each member sees them."""

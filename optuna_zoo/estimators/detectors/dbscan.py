@@ -1,14 +1,12 @@
 """DBSCAN's noise points, with a score for any row."""
 
 import copy
-from dataclasses import field
 from typing import Self
 
 import numpy as np
 
-from optuna_zoo._types import RandomState, Table
-from optuna_zoo.estimators.common.checks import check_counts, check_interval, check_option
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo._types import Table
+from optuna_zoo.estimators.common.parameters import number, one_of, optional, parameters, positional, whole
 from optuna_zoo.estimators.detectors.base import Detector
 from optuna_zoo.estimators.detectors.neighbours import METRICS, index_of, neighbours, not_copied
 
@@ -38,20 +36,12 @@ class DBSCANDetector(Detector):
         [1, -1]
     """
 
-    eps: float | None = field(default=None, kw_only=False)
-    min_samples: int = 10
-    metric: str = "euclidean"
-    border: bool = True
-    contamination: float = 0.1
-    max_samples: int | None = 4000
-    random_state: RandomState = None
-
-    def _check_parameters(self) -> None:
-        check_counts(self, min_samples=2)
-        check_option(self, "metric", METRICS)
-        check_option(self, "border", (True, False))
-        if self.eps is not None:
-            check_interval(self, "eps", "(0, inf)")
+    eps: float | None = positional(optional(number(None)))
+    min_samples: int = whole(10, least=2)
+    metric: str = one_of(*METRICS)
+    border: bool = one_of(True, False)
+    contamination: float = number(0.1, "(0, 0.5]")
+    max_samples: int | None = optional(whole(4000, least=2))
 
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
         others = round((self.min_samples - 1) * (1 if self.eps is None else self.sampled_share_))

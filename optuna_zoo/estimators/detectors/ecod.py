@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from optuna_zoo._types import RandomState
-from optuna_zoo.estimators.common.checks import check_interval, check_option
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.estimators.common.parameters import number, one_of, optional, parameters, whole
 from optuna_zoo.estimators.detectors.base import Detector
 
 _NORMAL_DECILES = 2.563  # The distance between a Gaussian's outer deciles, in standard deviations.
@@ -31,15 +29,10 @@ class ECODDetector(Detector):
         [1, -1]
     """
 
-    tails: str = "both"
-    distance_weight: float = 2.0
-    contamination: float = 0.1
-    max_samples: int | None = 10_000
-    random_state: RandomState = None
-
-    def _check_parameters(self) -> None:
-        check_option(self, "tails", ("both", "skewed"))
-        check_interval(self, "distance_weight", "[0, inf)")
+    tails: str = one_of("both", "skewed")
+    distance_weight: float = number(2.0, "[0, inf)")
+    contamination: float = number(0.1, "(0, 0.5]")
+    max_samples: int | None = optional(whole(10_000, least=2))
 
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
         self.sorted_ = np.sort(X.T, axis=1)

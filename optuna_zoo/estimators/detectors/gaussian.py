@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from optuna_zoo._types import RandomState
-from optuna_zoo.estimators.common.checks import check_interval, check_option
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.estimators.common.parameters import number, one_of, optional, parameters, whole
 from optuna_zoo.estimators.detectors.base import Detector, central_rows
 from optuna_zoo.estimators.detectors.ellipsoid import EXACT_COLUMNS, Ellipsoid
 
@@ -33,18 +31,11 @@ class GaussianDetector(Detector):
         [1, -1]
     """
 
-    covariance_type: str = "full"
-    shrinkage: float | None = None
-    support_fraction: float = 1.0
-    contamination: float = 0.1
-    max_samples: int | None = 20_000
-    random_state: RandomState = None
-
-    def _check_parameters(self) -> None:
-        check_option(self, "covariance_type", ("full", "diag", "spherical"))
-        check_interval(self, "support_fraction", "[0.5, 1]")
-        if self.shrinkage is not None:
-            check_interval(self, "shrinkage", "[0, 1]")
+    covariance_type: str = one_of("full", "diag", "spherical")
+    shrinkage: float | None = optional(number(None, "[0, 1]"))
+    support_fraction: float = number(1.0, "[0.5, 1]")
+    contamination: float = number(0.1, "(0, 0.5]")
+    max_samples: int | None = optional(whole(20_000, least=2))
 
     def _ellipsoid(self, X: np.ndarray) -> Ellipsoid:
         shrinkage = 1.0 if self.covariance_type == "spherical" else self.shrinkage

@@ -1,13 +1,9 @@
 """A mixture of Gaussians."""
 
-from dataclasses import field
-
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
-from optuna_zoo._types import RandomState
-from optuna_zoo.estimators.common.checks import check_counts, check_interval, check_option
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.estimators.common.parameters import number, one_of, optional, parameters, positional, whole
 from optuna_zoo.estimators.detectors.base import Detector, total_variance
 
 FULL_COLUMNS = 200
@@ -36,17 +32,11 @@ class GaussianMixtureDetector(Detector):
         [1, -1]
     """
 
-    n_components: int = field(default=4, kw_only=False)
-    covariance_type: str = "auto"
-    regularization: float = 0.01
-    contamination: float = 0.1
-    max_samples: int | None = 10_000
-    random_state: RandomState = None
-
-    def _check_parameters(self) -> None:
-        check_counts(self, n_components=1)
-        check_option(self, "covariance_type", ("auto", "full", "tied", "diag", "spherical"))
-        check_interval(self, "regularization", "(0, inf)")
+    n_components: int = positional(whole(4))
+    covariance_type: str = one_of("auto", "full", "tied", "diag", "spherical")
+    regularization: float = number(0.01)
+    contamination: float = number(0.1, "(0, 0.5]")
+    max_samples: int | None = optional(whole(10_000, least=2))
 
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
         columns = X.shape[1]

@@ -2,14 +2,11 @@
 
 import copy
 import math
-from dataclasses import field
 from typing import Self
 
 import numpy as np
 
-from optuna_zoo._types import RandomState
-from optuna_zoo.estimators.common.checks import check_counts, check_interval, check_option
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.estimators.common.parameters import number, one_of, optional, parameters, positional, whole
 from optuna_zoo.estimators.detectors.base import Detector, central_rows, sample_rows
 from optuna_zoo.estimators.detectors.neighbours import METRICS, index_of, neighbours, not_copied
 
@@ -37,19 +34,12 @@ class KNNDistanceDetector(Detector):
         [-0.5, -7.0]
     """
 
-    n_neighbors: int = field(default=5, kw_only=False)
-    method: str = "largest"
-    metric: str = "euclidean"
-    support_fraction: float = 1.0
-    contamination: float = 0.1
-    max_samples: int | None = 4000
-    random_state: RandomState = None
-
-    def _check_parameters(self) -> None:
-        check_counts(self, n_neighbors=1)
-        check_option(self, "method", ("largest", "mean"))
-        check_option(self, "metric", METRICS)
-        check_interval(self, "support_fraction", "[0.5, 1]")
+    n_neighbors: int = positional(whole(5))
+    method: str = one_of("largest", "mean")
+    metric: str = one_of(*METRICS)
+    support_fraction: float = number(1.0, "[0.5, 1]")
+    contamination: float = number(0.1, "(0, 0.5]")
+    max_samples: int | None = optional(whole(4000, least=2))
 
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
         if self.support_fraction < 1:

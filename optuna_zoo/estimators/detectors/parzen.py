@@ -7,9 +7,7 @@ import numpy as np
 from scipy.special import gammaln
 from sklearn.metrics.pairwise import euclidean_distances
 
-from optuna_zoo._types import RandomState
-from optuna_zoo.estimators.common.checks import check_interval, check_option
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.estimators.common.parameters import number, one_of, optional, parameters, whole
 from optuna_zoo.estimators.detectors.base import Detector, rounding, total_variance
 from optuna_zoo.estimators.detectors.neighbours import not_copied
 
@@ -37,15 +35,10 @@ class ParzenDetector(Detector):
         [1, -1]
     """
 
-    kernel: str = "gaussian"
-    width: float = 0.25
-    contamination: float = 0.1
-    max_samples: int | None = 2000
-    random_state: RandomState = None
-
-    def _check_parameters(self) -> None:
-        check_option(self, "kernel", KERNELS)
-        check_interval(self, "width", "(0, inf)")
+    kernel: str = one_of(*KERNELS)
+    width: float = number(0.25)
+    contamination: float = number(0.1, "(0, 0.5]")
+    max_samples: int | None = optional(whole(2000, least=2))
 
     def _fit(self, X: np.ndarray, rng: np.random.RandomState) -> None:
         self.bandwidth_ = self.width * total_variance(X) ** 0.5

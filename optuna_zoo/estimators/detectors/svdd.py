@@ -5,9 +5,8 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import OneClassSVM
 
-from optuna_zoo._types import RandomState, Table
-from optuna_zoo.estimators.common.checks import check_counts, check_interval, check_option
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo._types import Table
+from optuna_zoo.estimators.common.parameters import number, one_of, optional, parameters, whole
 from optuna_zoo.estimators.common.protocol import fresh
 from optuna_zoo.estimators.detectors.base import Detector, rounding, total_variance
 
@@ -43,25 +42,14 @@ class SVDD(Detector):
         [1, -1]
     """
 
-    kernel: str = "rbf"
-    gamma: float | str = "scale"
-    degree: int = 2
-    coef0: float = 1.0
-    nu: float = 0.1
-    leave_one_out: bool = False
-    tol: float = 1e-6
-    max_samples: int | None = 3000
-    random_state: RandomState = None
-
-    def _check_parameters(self) -> None:
-        check_option(self, "kernel", ("rbf", "laplacian", "linear", "poly"))
-        check_counts(self, degree=1)
-        check_interval(self, "coef0", "[0, inf)")
-        check_interval(self, "nu", "(0, 1)")
-        check_option(self, "leave_one_out", (True, False))
-        check_interval(self, "tol", "(0, inf)")
-        if self.gamma != "scale":
-            check_interval(self, "gamma", "(0, inf)")
+    kernel: str = one_of("rbf", "laplacian", "linear", "poly")
+    gamma: float | str = optional(number("scale"), "scale")
+    degree: int = whole(2)
+    coef0: float = number(1.0, "[0, inf)")
+    nu: float = number(0.1, "(0, 1)")
+    leave_one_out: bool = one_of(False, True)
+    tol: float = number(1e-6)
+    max_samples: int | None = optional(whole(3000, least=2))
 
     def _kernel(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
         if self.kernel == "poly":  # Under the others, moving the origin only moves the sphere.

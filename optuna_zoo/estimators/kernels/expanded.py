@@ -8,9 +8,10 @@ from sklearn.utils import gen_batches, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from optuna_zoo._types import ClassWeight, Matrix, Table, Vector
-from optuna_zoo.estimators.common.checks import check_amounts, checked_weights
+from optuna_zoo.estimators.common.checks import checked_weights
 from optuna_zoo.estimators.common.class_weights import class_factors
 from optuna_zoo.estimators.common.classes import weighted_classes
+from optuna_zoo.estimators.common.parameters import check_parameters
 
 MAX_CELLS = 2**28  # 2 GiB of features for the training rows.
 _BLOCK_ROWS = 2048
@@ -61,6 +62,7 @@ class ExpandedClassifier(ClassifierMixin, ExpandedModel):
     class_weight: ClassWeight
 
     def fit(self, X: Table, y: Vector, sample_weight: Vector | None = None) -> Self:
+        check_parameters(self)
         X, y = self._checked(X, y)
         weights = checked_weights(sample_weight, len(y))
         self.classes_ = weighted_classes(y, weights)
@@ -87,7 +89,7 @@ class ExpandedRegressor(RegressorMixin, ExpandedModel):
     epsilon: float
 
     def fit(self, X: Table, y: Vector, sample_weight: Vector | None = None) -> Self:
-        check_amounts(self, "epsilon", zero=True)
+        check_parameters(self)
         X, y = self._checked(X, y, y_numeric=True)
         y, weights = y.astype(np.float64), checked_weights(sample_weight, len(y))
         centre = np.average(y, weights=weights)

@@ -8,8 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags, check_random_state
 
 from optuna_zoo._types import ClassWeight, Matrix, RandomState
-from optuna_zoo.estimators.common.checks import check_amounts, check_counts
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.estimators.common.parameters import number, optional, parameters, whole
 from optuna_zoo.estimators.kernels.expanded import (
     MAX_CELLS,
     ExpandedClassifier,
@@ -23,14 +22,12 @@ _ROWS_A_LANDMARK = 10
 
 @parameters
 class _LandmarkSVM(ExpandedModel):
-    C: float = 1.0
-    gamma: float | str = "scale"
-    n_landmarks: int = 300
+    C: float = number(1.0)
+    gamma: float | str = optional(number("scale"), "scale")
+    n_landmarks: int = whole(300)
     random_state: RandomState = None
 
     def _fit(self, X: Matrix, targets: np.ndarray, weights: np.ndarray) -> None:
-        check_counts(self, n_landmarks=1)
-        check_amounts(self, "C", *([] if self.gamma == "scale" else ["gamma"]))
         moments = StandardScaler(with_mean=False).fit(X, sample_weight=weights)
         self.gamma_ = 1 / (moments.var_.sum() or 1.0) if self.gamma == "scale" else self.gamma
         self._centre = moments.mean_
@@ -109,4 +106,4 @@ class LandmarkSVR(_LandmarkSVM, ExpandedRegressor):
         [1.0]
     """
 
-    epsilon: float = 0.0
+    epsilon: float = number(0.0, "[0, inf)")

@@ -1,14 +1,11 @@
 """Linear models on products of columns."""
 
-from dataclasses import field
-
 import numpy as np
 from sklearn.linear_model import Lasso, Ridge
 from sklearn.preprocessing import StandardScaler
 
 from optuna_zoo._types import ClassWeight
-from optuna_zoo.estimators.common.checks import check_amounts, check_counts, check_option
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.estimators.common.parameters import number, one_of, parameters, positional, whole
 from optuna_zoo.estimators.kernels.expanded import (
     MAX_CELLS,
     ExpandedClassifier,
@@ -24,16 +21,13 @@ _RANKING_ROWS = 10_000
 
 @parameters
 class _Polynomial(ExpandedModel):
-    degree: int = field(default=2, kw_only=False)
+    degree: int = positional(whole(2))
     interaction_only: bool = False
-    max_terms: int = 500
-    linear_model: str = "ridge"
-    alpha: float = 0.01
+    max_terms: int = whole(500, least=0)
+    linear_model: str = one_of("ridge", "lasso", "svm")
+    alpha: float = number(0.01)
 
     def _fit(self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
-        check_counts(self, degree=1, max_terms=0)
-        check_amounts(self, "alpha")
-        check_option(self, "linear_model", ("ridge", "lasso", "svm"))
         weights = weights / weights.sum()
         columns = StandardScaler().fit(X, sample_weight=weights)
         self.offset_, self.scale_ = columns.mean_, columns.scale_
@@ -151,4 +145,4 @@ class PolynomialRegressor(_Polynomial, ExpandedRegressor):
         [6.0]
     """
 
-    epsilon: float = 0.0
+    epsilon: float = number(0.0, "[0, inf)")

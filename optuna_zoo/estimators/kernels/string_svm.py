@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import field
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -17,8 +16,15 @@ from sklearn.utils import Tags, check_consistent_length, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._types import ClassWeight, Estimator, Table, Vector
-from optuna_zoo.estimators.common.checks import check_amounts, check_counts, check_option, checked_weights
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.estimators.common.checks import checked_weights
+from optuna_zoo.estimators.common.parameters import (
+    check_parameters,
+    number,
+    one_of,
+    parameters,
+    positional,
+    whole,
+)
 from optuna_zoo.estimators.common.protocol import fresh
 from optuna_zoo.estimators.kernels.subsequences import subsequence_kernel
 
@@ -72,25 +78,21 @@ def make_definite(kernel: np.ndarray) -> None:
 
 @parameters
 class _StringSVM(BaseEstimator):
-    kernel: str = field(default="levenshtein", kw_only=False)
-    C: float = 1.0
-    gamma: float = 2.0
-    anchoring: float = 0.0
-    length: int = 3
-    decay: float = 0.5
-    max_chars: int = 2000
-    max_rows: int = 15_000
+    kernel: str = positional(one_of("levenshtein", "subsequence"))
+    C: float = number(1.0)
+    gamma: float = number(2.0)
+    anchoring: float = number(0.0, "[0, 1]")
+    length: int = whole(3)
+    decay: float = number(0.5, "(0, 1]")
+    max_chars: int = whole(2000)
+    max_rows: int = whole(15_000)
     max_iter: int = -1
 
     def _machine(self) -> Estimator:
         raise NotImplementedError
 
     def fit(self, X: Strings, y: Vector, sample_weight: Vector | None = None) -> Self:
-        check_option(self, "kernel", ("levenshtein", "subsequence"))
-        check_counts(self, length=1, max_chars=1, max_rows=1)
-        check_amounts(self, "C", "gamma")
-        check_amounts(self, "decay", most=1)
-        check_amounts(self, "anchoring", zero=True, most=1)
+        check_parameters(self)
         strings = as_strings(X)
         check_consistent_length(strings, y, sample_weight)
         if len(strings) > self.max_rows:

@@ -10,7 +10,8 @@ from sklearn.utils import gen_batches
 from optuna_zoo._types import Table, Vector
 from optuna_zoo.data.dataset import as_vector
 from optuna_zoo.data.gaps import ANOMALY, UNKNOWN, AnomalyCoder, anomalies_first
-from optuna_zoo.estimators.common.checks import check_interval, check_option, checked_weights
+from optuna_zoo.estimators.common.checks import checked_weights
+from optuna_zoo.estimators.common.parameters import number, one_of, parameters
 from optuna_zoo.estimators.detectors.base import Detector, sample_rows, total_variance
 from optuna_zoo.estimators.detectors.consensus import Consensus
 from optuna_zoo.estimators.detectors.neighbours import index_of, neighbours
@@ -50,6 +51,7 @@ class _Evidence(NamedTuple):
         return self.detectors[:, :-1].mean(axis=1)
 
 
+@parameters
 class Learner(Detector):
     """Averages the standard scores of its members, of `nearness` to known anomalies, and of `Consensus`.
 
@@ -57,16 +59,13 @@ class Learner(Detector):
     `Consensus` to the level of the known anomalies. With no known anomaly, it is `Consensus` alone.
     """
 
-    stacked: bool
-    unknown_weight: float
+    stacked: bool = one_of(True, False)
+    unknown_weight: float = number(0.5, "(0, 1]")
+    contamination: float = number(0.1, "(0, 0.5]")
 
     @abstractmethod
     def _members(self, rng: np.random.RandomState) -> list[tuple[Member, float]]:
         """Unfitted members, with their weights beside that of `nearness`, which is 1."""
-
-    def _check_parameters(self) -> None:
-        check_option(self, "stacked", (True, False))
-        check_interval(self, "unknown_weight", "(0, 1]")
 
     def fit(self, X: Table, y: "Vector | None" = None, sample_weight: "Vector | None" = None) -> Self:
         """`y` holds 1 for a known anomaly, 0 for a row known to be normal, and NaN where it is unknown."""

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from optuna_zoo._types import RandomState
-from optuna_zoo.estimators.common.checks import check_amounts, check_counts
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.estimators.common.parameters import number, optional, parameters, whole
 from optuna_zoo.estimators.learners.base import Learner
 from optuna_zoo.estimators.learners.members import Kernel, Linear, Member, Trees
 
@@ -41,19 +39,10 @@ class PositiveUnlabelledDetector(Learner):
         [1, -1, -1]
     """
 
-    C: float = 0.3
-    gamma: float = 0.5
-    num_leaves: int = 12
-    stacked: bool = True
-    unknown_weight: float = 0.5
-    contamination: float = 0.1
-    max_samples: int | None = 10_000
-    random_state: RandomState = None
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_amounts(self, "C", "gamma")
-        check_counts(self, num_leaves=2)
+    C: float = number(0.3)
+    gamma: float = number(0.5)
+    num_leaves: int = whole(12, least=2)
+    max_samples: int | None = optional(whole(10_000, least=2))
 
     def _members(self, rng: np.random.RandomState) -> list[tuple[Member, float]]:
         trees = Trees({**_SMOOTH_TREES, "num_leaves": self.num_leaves}, _ROUNDS, rng, balance=True)

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from optuna_zoo._types import RandomState
-from optuna_zoo.estimators.common.checks import check_amounts, check_counts
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.estimators.common.parameters import number, optional, parameters, whole
 from optuna_zoo.estimators.learners.base import Learner
 from optuna_zoo.estimators.learners.members import Kernel, Member, Trees
 
@@ -38,23 +36,13 @@ class SupervisedDetector(Learner):
         [1, -1, -1]
     """
 
-    n_estimators: int = 150
-    learning_rate: float = 0.05
-    num_leaves: int = 16
-    min_child_samples: int = 20
-    colsample_bytree: float = 0.5
-    tree_weight: float = 2.0
-    stacked: bool = True
-    unknown_weight: float = 0.5
-    contamination: float = 0.1
-    max_samples: int | None = 30_000
-    random_state: RandomState = None
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_counts(self, n_estimators=1, num_leaves=2, min_child_samples=1)
-        check_amounts(self, "learning_rate", "tree_weight")
-        check_amounts(self, "colsample_bytree", most=1)
+    n_estimators: int = whole(150)
+    learning_rate: float = number(0.05)
+    num_leaves: int = whole(16, least=2)
+    min_child_samples: int = whole(20)
+    colsample_bytree: float = number(0.5, "(0, 1]")
+    tree_weight: float = number(2.0)
+    max_samples: int | None = optional(whole(30_000, least=2))
 
     def _members(self, rng: np.random.RandomState) -> list[tuple[Member, float]]:
         names = ("learning_rate", "num_leaves", "min_child_samples", "colsample_bytree")

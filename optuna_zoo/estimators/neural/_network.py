@@ -17,16 +17,7 @@ from optuna_zoo._types import RandomState, Table, Vector
 from optuna_zoo.data.dataset import as_vector, inner_splitter
 from optuna_zoo.data.table import indexable
 from optuna_zoo.data.target import TargetScaler, check_classes, distinct_labels, label_codes
-from optuna_zoo.estimators.common.parameters import (
-    not_negative,
-    one_of,
-    optional,
-    parameters,
-    positive,
-    ruled,
-    share,
-    whole,
-)
+from optuna_zoo.estimators.common.parameters import number, one_of, optional, parameters, ruled, whole
 
 if TYPE_CHECKING:
     import torch
@@ -65,15 +56,15 @@ class Network(BaseEstimator):
 
     epochs: int = whole(40)
     batch_size: int = whole(128, least=2)
-    learning_rate: float = positive(1e-2)
+    learning_rate: float = number(1e-2)
     optimizer: str = one_of("adam", "sgd", "rmsprop")
-    beta_1: float = share(0.9)
-    beta_2: float = share(0.99)
-    momentum: float = share(0.9)
+    beta_1: float = number(0.9, "[0, 1)")
+    beta_2: float = number(0.99, "[0, 1)")
+    momentum: float = number(0.9, "[0, 1)")
     nesterov: bool = one_of(True, False)
-    smoothing: float = share(0.99)
-    l2_penalty: float = not_negative(1e-4)
-    max_grad_norm: float | None = optional(positive(None))
+    smoothing: float = number(0.99, "[0, 1)")
+    l2_penalty: float = number(1e-4, "[0, inf)")
+    max_grad_norm: float | None = optional(number(None))
     early_stopping: bool = one_of(True, False)
     patience: int = whole(10)
     device: "str | torch.device" = "cpu"

@@ -13,16 +13,7 @@ from torch import Tensor, nn
 from optuna_zoo._types import Table, Vector
 from optuna_zoo.data.dataset import as_vector, plainest
 from optuna_zoo.data.gaps import labelled, refuse_unclear_marker
-from optuna_zoo.estimators.common.parameters import (
-    not_negative,
-    one_of,
-    optional,
-    parameters,
-    positive,
-    ruled,
-    share,
-    whole,
-)
+from optuna_zoo.estimators.common.parameters import number, one_of, optional, parameters, ruled, whole
 from optuna_zoo.estimators.neural._inputs import Images, Tables, forget_columns
 from optuna_zoo.estimators.neural._layers import convolutional, perceptron
 from optuna_zoo.estimators.neural._method import Method, batches, outputs
@@ -113,12 +104,12 @@ class SemiSupervised(Classifier):
 
     _consistency: ClassVar[type[Consistency]]
 
-    consistency_weight: float = not_negative(3.0)
-    ramp_up: float = share(0.3)
-    noise: float = not_negative(0.3)
+    consistency_weight: float = number(3.0, "[0, inf)")
+    ramp_up: float = number(0.3, "[0, 1)")
+    noise: float = number(0.3, "[0, inf)")
     width: int = whole(128)
     channels: int = whole(16)
-    dropout: float = share(0.1)
+    dropout: float = number(0.1, "[0, 1)")
     module: nn.Module | Callable[..., nn.Module] | None = optional(
         ruled(None, "a module or a function", callable)
     )
@@ -126,7 +117,7 @@ class SemiSupervised(Classifier):
     unlabeled: Hashable = None
     epochs: int = whole(25)
     batch_size: int = whole(64, least=2)
-    learning_rate: float = positive(5e-3)
+    learning_rate: float = number(5e-3)
     early_stopping: bool = one_of(False, True)
 
     def _method(self) -> type[Method]:

@@ -5,7 +5,7 @@ import copy
 import torch
 from torch import Tensor
 
-from optuna_zoo.estimators.common.parameters import not_negative, parameters, share
+from optuna_zoo.estimators.common.parameters import number, parameters
 from optuna_zoo.estimators.neural._semi_supervised import Consistency, SemiSupervised, distance
 
 
@@ -58,5 +58,5 @@ class DualStudent(SemiSupervised):
 
     _consistency = TwoStudents
 
-    stability_threshold: float = share(0.8)
-    stability_weight: float = not_negative(1.0)
+    stability_threshold: float = number(0.8, "[0, 1)")
+    stability_weight: float = number(1.0, "[0, inf)")

@@ -2,7 +2,7 @@
 
 import math
 
-from optuna_zoo.estimators.common.parameters import parameters, positive
+from optuna_zoo.estimators.common.parameters import number, parameters
 from optuna_zoo.estimators.neural._method import Average
 from optuna_zoo.estimators.neural._semi_supervised import SemiSupervised
 from optuna_zoo.estimators.neural.pi_model import TwoPasses
@@ -56,5 +56,5 @@ class FastSWA(SemiSupervised):
 
     _consistency = Cycles
 
-    cycle_length: float = positive(0.1, most=0.4)
-    average_interval: float = positive(0.25, most=1)
+    cycle_length: float = number(0.1, "(0, 0.4]")
+    average_interval: float = number(0.25, "(0, 1]")

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from optuna_zoo.estimators.common.parameters import parameters, share
+from optuna_zoo.estimators.common.parameters import number, parameters
 from optuna_zoo.estimators.neural._method import Average
 from optuna_zoo.estimators.neural._semi_supervised import Consistency, SemiSupervised, distance
 
@@ -45,4 +45,4 @@ class MeanTeacher(SemiSupervised):
 
     _consistency = Teacher
 
-    teacher_decay: float = share(0.97)
+    teacher_decay: float = number(0.97, "[0, 1)")

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from optuna_zoo.estimators.common.parameters import parameters, positive
+from optuna_zoo.estimators.common.parameters import number, parameters
 from optuna_zoo.estimators.neural._semi_supervised import Consistency, SemiSupervised, distance
 
 
@@ -55,5 +55,5 @@ class MixMatch(SemiSupervised):
 
     _consistency = Guesses
 
-    temperature: float = positive(0.5)
-    mixup_alpha: float = positive(0.75)
+    temperature: float = number(0.5)
+    mixup_alpha: float = number(0.75)

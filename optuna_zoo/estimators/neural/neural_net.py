@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from optuna_zoo.estimators.common.parameters import one_of, parameters, positive, share, whole
+from optuna_zoo.estimators.common.parameters import number, one_of, parameters, whole
 from optuna_zoo.estimators.neural._network import Classifier, Network, Regressor
 
 if TYPE_CHECKING:
@@ -29,9 +29,9 @@ class NeuralNet(Network):
     width_3: int = whole(128)
     width_4: int = whole(128)
     activation: str = one_of("relu", "leaky_relu", "sigmoid", "tanh")
-    dropout: float = share(0.05)
+    dropout: float = number(0.05, "[0, 1)")
     batch_norm: bool = one_of(False, True)
-    init_scale: float = positive(1.0)
+    init_scale: float = number(1.0)
     bins: int = whole(1)
 
     def _build(self, X: "Tensor") -> "nn.Module":

@@ -6,7 +6,7 @@ from sklearn.utils import Tags
 from torch import Tensor, nn
 
 from optuna_zoo._types import Table
-from optuna_zoo.estimators.common.parameters import one_of, optional, parameters, positive, share, whole
+from optuna_zoo.estimators.common.parameters import number, one_of, optional, parameters, whole
 from optuna_zoo.estimators.neural._inputs import Sequences
 from optuna_zoo.estimators.neural._layers import Recurrent
 from optuna_zoo.estimators.neural._network import Classifier, Network, Regressor
@@ -29,11 +29,11 @@ class RecurrentNet(Network):
 
     hidden_size: int = whole(32)
     n_layers: int = whole(1)
-    dropout: float = share(0.1)
+    dropout: float = number(0.1, "[0, 1)")
     bidirectional: bool = one_of(False, True)
     epochs: int = whole(25)
     batch_size: int = whole(32, least=2)
-    max_grad_norm: float | None = optional(positive(1.0))
+    max_grad_norm: float | None = optional(number(1.0))
 
     def _inputs(self, X: Table) -> Sequences:
         return Sequences()

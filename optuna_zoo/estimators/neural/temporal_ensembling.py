@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from optuna_zoo.estimators.common.parameters import parameters, share
+from optuna_zoo.estimators.common.parameters import number, parameters
 from optuna_zoo.estimators.neural._method import outputs
 from optuna_zoo.estimators.neural._semi_supervised import Consistency, SemiSupervised, distance
 
@@ -46,4 +46,4 @@ class TemporalEnsembling(SemiSupervised):
 
     _consistency = PastPredictions
 
-    ensemble_decay: float = share(0.6)
+    ensemble_decay: float = number(0.6, "[0, 1)")

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from optuna_zoo.estimators.common.parameters import not_negative, parameters, positive, whole
+from optuna_zoo.estimators.common.parameters import number, parameters, whole
 from optuna_zoo.estimators.neural._semi_supervised import Consistency, SemiSupervised
 
 _PROBE = 0.01  # A shorter step would drown in the rounding of 32-bit floats.
@@ -59,6 +59,6 @@ class VAT(SemiSupervised):
 
     _consistency = Adversary
 
-    radius: float = positive(0.2)
+    radius: float = number(0.2)
     power_iterations: int = whole(1)
-    consistency_weight: float = not_negative(1.0)
+    consistency_weight: float = number(1.0, "[0, inf)")

@@ -9,16 +9,15 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
 from sklearn.feature_selection import SelectorMixin
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 from sklearn.utils import Tags, check_random_state, get_tags
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from optuna_zoo._types import CV, Estimator, Matrix, RandomState, ScorerLike, Splits, Table, Target, Vector
 from optuna_zoo.data.dataset import inner_splitter
 from optuna_zoo.data.inner import InnerSplitter
-from optuna_zoo.estimators.common.checks import check_amounts, check_counts, checked_weights
-from optuna_zoo.estimators.common.parameters import parameters
-from optuna_zoo.estimators.common.protocol import inner_has, is_estimator, seeded, weight_arguments
+from optuna_zoo.estimators.common.checks import checked_weights
+from optuna_zoo.estimators.common.parameters import check_parameters, number, optional, parameters, whole
+from optuna_zoo.estimators.common.protocol import delegated, is_estimator, seeded, weight_arguments
 from optuna_zoo.estimators.reduction.mask_scores import MaskScores
 
 if TYPE_CHECKING:
@@ -68,13 +67,13 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     estimator: Estimator = field(kw_only=False)
     scoring: ScorerLike | None = None
     cv: CV = 3
-    parsimony: float = 0.2
-    max_features: int | None = None
-    population_size: int = 20
-    n_generations: int = 30
-    patience: int = 6
-    crossover_rate: float = 0.9
-    mutation_rate: float | None = None
+    parsimony: float = number(0.2, "[0, inf)")
+    max_features: int | None = optional(whole(None))
+    population_size: int = whole(20, least=2)
+    n_generations: int = whole(30)
+    patience: int = whole(6)
+    crossover_rate: float = number(0.9, "[0, 1]")
+    mutation_rate: float | None = optional(number(None, "[0, 1]"))
     operators: "Operators | None" = None
     random_state: RandomState = None
 
@@ -107,13 +106,7 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     def _check_parameters(self) -> None:
         if not (is_estimator(self.estimator) and hasattr(self.estimator, "predict")):
             raise TypeError(f"estimator must be a classifier or a regressor, not {self.estimator!r}.")
-        check_counts(self, population_size=2, n_generations=1, patience=1)
-        check_amounts(self, "parsimony", zero=True)
-        check_amounts(self, "crossover_rate", zero=True, most=1)
-        if self.mutation_rate is not None:
-            check_amounts(self, "mutation_rate", zero=True, most=1)
-        if self.max_features is not None:
-            check_counts(self, max_features=1)
+        check_parameters(self)
 
     def _splits(self, X: Table, y: np.ndarray, inner: InnerSplitter, seed: int) -> Splits:
         cv = self.cv
@@ -192,19 +185,9 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     def classes_(self) -> np.ndarray:
         return self.estimator_.classes_
 
-    def predict(self, X: Table) -> np.ndarray:
-        X = self._kept(X)
-        return self.estimator_.predict(X)
-
-    @available_if(inner_has("predict_proba"))
-    def predict_proba(self, X: Table) -> np.ndarray:
-        X = self._kept(X)
-        return self.estimator_.predict_proba(X)
-
-    @available_if(inner_has("decision_function"))
-    def decision_function(self, X: Table) -> np.ndarray:
-        X = self._kept(X)
-        return self.estimator_.decision_function(X)
+    predict = delegated("predict", _kept)
+    predict_proba = delegated("predict_proba", _kept)
+    decision_function = delegated("decision_function", _kept)
 
     def score(self, X: Table, y: Target, sample_weight: Vector | None = None) -> float:
         X = self._kept(X)
@@ -215,13 +198,9 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         tags.target_tags.required = True
         if is_estimator(self.estimator):
             inner = get_tags(self.estimator)
-            tags.estimator_type, tags.target_tags.multi_output = (
-                inner.estimator_type,
-                inner.target_tags.multi_output,
-            )
+            tags.estimator_type = inner.estimator_type
             tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
-            tags.input_tags.sparse, tags.input_tags.allow_nan = (
-                inner.input_tags.sparse,
-                inner.input_tags.allow_nan,
-            )
+            tags.target_tags.multi_output = inner.target_tags.multi_output
+            tags.input_tags.sparse = inner.input_tags.sparse
+            tags.input_tags.allow_nan = inner.input_tags.allow_nan
         return tags

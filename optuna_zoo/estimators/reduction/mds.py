@@ -1,7 +1,6 @@
 """Multidimensional scaling that can place new rows."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import field
 from typing import Self
 
 import numpy as np
@@ -13,9 +12,17 @@ from sklearn.metrics import pairwise_distances
 from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from optuna_zoo._text import some
 from optuna_zoo._types import Matrix, RandomState, Table
-from optuna_zoo.estimators.common.checks import check_amounts, check_counts, check_option
-from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.estimators.common.parameters import (
+    check_parameters,
+    number,
+    one_of,
+    parameters,
+    positional,
+    ruled,
+    whole,
+)
 
 _METRICS = ("euclidean", "manhattan", "cosine", "chebyshev", "canberra", "hamming", "precomputed")
 _BLOCK_ROWS = 256
@@ -50,20 +57,18 @@ class MDS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         [3.0, 0.0, 5.0]
     """
 
-    n_components: int = field(default=2, kw_only=False)
-    method: str = "classical"
-    metric: str | Callable[[np.ndarray, np.ndarray], float] = "euclidean"
-    n_landmarks: int = 500
-    max_iter: int = 100
-    tol: float = 1e-6
+    n_components: int = positional(whole(2))
+    method: str = one_of("classical", "stress")
+    metric: str | Callable[[np.ndarray, np.ndarray], float] = ruled(
+        "euclidean", f"a function or one of {some(_METRICS, 7)}", lambda v: callable(v) or v in _METRICS
+    )
+    n_landmarks: int = whole(500, least=2)
+    max_iter: int = whole(100)
+    tol: float = number(1e-6, "[0, inf)")
     random_state: RandomState = None
 
     def fit(self, X: Table, y: None = None) -> Self:
-        check_counts(self, n_components=1, n_landmarks=2, max_iter=1)
-        check_amounts(self, "tol", zero=True)
-        check_option(self, "method", ("classical", "stress"))
-        if not callable(self.metric):
-            check_option(self, "metric", _METRICS)
+        check_parameters(self)
         X = self._checked(X, reset=True)
         if self.metric == "precomputed" and not (X.shape[0] == X.shape[1] and np.allclose(X, X.T)):
             raise ValueError("With metric='precomputed', X must be a square, symmetric matrix of distances.")

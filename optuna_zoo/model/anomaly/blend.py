@@ -56,12 +56,6 @@ class DetectorBlend(DeployedDetector, Average):
         other.estimators_ = [each._without(X) for each in self.estimators_]
         return other
 
-    def _fewest_rows(self) -> int:
-        return min(each._fewest_rows() for each in self.estimators_)
-
-    def _levels_off(self) -> bool:
-        return any(each._levels_off() for each in self.estimators_)
-
     def score_samples(self, X: Table) -> np.ndarray:
         """Higher for more normal rows."""
         return self._mean(X, standard_answers)[:, 0]

@@ -46,13 +46,7 @@ _SPREADS_A_CHANGE = 10
 
 
 class DeployedDetector(ABC):
-    """What one detector and a blend of them share: labels, margins and reasons, all from `score_samples`.
-
-    Attributes:
-        offset_: Rows whose `score_samples` is below it are flagged.
-        rule_: What placed that threshold: "contamination", "labels", "own" or "tail".
-        flagged_: How many training rows are flagged, and of how many: all, or a sample of a large table.
-    """
+    """What one detector and a blend of them share: labels, margins and reasons, all from `score_samples`."""
 
     offset_: float
     rule_: Rule
@@ -94,6 +88,10 @@ class DeployedDetector(ABC):
             >>> alerts = X[search.score_samples(X) < search.best_estimator_.offset_]
             >>> search.explain(alerts).idxmax(axis=1)  # The main reason for each alert.
         """
+        from sklearn.ensemble import IsolationForest
+
+        from optuna_zoo.estimators.common.protocol import last_step
+
         check_fitted(self)
         if self.usual_ is None:
             raise ValueError(
@@ -101,12 +99,12 @@ class DeployedDetector(ABC):
                 "were no table, or an earlier version fitted it. In that case, fit it again."
             )
         X = indexable(as_rows(X))
+        members = vars(self).get("estimators_", [self])
+        levels_off = any(isinstance(last_step(each.model), IsolationForest) for each in members)
         # A batch's rows are taken out of the detector while they are explained, so it holds few of them.
-        size = max(self._fewest_rows() // _BATCHES, -(-n_rows(X) // _BATCHES), 1)
+        size = max(min(each.n_fitted_rows_ for each in members) // _BATCHES, -(-n_rows(X) // _BATCHES), 1)
         batches = [take(X, np.arange(n_rows(X))[first : first + size]) for first in range(0, n_rows(X), size)]
-        gains = [
-            self.usual_.gains(self._without(rows).score_samples, rows, self._levels_off()) for rows in batches
-        ]
+        gains = [self.usual_.gains(self._without(rows).score_samples, rows, levels_off) for rows in batches]
         return pd.DataFrame(
             np.vstack(gains) if gains else None,
             index=X.index if isinstance(X, pd.DataFrame) else None,
@@ -117,14 +115,6 @@ class DeployedDetector(ABC):
     @abstractmethod
     def _without(self, X: Table) -> Self:
         """Return a copy that does not compare with any of the rows `X` that it was fitted on."""
-
-    @abstractmethod
-    def _fewest_rows(self) -> int:
-        """Return how many rows the detector learned from."""
-
-    @abstractmethod
-    def _levels_off(self) -> bool:
-        """Return whether the score stops falling at the edge of the training rows, as a forest's does."""
 
 
 class PreparedDetector(DeployedDetector, PreparedModel):
@@ -146,6 +136,7 @@ class PreparedDetector(DeployedDetector, PreparedModel):
     Attributes:
         offset_: Rows whose `score_samples` is below it are flagged.
         rule_: What placed it: "contamination", "labels", "own" or "tail".
+        flagged_: How many training rows are flagged, and of how many: all, or a sample of a large table.
 
     Examples:
         >>> import numpy as np
@@ -256,16 +247,6 @@ class PreparedDetector(DeployedDetector, PreparedModel):
         other = copy.copy(self)
         other.model_ = self.model_.without(rows if self.scaler_ is None else self.scaler_.transform(rows))
         return other
-
-    def _fewest_rows(self) -> int:
-        return self.n_fitted_rows_
-
-    def _levels_off(self) -> bool:
-        from sklearn.ensemble import IsolationForest
-
-        from optuna_zoo.estimators.common.protocol import last_step
-
-        return isinstance(last_step(self.model), IsolationForest)
 
     def standard_scores(self, scores: np.ndarray | float) -> np.ndarray:
         """Return `scores` in units of the training rows' spread, on a log-like scale in the tails."""

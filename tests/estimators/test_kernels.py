@@ -27,10 +27,8 @@ from optuna_zoo.estimators import (
     PolynomialRegressor,
     StringSVC,
     StringSVR,
-    landmark_svm,
-    string_svm,
-    subsequences,
 )
+from optuna_zoo.estimators.kernels import landmark_svm, string_svm, subsequences
 from optuna_zoo.estimators.kernels.squared_hinge import fit_squared_hinge
 
 

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+# Stored studies of "auto" are named after its families without these.
+LATER_ENTRANTS = ("discriminant", "laplace_kernel")
+
 
 def comparable(record: Mapping[str, Any], todays: Mapping[str, str]) -> dict[str, str]:
     """The stored digests, but for those that format 1 took in another way: they may hold the user's code."""

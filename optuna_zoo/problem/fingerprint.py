@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 
+from optuna_zoo._migration.studies import LATER_ENTRANTS
 from optuna_zoo.data.chunks import Rows
 from optuna_zoo.families import Composite, ModelSpec
 from optuna_zoo.problem.digest import digest
@@ -20,6 +21,8 @@ def fingerprint(problem: Problem, steps: Sequence[Callable[..., object]]) -> dic
     An option at its default has no digest, so that adding an option leaves stored studies as they are.
     """
     task, specs = problem.task, list(problem.models.specs.values())
+    if problem.models.entrants:  # A family that joins "auto" does not change the other families' scores.
+        specs = [spec for spec in specs if spec.family.name not in LATER_ENTRANTS]
     data, options = task.data, task.options
     goals = zip(listed(options.scoring), task.goals.names, strict=False)
     parts = {

@@ -234,8 +234,8 @@ def test_global_state_is_left_alone():
     [
         ({"n_layers": 5}, "n_layers .* from 1 to 4"),
         ({"activation": "gelu"}, "'relu', 'leaky_relu'"),
-        ({"dropout": 1.0}, "under 1"),
-        ({"max_grad_norm": 0}, "None or a number above 0"),
+        ({"dropout": 1.0}, r"dropout .* \[0, 1\)"),
+        ({"max_grad_norm": 0}, r"\(0, inf\), or None"),
         ({"device": "abacus"}, "device='cpu'"),
         ({"optimizer": "sgd", "learning_rate": 1e6}, "Lower learning_rate"),
     ],

@@ -20,6 +20,7 @@ plugins:
       handlers:
         python:
           options:
+            extensions: [docs/api/signatures.py]
             heading_level: 3
             show_root_heading: true
             show_root_full_path: false

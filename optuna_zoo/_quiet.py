@@ -5,8 +5,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
-import optuna
-
 
 class Shared:
     """Enters a context for the first thread that comes in, and leaves it after the last."""
@@ -31,6 +29,8 @@ class Shared:
 
 @contextmanager
 def _optuna_errors_only() -> Iterator[None]:
+    import optuna  # Only here, so that a deployed model can use `no_warnings` without it.
+
     before = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:

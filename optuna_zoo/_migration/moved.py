@@ -29,6 +29,7 @@ MOVED = {
     "estimators.replay": "model.replay",
     "estimators.scalers": "estimators.detectors.scalers",
     "estimators.string_svm": "estimators.kernels.string_svm",
+    "families._likelihood": "estimators.reduction.likelihood",
     "objectives.exam:_HeldOut": "tasks.reduction:FamilyScore",
     "objectives.formulas": "scoring.formulas",
     "objectives.proxy": "tasks.anomaly",

@@ -5,9 +5,9 @@ from scipy.spatial.distance import pdist
 
 from optuna_zoo._types import Estimator, Params, Table
 from optuna_zoo.data.features import Preparation
+from optuna_zoo.estimators.reduction.likelihood import sample_rows, share_a_unit
 from optuna_zoo.estimators.reduction.mds import MDS
 from optuna_zoo.families._base import Family
-from optuna_zoo.families._likelihood import sample_rows, share_a_unit
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Choice, Int, Space
 

@@ -6,8 +6,13 @@ from sklearn.decomposition import PCA
 
 from optuna_zoo._types import Estimator, Params, Table
 from optuna_zoo.data.features import Preparation
+from optuna_zoo.estimators.reduction.likelihood import (
+    likelihood_curve,
+    likelihoods,
+    sample_rows,
+    share_a_unit,
+)
 from optuna_zoo.families._base import Family
-from optuna_zoo.families._likelihood import likelihood_curve, likelihoods, sample_rows, share_a_unit
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Choice, Float, Int, Space
 

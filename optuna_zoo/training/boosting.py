@@ -251,7 +251,7 @@ class BoostingTrainer(Trainer):
         return {self.rounds: laps.done}
 
     def rescaled(self, params: ReadOnlyParams, times: float, further: float) -> tuple[Params, float]:
-        """Rounds times rate is the distance that a booster goes."""
+        """Change the rounds by `times`, and return them with the learning rate that matches."""
         rate = params.get(self.rate)
         if rate is None or self.rounds not in params:
             return {}, 1.0

@@ -19,8 +19,8 @@ from tables import messy_table, numeric_table, tune
 
 import optuna_zoo as oz
 from optuna_zoo.estimators import MDS, GeneticFeatureSelector
+from optuna_zoo.estimators.reduction.likelihood import share_a_unit
 from optuna_zoo.families import family_named
-from optuna_zoo.families._likelihood import share_a_unit
 from optuna_zoo.samplers import Operators
 
 BRIEF = {"population_size": 2, "n_generations": 1, "cv": 2}

@@ -7,6 +7,7 @@ import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 from scipy import sparse
 
+from optuna_zoo._quiet import no_warnings
 from optuna_zoo._types import Table
 from optuna_zoo.data.table import as_table, column_names, random_rows, take
 
@@ -22,7 +23,7 @@ _MOST_NOVELTY = 2.0
 
 
 class UsualValues:
-    """A few common values of each column. They are picked a column at a time, so no row is kept."""
+    """A few common values of each column. Each column is sampled alone, so no whole row is stored."""
 
     def __init__(self, X: Table, rows: np.ndarray) -> None:
         """`rows` are those that are not known to be anomalies."""
@@ -68,8 +69,6 @@ class UsualValues:
     def _dense_gains(
         self, score: Score, frame: pd.DataFrame, names: list[Hashable] | None, levels_off: bool
     ) -> np.ndarray:
-        from optuna_zoo._quiet import no_warnings
-
         def scores(rows: pd.DataFrame) -> np.ndarray:
             return score(rows if names else rows.to_numpy())
 
@@ -84,7 +83,7 @@ class UsualValues:
             for part in _batches(len(rows), frame.shape[1]):
                 changed = frame.iloc[rows[part]].reset_index(drop=True)
                 changed.isetitem(column, values.iloc[picks[part]].reset_index(drop=True))
-                with no_warnings():  # About a column that is all one value.
+                with no_warnings():  # Reading would warn that a column holds only one value.
                     steps = scores(changed) - before[rows[part]]
                 np.maximum.at(gains[:, column], rows[part], steps)
                 np.maximum.at(changes[:, column], rows[part], np.abs(steps))

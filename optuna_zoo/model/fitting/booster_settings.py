@@ -1,4 +1,4 @@
-"""A booster's settings that speak of labels or offsets, restated for the fit that it is about to have."""
+"""Restates a booster's settings that name labels or depend on offsets, just before its fit."""
 
 from sklearn.base import is_classifier
 

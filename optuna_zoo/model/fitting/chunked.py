@@ -15,7 +15,7 @@ _UPDATES = 3_000_000
 
 
 def fit_in_chunks(model: Estimator, train: Prepared, classes: np.ndarray | None) -> None:
-    """`train.X` holds unprepared `Rows`. There is no loss to stop on, so the passes are counted out."""
+    """`train.X` holds unprepared `Rows`. With no validation loss, the number of passes is fixed."""
     params = model.get_params()
     extra = {}
     if classes is not None:

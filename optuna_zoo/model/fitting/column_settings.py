@@ -40,7 +40,7 @@ _CATEGORIES = re.compile("cat(egorical)?_(features?|column)")
 
 
 def follow_columns(model: Estimator, train: Prepared) -> Prepared:
-    """Point the settings of the unfitted `model` at `train`'s columns. Returns it, with its own restated."""
+    """Restate the unfitted `model`'s settings in place. Return `train` with restated fit parameters."""
     if not isinstance(train.features, TablePreparer):
         return train
     for part in parts_of(model):
@@ -57,7 +57,7 @@ def follow_columns(model: Estimator, train: Prepared) -> Prepared:
 
 
 def constrained_places(name: str, value: Any, labels: Sequence[Hashable]) -> set[int]:
-    """The columns about which a setting asks something that a column generated from them would evade."""
+    """Return the columns that a setting constrains. A column generated from them would escape it."""
     if value is None:
         return set()
     if name in _INTERACTIONS:
@@ -86,7 +86,7 @@ def named_categories(name: str, value: Any) -> list[Hashable]:
 
 
 def places(name: str, columns: Iterable[Hashable], labels: Sequence[Hashable]) -> list[int]:
-    """Where the columns that the setting `name` lists are. To the libraries, a number is always a place."""
+    """Return the positions of the listed columns. As in the libraries, a number is always a position."""
     spelled = [str(label) for label in labels]
     found = []
     for column in columns:
@@ -149,7 +149,7 @@ class _Layout:
         return changes
 
     def _numbers(self, name: str, value: Any) -> tuple[float, ...]:
-        """What is made of a column inherits its number, but only the column itself can be monotone."""
+        """Give each prepared column its source's value. Only a source column itself can be monotone."""
         given = _by_place(name, value, self.labels)
         if self.library not in ("xgboost", "catboost") and not isinstance(value, Mapping):
             _check_length(name, len(given), len(self.labels), len(self.labels))

@@ -24,7 +24,7 @@ _USUAL_FOLDS = 5  # What scikit-learn makes of `cv=None`.
 
 
 def fit_arguments(model: Estimator, train: Prepared) -> Params:
-    """The keywords of `model.fit`: weights, the user's fit parameters, and what ties the rows together."""
+    """The keywords of `model.fit`: weights, the user's fit parameters, and the rows' groups and time."""
     arguments: Params = {**requested_weights(model, train.weights), **train.fit_params}
     if train.inner.groups is not None and any(map(splits_by_groups, parts_of(model))):
         arguments["groups"] = train.inner.groups
@@ -36,7 +36,7 @@ def fit_arguments(model: Estimator, train: Prepared) -> Params:
 
 
 def fit_plainly(model: Estimator, train: Prepared) -> None:
-    """A part that would draw its own folds, as a stack or `RFECV` does, is lent those of the rows."""
+    """Fit `model`. A part that draws its own folds, as a stack does, gets folds that keep groups whole."""
     parts = () if train.inner.independent else _parts(model)
     counts = [(part, part.cv) for _, part in parts if _draws_folds(part)]
     for part, count in counts:
@@ -52,7 +52,7 @@ def fit_plainly(model: Estimator, train: Prepared) -> None:
 
 
 def fit_calibrated(model: Estimator, train: Prepared) -> CalibratedClassifierCV:
-    """Platt scaling of `model`, whose copy fitted on all rows is the only one inside the result."""
+    """Return `model` with Platt scaling. The result holds one copy of it, fitted on all rows."""
     folds = train.inner.folds(len(train.y), CALIBRATION_FOLDS)
     forward = train.inner.order is not None
     if forward:

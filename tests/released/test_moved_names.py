@@ -1,6 +1,7 @@
 """The names that earlier pickles and scripts use still lead somewhere."""
 
 import importlib
+import pickle
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from sklearn.linear_model import Ridge
 from tables import numeric_table
 
 from optuna_zoo._migration.moved import MOVED
+from optuna_zoo.model.first_rounds import FirstRounds
 
 # As `to_code` wrote it under format 2.
 SCRIPT = """
@@ -37,3 +39,7 @@ def test_a_script_with_a_shifted_target_runs():
     bare, model = Ridge().fit(X, y), clone(names["model"]).fit(X, y)
     np.testing.assert_allclose(model.predict(X), bare.predict(X) + 1.5)
     assert model.intercept_ == pytest.approx(bare.intercept_ + 1.5)
+
+
+def test_a_catboost_blend_finds_its_fold_models_class():
+    assert pickle.loads(b"coptuna_zoo.training.catboost\nFirstRounds\n.") is FirstRounds

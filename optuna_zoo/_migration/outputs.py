@@ -3,7 +3,7 @@
 import numpy as np
 
 from optuna_zoo._migration import State, upgrades
-from optuna_zoo.data.target import TargetScaler
+from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.common.protocol import last_step
 from optuna_zoo.model.adjusted_target import AdjustedTarget
 from optuna_zoo.model.blend import Blend
@@ -31,14 +31,11 @@ class SecondSoftmax(OutputStep):
         return shares_of(margins_of(answers))
 
 
+@parameters
 class ShiftedTarget(AdjustedTarget):
     """The `AdjustedTarget` of format 2, in pickles and in scripts."""
 
-    def __init__(
-        self, target: TargetScaler, output: int | None = None, shift: float = 0.0, floor: float | None = None
-    ) -> None:
-        super().__init__(target, output, floor)
-        self.shift = shift
+    shift: float = 0.0
 
     def inverse_transform(self, y: np.ndarray) -> np.ndarray:
         return super().inverse_transform(y) + self.shift

@@ -1,11 +1,15 @@
 """A regression target whose predictions are kept to what the score can judge."""
 
+from dataclasses import field
+
 import numpy as np
 from sklearn.base import clone
 
 from optuna_zoo.data.target import TargetScaler
+from optuna_zoo.estimators.common.parameters import parameters
 
 
+@parameters
 class AdjustedTarget(TargetScaler):
     """Prepares the target as `target` does, and adjusts the predictions on their way back.
 
@@ -21,13 +25,11 @@ class AdjustedTarget(TargetScaler):
         [0.02, 3.0]
     """
 
+    target: TargetScaler = field(kw_only=False)
+    output: int | None = None
+    floor: float | None = None
     active_ = True  # The bare model's predictions differ from these.
     lowest_ = -np.inf
-
-    def __init__(self, target: TargetScaler, output: int | None = None, floor: float | None = None) -> None:
-        self.target = target
-        self.output = output
-        self.floor = floor
 
     def fit_transform(self, y: np.ndarray) -> np.ndarray:
         y = np.asarray(y, dtype=np.float64)

@@ -131,7 +131,7 @@ class PreparedModel(Deployed):
         return hasattr(self.model, method) or (method == "predict_proba" and self.calibrate)
 
     def _ask(self, method: str, X: Table, **params: Any) -> Any:
-        """Return the estimator's output for raw rows. No other method asks `features_` or the estimator."""
+        """Return the estimator's output for raw rows. Every prediction goes through this method."""
         check_fitted(self)
         predicts = method in ("predict", "predict_proba") and not asks_for_raw_output(params)
         model, features = self.predictor_ if predicts else self.model_, self.features_

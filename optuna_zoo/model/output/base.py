@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from optuna_zoo._types import Estimator
+
 if TYPE_CHECKING:
     from optuna_zoo.data.dataset import Dataset
-    from optuna_zoo.model.base import Deployed
 
 # For each fold: its validation rows, and a model's amounts or class shares for them.
 Folds = list[tuple[np.ndarray, np.ndarray]]
@@ -39,7 +40,7 @@ class OutOfFold:
 class OutputStep:
     """The base of the steps. Each is a frozen dataclass of plain values, so `clone` and `to_code` keep it."""
 
-    def fit(self, model: "Deployed", oof: OutOfFold) -> Self | None:
+    def fit(self, model: Estimator, oof: OutOfFold) -> Self | None:
         """Return a fitted copy, or None if `model` is better off without this step."""
         raise NotImplementedError
 
@@ -47,15 +48,15 @@ class OutputStep:
         """Return new amounts or class shares."""
         return answers
 
-    def add_to(self, model: "Deployed") -> None:
+    def add_to(self, model: Estimator) -> None:
         model.output_steps = (*model.output_steps, self)
 
-    def note(self, model: "Deployed", oof: OutOfFold) -> str:
+    def note(self, model: Estimator, oof: OutOfFold) -> str:
         """Return what the summary should say, given the answers that the step was fitted on."""
         raise NotImplementedError
 
 
-def fit_output_steps(model: Any, steps: Iterable[OutputStep], oof: OutOfFold) -> list[str]:
+def fit_output_steps(model: Estimator, steps: Iterable[OutputStep], oof: OutOfFold) -> list[str]:
     """Fit each step on the answers as the earlier ones leave them, and add it to `model`. Return notes."""
     notes = []
     for step in steps:

@@ -1,16 +1,13 @@
 """Makes a classifier's probabilities as sure as its out-of-fold answers warrant."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.optimize import minimize
 
+from optuna_zoo._types import Estimator
 from optuna_zoo.data.target import label_codes
 from optuna_zoo.model.output.base import OutOfFold, OutputStep
-
-if TYPE_CHECKING:
-    from optuna_zoo.model.base import Deployed
 
 _FEWEST_ROWS = 1000
 _MOST_CELLS = 100_000  # Enough to fit two numbers, in under 0.1 s.
@@ -37,7 +34,7 @@ class Calibration(OutputStep):
         raised = (answers + self.floor) ** self.power
         return raised / raised.sum(axis=1, keepdims=True)
 
-    def fit(self, model: "Deployed", oof: OutOfFold) -> "Calibration | None":
+    def fit(self, model: Estimator, oof: OutOfFold) -> "Calibration | None":
         needed = (
             self.completes and hasattr(model, "decision_function") and not hasattr(model, "predict_proba")
         )
@@ -64,14 +61,14 @@ class Calibration(OutputStep):
         least = max(_LEAST_GAIN * before.mean(), _LEAST_ERRORS * gains.std() / np.sqrt(len(gains)))
         return fitted if needed or gains.mean() > least else None
 
-    def add_to(self, model: "Deployed") -> None:
+    def add_to(self, model: Estimator) -> None:
         if model.threshold is not None and not hasattr(model, "predict_proba"):
             # The cut moves from the margin to the new probability, so that no label changes.
             share = model.share_at(model.threshold)
             model.threshold = float(self.apply(np.array([[1 - share, share]]))[0, 1])
         model.sharpening = self.power, self.floor
 
-    def note(self, model: "Deployed", oof: OutOfFold) -> str:
+    def note(self, model: Estimator, oof: OutOfFold) -> str:
         return (
             "The final fit differs from the trial: its probabilities are calibrated on the out-of-fold "
             f"answers, by a power of {self.power:g}."

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.target import positive_class
 from optuna_zoo.model.output.base import OutOfFold, OutputStep
-
-if TYPE_CHECKING:
-    from optuna_zoo.model.base import Deployed
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Cut(OutputStep):
     pos_label: Hashable = None
     tune: Callable[[OutOfFold], float] | None = None
 
-    def fit(self, model: "Deployed", oof: OutOfFold) -> Self | None:
+    def fit(self, model: Estimator, oof: OutOfFold) -> Self | None:
         if model.threshold is not None:
             return replace(self, threshold=model.threshold)
         if self.tune is None or not oof.folds:
@@ -36,7 +33,7 @@ class Cut(OutputStep):
         has_margins = hasattr(model, "decision_function")
         return replace(self, threshold=model.margin_at(self.tune(oof))) if has_margins else None
 
-    def add_to(self, model: "Deployed") -> None:
+    def add_to(self, model: Estimator) -> None:
         model.threshold, model.pos_label = self.threshold, self.pos_label
 
     def labels(self, model: Estimator, X: Table, **params: Any) -> np.ndarray:
@@ -49,7 +46,7 @@ class Cut(OutputStep):
         place = list(classes).index(positive)
         return classes[np.where(scores >= self.threshold, place, 1 - place)]
 
-    def note(self, model: "Deployed", oof: OutOfFold) -> str:
+    def note(self, model: Estimator, oof: OutOfFold) -> str:
         label = self.pos_label.item() if isinstance(self.pos_label, np.generic) else self.pos_label
         what = "probability" if hasattr(model, "predict_proba") else "margin"
         how = " Each fold was scored at the cut that suits the others." if self.tune else ""

@@ -1,14 +1,12 @@
 """Makes a predicted quantile cover its share of new rows."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
+from optuna_zoo._types import Estimator
 from optuna_zoo.model.output.base import OutOfFold, OutputStep
-
-if TYPE_CHECKING:
-    from optuna_zoo.model.base import Deployed
 
 _LEAST_ERRORS = 1.5  # In standard errors. A smaller gap in coverage is as likely to be noise.
 
@@ -32,7 +30,7 @@ class QuantileShift(OutputStep):
     def apply(self, answers: np.ndarray) -> np.ndarray:
         return answers + self.amount
 
-    def fit(self, model: "Deployed", oof: OutOfFold) -> Self | None:
+    def fit(self, model: Estimator, oof: OutOfFold) -> Self | None:
         if not oof.folds:
             return None
         answers, y, weights = oof.joined()
@@ -45,7 +43,7 @@ class QuantileShift(OutputStep):
         place = np.searchsorted(np.cumsum(weights[order]), wanted * weights.sum())
         return replace(self, amount=oof.lasting * float(residuals[order][place]))
 
-    def note(self, model: "Deployed", oof: OutOfFold) -> str:
+    def note(self, model: Estimator, oof: OutOfFold) -> str:
         answers, y, weights = oof.joined()
         covered = np.average(y <= answers, weights=weights)
         return (

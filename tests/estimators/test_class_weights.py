@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.utils.class_weight import compute_class_weight
 
-from optuna_zoo.estimators.common.class_weights import class_factors
+from optuna_zoo.estimators.common.weights import class_factors
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced", {"b": 3.0}])

@@ -8,10 +8,8 @@ from sklearn.utils import gen_batches, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from optuna_zoo._types import ClassWeight, Matrix, Table, Vector
-from optuna_zoo.estimators.common.checks import checked_weights
-from optuna_zoo.estimators.common.class_weights import class_factors
-from optuna_zoo.estimators.common.classes import weighted_classes
 from optuna_zoo.estimators.common.parameters import check_parameters
+from optuna_zoo.estimators.common.weights import checked_weights, class_factors, weighted_classes
 
 MAX_CELLS = 2**28  # 2 GiB of features for the training rows.
 _BLOCK_ROWS = 2048

@@ -16,8 +16,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from optuna_zoo._types import RandomState, Table, Vector
-from optuna_zoo.estimators.common.checks import check_amounts, check_counts, check_interval, checked_weights
-from optuna_zoo.estimators.common.classes import weighted_classes
+from optuna_zoo.estimators.common.parameters import check_parameters, number, optional, parameters, whole
+from optuna_zoo.estimators.common.weights import checked_weights, weighted_classes
 from optuna_zoo.estimators.kernels import kernel_ridge
 from optuna_zoo.estimators.kernels.kernel_ridge import Kernel, Rows
 
@@ -30,32 +30,19 @@ _MOST_MIXED_COLUMNS = 500  # With more, the metric only scales each column.
 _MOST_LINK_CELLS = 50_000
 
 
+@parameters
 class _LaplaceKernel(BaseEstimator):
-    def __init__(
-        self,
-        *,
-        bandwidth: float = 5.0,
-        exponent: float = 1.0,
-        alpha: float | str = "auto",
-        metric_steps: int = 6,
-        metric_shrinkage: float = 0.5,
-        n_landmarks: int = 2000,
-        random_state: RandomState = None,
-    ) -> None:
-        self.bandwidth = bandwidth
-        self.exponent = exponent
-        self.alpha = alpha
-        self.metric_steps = metric_steps
-        self.metric_shrinkage = metric_shrinkage
-        self.n_landmarks = n_landmarks
-        self.random_state = random_state
+    bandwidth: float = number(5.0)
+    exponent: float = number(1.0, "[0.5, 2]")
+    alpha: float | str = optional(number("auto"), "auto")
+    metric_steps: int = whole(6, least=0)
+    metric_shrinkage: float = number(0.5, "[0, 1]")
+    n_landmarks: int = whole(2000)
+    random_state: RandomState = None
 
     def _fit(self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[Rows, np.ndarray]:
         """Returns some of the distinct rows, and their leave-one-out answers, both less `intercept_`."""
-        check_counts(self, metric_steps=0, n_landmarks=1)
-        check_amounts(self, "bandwidth", *([] if self.alpha == "auto" else ["alpha"]))
-        check_interval(self, "exponent", "[0.5, 2]")
-        check_interval(self, "metric_shrinkage", "[0, 1]")
+        check_parameters(self)
         rows = _distinct(Rows(X, targets, weights)[weights > 0])
         rows = rows[check_random_state(self.random_state).permutation(len(rows))]
         self.mean_ = rows.X.mean(axis=0)

@@ -16,7 +16,6 @@ from sklearn.utils import Tags, check_consistent_length, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from optuna_zoo._types import ClassWeight, Estimator, Table, Vector
-from optuna_zoo.estimators.common.checks import checked_weights
 from optuna_zoo.estimators.common.parameters import (
     check_parameters,
     number,
@@ -26,6 +25,7 @@ from optuna_zoo.estimators.common.parameters import (
     whole,
 )
 from optuna_zoo.estimators.common.protocol import fresh
+from optuna_zoo.estimators.common.weights import checked_weights
 from optuna_zoo.estimators.kernels.subsequences import subsequence_kernel
 
 _BLOCK_CELLS = 2**24

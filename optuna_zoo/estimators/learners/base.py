@@ -10,8 +10,8 @@ from sklearn.utils import gen_batches
 from optuna_zoo._types import Table, Vector
 from optuna_zoo.data.dataset import as_vector
 from optuna_zoo.data.gaps import ANOMALY, UNKNOWN, AnomalyCoder, anomalies_first
-from optuna_zoo.estimators.common.checks import checked_weights
 from optuna_zoo.estimators.common.parameters import number, one_of, parameters
+from optuna_zoo.estimators.common.weights import checked_weights
 from optuna_zoo.estimators.detectors.base import Detector, sample_rows, total_variance
 from optuna_zoo.estimators.detectors.consensus import Consensus
 from optuna_zoo.estimators.detectors.neighbours import index_of, neighbours

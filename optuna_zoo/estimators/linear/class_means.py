@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from optuna_zoo._types import Table
-from optuna_zoo.estimators.common.checks import checked_weights
+from optuna_zoo.estimators.common.weights import checked_weights
 
 
 class ClassMeansClassifier(ClassifierMixin, BaseEstimator):

@@ -10,13 +10,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from optuna_zoo._types import Table, Vector
-from optuna_zoo.estimators.common.checks import check_interval, check_option, checked_weights
-from optuna_zoo.estimators.common.classes import weighted_classes
+from optuna_zoo.estimators.common.parameters import check_parameters, number, one_of, parameters
+from optuna_zoo.estimators.common.weights import checked_weights, weighted_classes
 
 _MOST_CELLS = 2**27  # 1 GiB of covariances.
 _CALIBRATION_ROWS = 3000
 
 
+@parameters
 class DiscriminantClassifier(ClassifierMixin, BaseEstimator):
     """A Gaussian for each class, with a covariance between its own and the one that the classes share.
 
@@ -45,15 +46,12 @@ class DiscriminantClassifier(ClassifierMixin, BaseEstimator):
         ['narrow', 'wide']
     """
 
-    def __init__(self, *, pooling: float = 0.5, shrinkage: float = 0.01, calibrate: bool = True) -> None:
-        self.pooling = pooling
-        self.shrinkage = shrinkage
-        self.calibrate = calibrate
+    pooling: float = number(0.5, "[0, 1]")
+    shrinkage: float = number(0.01, "[1e-09, 1]")
+    calibrate: bool = one_of(True, False)
 
     def fit(self, X: Table, y: Vector, sample_weight: Vector | None = None) -> Self:
-        check_interval(self, "pooling", "[0, 1]")
-        check_interval(self, "shrinkage", "[1e-09, 1]")
-        check_option(self, "calibrate", (False, True))
+        check_parameters(self)
         X, y = validate_data(self, X, y, dtype=np.float64)
         weights = checked_weights(sample_weight, len(y))
         self.classes_ = weighted_classes(y, weights)

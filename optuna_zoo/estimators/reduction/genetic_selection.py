@@ -15,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from optuna_zoo._types import CV, Estimator, Matrix, RandomState, ScorerLike, Splits, Table, Target, Vector
 from optuna_zoo.data.dataset import inner_splitter
 from optuna_zoo.data.inner import InnerSplitter
-from optuna_zoo.estimators.common.checks import checked_weights
 from optuna_zoo.estimators.common.parameters import check_parameters, number, optional, parameters, whole
 from optuna_zoo.estimators.common.protocol import delegated, is_estimator, seeded, weight_arguments
+from optuna_zoo.estimators.common.weights import checked_weights
 from optuna_zoo.estimators.reduction.mask_scores import MaskScores
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import numpy as np
 from optuna_zoo._types import Estimator
 from optuna_zoo.data.chunks import Rows
 from optuna_zoo.data.folds import Prepared
-from optuna_zoo.estimators.common.class_weights import class_factors
+from optuna_zoo.estimators.common.weights import class_factors
 
 # Stochastic gradient descent gains little after this many rows, whatever the size of the data.
 _UPDATES = 3_000_000

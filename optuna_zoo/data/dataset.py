@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
-from optuna_zoo._text import count
+from optuna_zoo._text import count, did_you_mean
 from optuna_zoo._types import Params, ReadOnlyParams, Table, Target, Vector
 from optuna_zoo.data.copies import find_copies, ties
 from optuna_zoo.data.frames import to_pandas
@@ -113,7 +113,7 @@ class Dataset:
         fit_params: ReadOnlyParams | None = None,
         columns: Mapping[Any, str] | None = None,
     ) -> "Dataset":
-        X = indexable(X)
+        X, y = split_target(indexable(X), y)
         if n_rows(X) < 2:
             raise ValueError(f"X has {count(n_rows(X), 'sample')}, too few to validate a model on.")
         data = cls.read(X, y, groups, sample_weight, time, fit_params, columns)
@@ -132,7 +132,7 @@ class Dataset:
         columns: Mapping[Any, str] | None = None,
     ) -> "Dataset":
         """As `check`, without the checks that only a search needs. Copies are not yet looked for."""
-        X = indexable(X)
+        X, y = split_target(indexable(X), y)
         labels = None if y is None else as_target(y, X, allow_gaps=True)
         inner = inner_splitter(X, groups, time, columns)
         dtype = y.dtypes.iloc[0] if isinstance(y, pd.DataFrame) else getattr(to_pandas(y), "dtype", None)
@@ -173,6 +173,19 @@ class Dataset:
         """`rows` for a fold's model, with the task's `y`, and None where a label is unknown."""
         y = self.y[rows] if self.known is None else _with_gaps(self.y[rows], ~self.known[rows])
         return replace(self.part(rows), y=y)
+
+
+def split_target(X: Table, y: Any) -> tuple[Table, Any]:
+    """`X` and `y`. If `y` is the name of a column, that column is taken out of `X`."""
+    if not isinstance(y, str):
+        return X, y
+    names = column_names(X) or []
+    if names.count(y) != 1:
+        problem = "several columns" if y in names else "no column"
+        hint = did_you_mean(y, map(str, names)) if names and y not in names else "Pass one value a row."
+        raise ValueError(f"y={y!r} names {problem} of X. {hint}")
+    table = as_table(X) if not is_frame(X) else to_pandas(X)
+    return table.drop(columns=y), table[y]
 
 
 def inner_splitter(

@@ -5,7 +5,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 
 from optuna_zoo._types import Estimator, Table, Target, TargetCoder, Vector
-from optuna_zoo.data.dataset import as_target, as_weights, plainest
+from optuna_zoo.data.dataset import as_target, as_weights, plainest, split_target
 from optuna_zoo.data.gaps import ANOMALY, FEWEST_NORMALS, NORMAL, UNKNOWN, labelled
 from optuna_zoo.data.table import indexable, take
 from optuna_zoo.data.target import as_numbers, label_codes, matched
@@ -15,7 +15,7 @@ def scored_rows(
     target: TargetCoder, X: Table, y: Target, sample_weight: Vector | None
 ) -> tuple[Table, np.ndarray, np.ndarray | None]:
     """Return the rows that have a label. A missing label is an error unless `target` allows gaps."""
-    X = indexable(X)
+    X, y = split_target(indexable(X), y)
     gaps = target.allows_gaps
     y, weights = as_target(y, X, allow_gaps=gaps), as_weights(sample_weight, X)
     if target.task == "anomaly":

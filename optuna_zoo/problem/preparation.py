@@ -79,13 +79,17 @@ class PreparationSpace:
             trial = first_trials[number % len(first_trials)]
             own = {PREPARATION + name: value for name, value in ours[number % len(ours)].items()}
             wishes = own if many_classes else own | trial
-            setting = {name: self._offered(name, wishes.get(name)) for name in self.plain}
+            setting = self.nearest(wishes)
             for name in _BY_SHAPE & setting.keys() if joined else ():
                 tried = {self.plain[name], *(earlier[name] for earlier in joined)}
                 untried = (value for value in self._offers[name] if value not in tried)
                 setting[name] = next(untried, setting[name])
             joined.append(trial | setting)
         return joined
+
+    def nearest(self, setting: ReadOnlyParams) -> Params:
+        """The point of `space` that comes closest to a setting for another table."""
+        return {name: self._offered(name, setting.get(name)) for name in self.plain}
 
     def _offered(self, name: str, wish: object) -> object:
         """What comes closest to `wish` for this table."""

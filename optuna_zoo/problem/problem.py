@@ -54,7 +54,8 @@ class Problem:
     def of(cls, call: Call, seed: int) -> "Problem":
         models, schemas = Models.read(call.model, call.data, call.options), dict[object, Schema]()
         runs_apart = must_run_apart(models.specs.values(), call.options.columns)
-        task = _task(call, models, schemas, seed)
+        data = with_copies(call.data, models.lead, call.options, schemas)
+        task = task_of(replace(call, data=data), models, seed)
         return cls(call, models, task, *_candidates(models, task, schemas), runs_apart, schemas)
 
     def redrawn(self, seed: int, folds: int | None) -> "Problem":
@@ -111,9 +112,9 @@ class Problem:
         return FoldAverage(clone(models[0]), cv, len(models), self.task.seed).adopt(models)
 
 
-def _task(call: Call, models: Models, schemas: dict[object, Schema], seed: int) -> Task:
-    options, specs, lead = call.options, list(models.specs.values()), models.lead
-    data = with_copies(call.data, lead, options, schemas)
+def task_of(call: Call, models: Models, seed: int) -> Task:
+    """The task of a call whose rows have their copies."""
+    options, data, specs, lead = call.options, call.data, list(models.specs.values()), models.lead
     kind = task_for(lead.task, specs, data)
     for name, use in OWN_OPTIONS.items():
         if getattr(options, name) is not None and name not in kind.own_options:

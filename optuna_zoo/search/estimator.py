@@ -5,7 +5,7 @@ import math
 import os
 import secrets
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -39,11 +39,13 @@ from optuna_zoo.report import dashboard
 from optuna_zoo.report.page import Page
 from optuna_zoo.report.passwords import Url, masked
 from optuna_zoo.scheduling.budget import Budget
-from optuna_zoo.scoring.goals import scores_in
+from optuna_zoo.scoring.goals import pick, scores_in
 from optuna_zoo.scoring.routing import fit_requests, score_requests
 from optuna_zoo.scoring.scorer import get_scorer, needs_probabilities, task_of_scoring
 from optuna_zoo.search.findings import Findings, results_of
+from optuna_zoo.search.first_trials import settings_in, stored_form
 from optuna_zoo.search.listeners import Callback, DashboardNote, Listeners
+from optuna_zoo.search.retraining import retrained
 from optuna_zoo.search.sampler_copy import copyable
 from optuna_zoo.search.search import Search
 from optuna_zoo.search.storage import Storage, open_storage
@@ -51,7 +53,7 @@ from optuna_zoo.search.study_store import Snapshot, StudyStore
 from optuna_zoo.space.labels import same
 from optuna_zoo.tasks import TASKS
 from optuna_zoo.tasks.base import Task
-from optuna_zoo.tasks.options import DEFAULTS
+from optuna_zoo.tasks.options import DEFAULTS, Options
 
 # The options that are passed on to the `Objective`, with their defaults.
 _PROBLEM_DEFAULTS = DEFAULTS | {"time": None}
@@ -133,7 +135,7 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
     trial_timeout: float | None = None
     target_score: float | None = None
     patience: int | None = None
-    first_trials: Sequence[ReadOnlyParams] | None = None
+    first_trials: "Sequence[ReadOnlyParams | ZooSearchCV] | ZooSearchCV | None" = None
     task: str | None = None
     scoring: Any = None
     threshold: float | Literal["auto"] | None = "auto"
@@ -199,14 +201,13 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
         return self
 
     def _search(self, objective: Objective, budget: Budget) -> Search:
-        first_trials = [self.first_trials] if isinstance(self.first_trials, Mapping) else self.first_trials
         return Search(
             objective=objective,
             budget=budget,
             sampler=self.sampler,
             pruner=self.pruner or optuna.pruners.NopPruner(),
             callbacks=self.callbacks or (),
-            first_trials=first_trials or (),
+            first_trials=settings_in(self.first_trials, objective.problem),
             n_jobs=self.n_jobs,
             client=self.client,
             verbose=self.verbose,
@@ -263,6 +264,30 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
 
     def _own_study(self) -> Snapshot:
         return self._snapshot or Snapshot.of(self.study_)
+
+    def retrain(
+        self, X: Table, y: Any = None, *, groups: Any = None, sample_weight: Any = None, **params: Any
+    ) -> Estimator:
+        """A new model with the winner's settings, fitted on these rows with no search.
+
+        The columns' kinds, the cut, the calibration and the intervals are learned anew, on the search's kind
+        of folds. `params` go to the model's `fit`. A `time` that names a column holds again; pass `groups`,
+        and any other `time`, for the new rows.
+        """
+        winner, findings = self._fitted(), self._findings
+        if isinstance(self.model, Objective):
+            options = self.model.problem.call.options
+        else:
+            given = {name: getattr(self, name) for name in DEFAULTS}
+            options = Options(**given | {"scoring": pick(self.scoring, self.refit)[0]})
+        usual = findings.scoring.name if findings.scoring.is_named else findings.scoring.scorer
+        scoring = next(filter(None, scores_in(options.scoring)), usual)
+        options = replace(options, task=findings.task, scoring=scoring, score_name=None, reported=None)
+        time = params.pop("time", self.time if isinstance(self.time, str | int) else None)
+        if time is None and self.time is not None:
+            raise ValueError("The search had a time for each row. Pass time= for the new rows too.")
+        rows = {"X": X, "y": y, "groups": groups, "sample_weight": sample_weight, "time": time}
+        return retrained(winner, findings.single, options, as_seed(self.random_state) or 0, rows | params)
 
     def prepare(self, X: Table) -> Table:
         """`X` exactly as `best_model_` takes it."""
@@ -459,6 +484,7 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__(), client=None, sampler=copyable(self.sampler), _snapshot=None)
+        state["first_trials"] = stored_form(self.first_trials)
         if "study_" in state:  # A deployed model must load where the storage cannot be reached.
             state["study_"] = self._own_study().store(open_storage(None))
             if isinstance(self.storage, BaseStorage) or masked(self.storage) != self.storage:
@@ -468,7 +494,7 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
         return state
 
     def __sklearn_clone__(self) -> "ZooSearchCV":
-        twin = fresh_with_parts(self, shared=("storage", "callbacks", "client", "sampler"))
+        twin = fresh_with_parts(self, shared=("storage", "callbacks", "client", "sampler", "first_trials"))
         twin.sampler = copy.deepcopy(copyable(self.sampler))
         return twin
 

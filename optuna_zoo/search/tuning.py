@@ -25,7 +25,7 @@ def tune(
     trial_timeout: float | None = None,
     target_score: float | None = None,
     patience: int | None = None,
-    first_trials: Sequence[ReadOnlyParams] | None = None,
+    first_trials: Sequence[ReadOnlyParams | ZooSearchCV] | ZooSearchCV | None = None,
     task: str | None = None,
     scoring: Any = None,
     threshold: float | Literal["auto"] | None = "auto",
@@ -61,7 +61,8 @@ def tune(
             `Objective`, which brings its own data.
         X: A pandas or Polars frame, an array, a list of rows or records, or a sparse matrix. It may hold
             text, dates and gaps.
-        y: The target, with labels of any type. Detectors and reducers need none.
+        y: The target, with labels of any type, or the name of its column in `X`. Detectors and reducers
+            need none.
         groups: One value a row. Rows of one group stay on one side of every split.
         sample_weight: One weight a row, for fitting and for scoring.
         fit_params: Further arguments of the model's `fit`, cut by fold where they have a value a row.
@@ -71,6 +72,7 @@ def tune(
         target_score: Stop once a trial scores this much.
         patience: Stop after this many trials with no new best.
         first_trials: Settings to try after the untuned model, by the model's own names. They may be partial.
+            A fitted search stands for its winner, with its preparation.
         task: "classification", "regression" or "anomaly". None takes it from the model, then from
             `scoring`, then from `y`.
         scoring: A scikit-learn scorer or its name. Higher is better, so losses are negated. None means log

@@ -135,7 +135,7 @@ def test_a_gpu_setting_is_kept():
 )
 def test_sgd_trains_in_chunks_on_a_mapped_array_sorted_by_label(options, monkeypatch):
     monkeypatch.setattr(chunks, "CAP_BYTES", 2**20)
-    monkeypatch.setattr(oz.estimators.chunked, "_UPDATES", 100_000)
+    monkeypatch.setattr("optuna_zoo.model.fitting.chunked._UPDATES", 100_000)
     X, y = numeric_table(rows=50_000, columns=100)
     order = np.argsort(y)
     np.save("X.npy", X[order] * 1000)

@@ -1,6 +1,7 @@
 """Where the modules and names that earlier pickles refer to are today."""
 
 import importlib
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
@@ -26,7 +27,6 @@ MOVED = {
     "estimators.prepared_reducer": "model.reducer",
     "estimators.raw_text": "model.raw_text",
     "estimators.reasons": "model.anomaly.reasons",
-    "estimators.replay": "model.replay",
     "estimators.scalers": "estimators.detectors.scalers",
     "estimators.string_svm": "estimators.kernels.string_svm",
     "families._likelihood": "estimators.reduction.likelihood",
@@ -51,15 +51,12 @@ def look_up(module: str, name: str) -> object:
     return getattr(importlib.import_module(_PACKAGE + home), new_name or name)
 
 
-class Finder:
+class Finder(Loader):
     """The last entry of `sys.meta_path`. It supplies the modules of `MOVED` that no longer exist."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         gone = any(name == _PACKAGE + old.partition(":")[0] for old in MOVED)
-        return ModuleSpec(name, self) if gone else None  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
+        return ModuleSpec(name, self) if gone else None
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__getattr__"] = lambda name: look_up(module.__name__, name)

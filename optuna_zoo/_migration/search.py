@@ -1,8 +1,9 @@
-"""`ZooSearchCV` of format 1."""
+"""`ZooSearchCV` of format 1, and the scorer that it holds."""
 
 import math
 
 from optuna_zoo._migration import State, upgrades
+from optuna_zoo.scoring.metric import Metric
 
 
 @upgrades("ZooSearchCV")
@@ -17,3 +18,8 @@ def _search(state: State) -> None:
         tested = state.get("test_score_")
         state["test_scores_"] = None if tested is None else {state["_findings"].scoring.name: tested}
         state["multimetric_"] = state.get("pareto_front_") is not None
+
+
+@upgrades("Scoring")
+def _scoring(state: State) -> None:
+    state.update(metric=Metric.of(state["scorer"]), positive=None, cut=None, requests={})

@@ -24,9 +24,8 @@ class Replay(BaseEstimator):
             setattr(self, method, _answering(method, output, rows))
 
     def __sklearn_tags__(self) -> Tags:
-        return with_task(
-            super().__sklearn_tags__(), "regression" if self.classes is None else "classification"
-        )
+        task = "regression" if self.classes is None else "classification"
+        return with_task(super().__sklearn_tags__(), task)
 
 
 def _answering(method: str, output: np.ndarray, rows: Table | None) -> Callable[[Table], np.ndarray]:

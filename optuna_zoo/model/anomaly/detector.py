@@ -228,9 +228,8 @@ class PreparedDetector(DeployedDetector, PreparedModel):
         scores = self.prepared_scores(self.features_.transform(X))
         if self.constants_ is None or not np.any(changes := self.constants_.changes(X)):
             return scores
-        return np.where(
-            changes, np.minimum(scores, self.offset_) - _SPREADS_A_CHANGE * self.spread_ * changes, scores
-        )
+        lowered = np.minimum(scores, self.offset_) - _SPREADS_A_CHANGE * self.spread_ * changes
+        return np.where(changes, lowered, scores)
 
     def prepare(self, X: Table) -> Table:
         """What `model_` takes for the rows `X`, after the scaler too."""

@@ -4,7 +4,6 @@ from optuna_zoo.estimators.linear.discriminant import DiscriminantClassifier
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._portfolio import learned
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Float, Space
 
 
@@ -18,6 +17,3 @@ class Discriminant(Family):
 
     def space(self, data: DataProfile) -> Space:
         return Space(pooling=Float(0.0, 1.0), shrinkage=Float(1e-6, 1.0, log=True))
-
-
-register(Discriminant())

@@ -5,7 +5,6 @@ from optuna_zoo.estimators.kernels.laplace_kernel import LaplaceKernelClassifier
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._portfolio import learned
 from optuna_zoo.families._profile import DataProfile
-from optuna_zoo.families._registry import register
 from optuna_zoo.space import Choice, Float, Int, Space
 from optuna_zoo.space.tree import Node
 
@@ -38,6 +37,3 @@ class LaplaceKernel(Family):
 
     def is_cheap(self, model: Estimator, work: float) -> bool:
         return work * max(1, model.n_landmarks / _LANDMARKS) ** 2 <= self.cheap_work
-
-
-register(LaplaceKernel())

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.evaluation import Fidelity
 from optuna_zoo.families import Entrant
-from optuna_zoo.objectives import Objective
 
 Rescale = Callable[[ReadOnlyParams, float, float], tuple[Params, float]]
 
@@ -59,39 +58,6 @@ class Workload:
     parameters: int = 1
     opening_trials: int = 0
     rescale: Rescale = unchanged
-
-    @classmethod
-    def of(cls, objective: Objective, label: str) -> "Workload":
-        task, candidate = objective.problem.task, objective.problem.candidates[label]
-        plan, trainer, space = task.plan, candidate.trainer, candidate.model_space
-        entrant = objective.problem.models.entrants.get(label)
-        own_build = objective.overrides("build")
-        # With a cost among the goals, a changed model would no longer be the trial's.
-        as_tried = own_build or objective.overrides("suggest") or task.goals.has_costs
-        return cls(
-            label,
-            len(task.final_rows),
-            int(min(plan.train_rows, task.training_bound(candidate.spec))),
-            len(plan.splits[0][1]),
-            len(plan.splits),
-            test_rows=0 if plan.test_rows is None else len(plan.test_rows),
-            learned_rows=task.learned_bound(candidate.spec),
-            width=candidate.width,
-            classes=0 if task.classes is None else len(task.classes),
-            growth=candidate.family.fit_growth,
-            refit_fits=task.refit_fits * (2 if task.fits_test_rows else 1),
-            keeps_folds=task.options.cv is not None or task.scoring.mode == "pooled",
-            own_splits=task.options.cv is not None,
-            can_stop=trainer.can_stop(candidate.builder.model) and not own_build,
-            stops_early=trainer.chooses is not None,
-            adapts=trainer.adapts and not own_build,
-            is_known=candidate.family.owns(candidate.builder.model),
-            entrant=entrant,
-            settings=math.inf if objective.overrides("suggest") else space.space.size,
-            parameters=len(space.searched),
-            opening_trials=min(task.opening_trials, 1 + len(space.first_points)),
-            rescale=unchanged if as_tried else candidate.rescaled,
-        )
 
     def rows_at(self, fidelity: Fidelity) -> tuple[float, float]:
         """A fold's training and validation rows."""

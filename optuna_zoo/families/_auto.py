@@ -14,6 +14,7 @@ class Entrant(NamedTuple):
         by_class: Beyond a few classes, its time grows in step with their number.
         untuned: Its untuned model takes this many times a usual trial.
         width_power: Its work grows with this power of the values in a row.
+        best_rows: On more training rows than these, its prior falls in proportion.
     """
 
     name: str
@@ -23,13 +24,14 @@ class Entrant(NamedTuple):
     by_class: bool = False
     untuned: float = 1.0
     width_power: float = 0.5
+    best_rows: float = float("inf")
 
 
 _LATER = [
-    Entrant("laplace_kernel", 1.0, 1.6e5, width_power=0.15),
+    Entrant("laplace_kernel", 1.0, 1.6e5, width_power=0.15, best_rows=4000),
     Entrant("neural_net", 1.0, 4e5, loading=1.0),
     Entrant("extra_trees", 0.5, 1.9e5),
-    Entrant("svm", 0.3, 1.8e5),
+    Entrant("svm", 0.3, 1.2e5),
     Entrant("catboost", 0.5, 4e5, by_class=True, untuned=8.0),
     Entrant("mlp", 0.1, 1e5),
     Entrant("random_forest", 0.1, 8e4),

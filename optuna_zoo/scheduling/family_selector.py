@@ -141,4 +141,5 @@ def _is_learned(workload: Workload) -> bool:
 
 
 def _prior(workload: Workload) -> float:
-    return workload.entrant.prior if workload.entrant else 1.0
+    entrant = workload.entrant
+    return entrant.prior * min(1.0, entrant.best_rows / workload.train_rows) if entrant else 1.0

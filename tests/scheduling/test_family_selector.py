@@ -123,3 +123,12 @@ def test_a_first_trial_that_cannot_be_cut_short_is_allowed_more_than_its_forecas
     add(history, [], "lead", -1.0, seconds=0.1)
     allowed = Scheduler(budget, costs, history, lambda trial: None).deadline_for("slow", False).seconds
     assert allowed > 1.5 * costs.next_trial("slow") > budget.share(budget.policy.most_allowance_share)
+
+
+@pytest.mark.parametrize(
+    ("best_rows", "chosen"), [(WORK.train_rows, "kernel"), (WORK.train_rows / 2, "network")]
+)
+def test_a_family_waits_on_more_rows_than_suit_it(best_rows, chosen):
+    budget, costs, history = auto(11, kernel={"speed": 1.2e5, "best_rows": best_rows}, network={"speed": 1e5})
+    add(history, [], "lead", -1.0)
+    assert FamilySelector(budget, costs, history).choose(8.0) == chosen

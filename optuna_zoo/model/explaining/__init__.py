@@ -1,0 +1,1 @@
+"""Why a supervised model gave an answer: Shapley values of the user's columns."""

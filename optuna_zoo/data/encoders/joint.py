@@ -12,9 +12,9 @@ from optuna_zoo.data.encoders.text import TfIdf, most_ngrams
 from optuna_zoo.data.reading import Cells
 from optuna_zoo.data.schema import Feature
 
-_FARTHEST = 4.0  # Standard deviations.
-_NUMBER_WEIGHT = 0.3
-_CATEGORY_WEIGHT = 0.4
+FARTHEST = 4.0  # Standard deviations.
+NUMBER_WEIGHT = 0.3
+CATEGORY_WEIGHT = 0.4
 
 
 @dataclass(eq=False)
@@ -24,10 +24,11 @@ class LinearScores(SupervisedEncoder):
     numbers: tuple[int, ...]
     categories: tuple[int, ...]
     texts: tuple[int, ...]
+    reader: type[TfIdf] = TfIdf
 
     def cross_fit(self, cells: Cells, target: Target) -> np.ndarray:
         self.scaler = Scaler(Scaling(imputes=True, scales=True), np.full(len(self.numbers), np.inf))
-        self.ngrams = [TfIdf.of(cells, place, most_ngrams(target)) for place in self.texts]
+        self.ngrams = [self.reader.of(cells, place, most_ngrams(target)) for place in self.texts]
         self.model = LinearModel()
         sources = [Feature(place, place) for place in self.numbers]
         numbers = self.scaler.fit_transform(cells.measurements(self.numbers), sources)
@@ -52,7 +53,7 @@ class LinearScores(SupervisedEncoder):
         by_numbers, by_flags, *by_ngrams = self.model.weights
         slots, sizes = cells.category_slots(self.categories)
         # Each row has one flag for each column, so its weights can be picked without a sparse matrix.
-        picked = np.float32(_CATEGORY_WEIGHT) * by_flags[slots + (np.cumsum(sizes) - sizes)]
+        picked = np.float32(CATEGORY_WEIGHT) * by_flags[slots + (np.cumsum(sizes) - sizes)]
         parts = [_bounded(numbers) @ by_numbers, picked.cumsum(axis=1)[:, -1:].sum(axis=1)]
         parts += [
             each.transform(cells).times(weights) for each, weights in zip(self.ngrams, by_ngrams, strict=True)
@@ -63,7 +64,7 @@ class LinearScores(SupervisedEncoder):
         slots, sizes = cells.category_slots(self.categories)
         flagged, width = (slots + (np.cumsum(sizes) - sizes)).astype(np.int32), int(sizes.sum())
         starts = np.arange(len(cells) + 1) * len(self.categories)
-        values = np.full(flagged.size, _CATEGORY_WEIGHT, np.float32)
+        values = np.full(flagged.size, CATEGORY_WEIGHT, np.float32)
         flags = sparse.csr_matrix((values, flagged.ravel(), starts), shape=(len(cells), width))
         return [Block(_bounded(numbers), None), Block(flags, None)]
 
@@ -86,4 +87,4 @@ class LinearScores(SupervisedEncoder):
 
 
 def _bounded(numbers: np.ndarray) -> np.ndarray:
-    return _NUMBER_WEIGHT * numbers.clip(-_FARTHEST, _FARTHEST).astype(np.float32)
+    return NUMBER_WEIGHT * numbers.clip(-FARTHEST, FARTHEST).astype(np.float32)

@@ -20,7 +20,7 @@ _RUN_CHARACTERS = (32, 500)
 _MOST_NGRAMS = 100_000
 _MOST_WEIGHTS = 500_000  # N-grams times classes, which bounds the memory and the time of a step.
 _WORD_WEIGHT = 1.8  # A string has more runs than words, and both should count alike.
-_LENGTH = 1.4  # Of a string's vector: what suits the linear model's penalty.
+LENGTH = 1.4  # Of a string's vector: what suits the linear model's penalty.
 _TOPICS = 16
 _TOPIC_NGRAMS = 10_000
 _TOPIC_STRINGS = 3000
@@ -36,7 +36,7 @@ class TfIdf:
     @classmethod
     def of(cls, cells: Cells, place: int, most: int) -> "TfIdf":
         """Fitted on these rows, once for all encoders."""
-        if (key := ("n-grams", place, most)) not in cells.shared:
+        if (key := (cls.__name__, place, most)) not in cells.shared:
             cells.shared[key] = cls(cells, place, most)
         return cells.shared[key]
 
@@ -72,7 +72,7 @@ class TfIdf:
         else:
             matrix = _with_ones(ngrams[:, self.columns])
         lengths = np.sqrt(np.maximum(matrix @ self.rarities**2, 1))
-        return FlagBlock(matrix, codes, _LENGTH / lengths[:, None], self.rarities[:, None])
+        return FlagBlock(matrix, codes, LENGTH / lengths[:, None], self.rarities[:, None])
 
 
 def _with_ones(flags: sparse.csr_matrix) -> sparse.csr_matrix:
@@ -89,9 +89,10 @@ class TextScores(SupervisedEncoder):
     """The margins of a linear model on a column's n-grams."""
 
     place: int
+    reader: type[TfIdf] = TfIdf
 
     def cross_fit(self, cells: Cells, target: Target) -> np.ndarray:
-        self.ngrams = TfIdf.of(cells, self.place, most_ngrams(target))
+        self.ngrams = self.reader.of(cells, self.place, most_ngrams(target))
         self.model = LinearModel()
         self.features = [Feature(n, self.place) for n in target.names(cells.name(self.place), "text score")]
         return self.model.cross_fit([self.ngrams.transform(cells)], target)

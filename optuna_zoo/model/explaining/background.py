@@ -83,7 +83,7 @@ class Background:
 
 def keep_background(model: Estimator, data: Dataset, rows: np.ndarray | None = None) -> None:
     """Give a fitted supervised model what `explain` needs of its training rows: these of `data`, or all."""
-    if model.target.task not in ("anomaly", "reduction"):
+    if hasattr(model, "explain") and model.target.task != "anomaly":
         model.background_ = _background(model, data, np.arange(n_rows(data.X)) if rows is None else rows)
 
 

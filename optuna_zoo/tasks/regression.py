@@ -10,6 +10,7 @@ from optuna_zoo.data.target import TargetScaler, as_amounts
 from optuna_zoo.families import ModelSpec
 from optuna_zoo.families._losses import quantile_of
 from optuna_zoo.model.output.base import OutputStep
+from optuna_zoo.model.output.interval import Interval
 from optuna_zoo.model.output.shift import QuantileShift
 from optuna_zoo.scoring.scorer import Scoring
 from optuna_zoo.tasks import losses
@@ -55,6 +56,8 @@ class Regression(Task):
         return losses.adjusted(target, spec, self.goals.every_scoring)
 
     def output_steps(self) -> list[OutputStep]:
+        if self.data.y.ndim > 1:
+            return []
         loss = self.scoring.loss
-        is_quantile = loss is not None and loss.name == "pinball" and self.data.y.ndim == 1
-        return [QuantileShift(quantile_of(loss))] if is_quantile else []
+        shifts = [QuantileShift(quantile_of(loss))] if loss is not None and loss.name == "pinball" else []
+        return [*shifts, Interval()]

@@ -1,1 +1,1 @@
-"""What happens to an estimator's answers: the link, then calibration, the cut and a quantile's shift."""
+"""What happens to an estimator's answers: the link, calibration, the cut, a shift and an interval."""

@@ -53,7 +53,7 @@ class OutputStep:
 
     def note(self, model: Estimator, oof: OutOfFold) -> str:
         """Return what the summary should say, given the answers that the step was fitted on."""
-        raise NotImplementedError
+        return ""
 
 
 def fit_output_steps(model: Estimator, steps: Iterable[OutputStep], oof: OutOfFold) -> list[str]:
@@ -64,4 +64,4 @@ def fit_output_steps(model: Estimator, steps: Iterable[OutputStep], oof: OutOfFo
             fitted.add_to(model)
             notes.append(fitted.note(model, oof))
             oof = replace(oof, folds=[(rows, fitted.apply(answers)) for rows, answers in oof.folds])
-    return notes
+    return [note for note in notes if note]

@@ -107,7 +107,7 @@ def main() -> None:
         sys.exit(status)
     ours, peer = (results(args, *contender) for contender in contenders)
     ratios = ours.loss / peer.loss
-    print(pd.concat({"ours": ours, "peer": peer}, axis=1).assign(ratio=ratios).round(3).to_string())
+    print(pd.concat({"ours": ours, "peer": peer, "ratio": ratios}, axis=1).round(3).to_string())
     print("\nOur test loss beside the peer's, in percent\n\n" + pd.Series(summary(ratios)).to_string())
 
 

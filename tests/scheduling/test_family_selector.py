@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from optuna.trial import create_trial
+from tables import numeric_table, tune
 
 from optuna_zoo.evaluation import Seconds
 from optuna_zoo.families import Entrant
@@ -132,3 +133,10 @@ def test_a_family_waits_on_more_rows_than_suit_it(best_rows, chosen):
     budget, costs, history = auto(11, kernel={"speed": 1.2e5, "best_rows": best_rows}, network={"speed": 1e5})
     add(history, [], "lead", -1.0)
     assert FamilySelector(budget, costs, history).choose(8.0) == chosen
+
+
+def test_a_real_search_knows_its_classes(monkeypatch):
+    seen = set()
+    monkeypatch.setattr(FamilySelector, "_is_heavy", lambda self, workload: seen.add(workload.classes))
+    tune("auto", numeric_table(rows=60)[0], np.arange(60) % 6, n_trials=1, cv=2)
+    assert seen == {6}

@@ -43,7 +43,7 @@ def has_shortcut(model: Estimator) -> bool:
     if shortcut is _catboost:
         loss = model.get_param("loss_function") or model.get_param("objective")
         is_usual = loss in (None, "Logloss", "MultiClass") or not hasattr(model, "predict_proba")
-        return is_usual and not (model.get_param("class_names") or model.get_param("text_features"))
+        return is_usual and not (model.get_param("class_names") or model.get_text_feature_indices())
     if shortcut is _logistic:
         return model.solver != "liblinear" and getattr(model, "multi_class", "auto") in ("auto", "deprecated")
     return shortcut is not None and getattr(model, "n_outputs_", 1) == 1

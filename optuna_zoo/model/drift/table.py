@@ -53,12 +53,14 @@ class ColumnSummary:
 
     Attributes:
         gaps: The share of rows with no usable value.
-        design_effect: This many rows tell as much as one independent row.
+        gap_effect, value_effect: This many rows tell as much about the gaps, and about the values, as one
+            independent row.
         categories: Of a column of numbers or dates, these are the units or words beside the values.
     """
 
     gaps: float
-    design_effect: float
+    gap_effect: float
+    value_effect: float
     numbers: Numbers | Times | None
     categories: Categories | None
 
@@ -68,7 +70,7 @@ class ColumnSummary:
     ) -> Self:
         """`in_order` says that the cells are in time order, so a number that only rises is a time too."""
         gaps, values, levels = Values.read(column, cells)
-        effect, units = design_effect(gaps, units), take(units, ~gaps)
+        gap_effect, effect, units = design_effect(gaps, units), 1.0, take(units, ~gaps)
         numbers: Numbers | Times | None = None
         categories = None
         if values is not None and len(values):
@@ -78,17 +80,17 @@ class ColumnSummary:
             else:
                 numbers = Numbers.of(values)
             if units is not None:
-                effect = max(effect, design_effect(np.sort(values).searchsorted(values), units))
+                effect = design_effect(np.sort(values).searchsorted(values), units)
         if levels is not None and len(levels.codes) and not is_time:
             categories = Categories.of(levels, units, column.both)
             effect = max(effect, design_effect(levels.codes, units))
-        return cls(float(gaps.mean()), effect, numbers, categories)
+        return cls(float(gaps.mean()), gap_effect, effect, numbers, categories)
 
     def changes(self, column: Column, cells: pd.Series, n_before: int, risk: float) -> list[Change]:
         """Return the largest change in its gaps, in its numbers and in its categories."""
 
-        def evidence(before: float, now: float) -> Evidence:
-            return Evidence(max(before / self.design_effect, 1), max(now / self.design_effect, 1), risk)
+        def evidence(before: float, now: float, effect: float) -> Evidence:
+            return Evidence(max(before / effect, 1), max(now / effect, 1), risk)
 
         try:
             gaps, values, levels = Values.read(column, cells)
@@ -96,8 +98,8 @@ class ColumnSummary:
                 column.read(cells)
         except (TypeError, ValueError) as error:
             return [Change(1.0, 0.0, f"is in another format, which predict refuses: {error}")]
-        found = [[gap_change(self.gaps, float(gaps.mean()), evidence(n_before, len(gaps)))]]
-        among_values = evidence(n_before * (1 - self.gaps), np.sum(~gaps))
+        found = [[gap_change(self.gaps, float(gaps.mean()), evidence(n_before, len(gaps), self.gap_effect))]]
+        among_values = evidence(n_before * (1 - self.gaps), np.sum(~gaps), self.value_effect)
         if self.numbers is not None and values is not None and len(values):
             start = "in the length of its texts, " if column.kind == "text" else ""
             found.append(

@@ -39,6 +39,7 @@ nav:
   - How to:
       - howto/rare_class.md
       - howto/text.md
+      - howto/explaining.md
       - howto/forecast.md
       - howto/anomalies.md
       - howto/cluster.md

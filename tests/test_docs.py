@@ -29,6 +29,7 @@ CLAIMS = {
     "tutorial": "model.predict_proba(report)[0, 1] > 2 * (y == 'yes').mean()",
     "anomalies": "list(alerts.nsmallest(2, 'score').reason) == ['wind', 'temp_max']",
     "cluster": "len(search.study_.trials) == 10 and len(second.cv_results_['number']) == 8",
+    "explaining": "importances.index[0] == 'size' and (reasons.idxmax(axis=1) == 'size').all()",
     "forecast": "-search.test_score_ < as_today and 0.84 < covered < 0.96",
     "grid_search": "before.best_params_ == after.best_params_",
     "own_objective": "study.best_value > 0.95 and set(search.best_params_) == {'kernel', 'C'}",

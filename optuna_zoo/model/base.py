@@ -4,7 +4,8 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -94,6 +95,22 @@ class Deployed(Stored, BaseEstimator):
         if asks_for_raw_output(params) or not self.target.has_classes:
             return self._ask("predict_proba", X, **params)
         return self.answers(X, **params)
+
+    @available_if(lambda self: not isinstance(self, TransformerMixin))
+    def explain(self, X: Table, label: Hashable = None) -> pd.DataFrame:
+        """What each column adds to each row's answer, in a frame with the rows and columns of `X`.
+
+        A row's sum plus `attrs["baseline"]` is its prediction; for classes, the probability of `label`, or
+        its margin if the model has no probabilities. The cells are Shapley values against typical training
+        rows. They are sampled where there are many columns, in the same way at every call.
+
+        Args:
+            label: The class. Of two, the default is `pos_label`. Of several targets, the place of one.
+        """
+        from optuna_zoo.model.explaining.explanation import explain
+
+        check_fitted(self)
+        return explain(self, X, label)
 
     @property
     def threshold_(self) -> float:

@@ -96,6 +96,16 @@ class Blend(Deployed, Average):
         [3.0]
     """
 
+    def fit(
+        self, X: Table, y: "Vector | None" = None, sample_weight: "Vector | None" = None, **more: Any
+    ) -> Self:
+        from optuna_zoo.data.dataset import Dataset
+        from optuna_zoo.model.explaining.background import keep_background
+
+        super().fit(X, y, sample_weight, **more)
+        keep_background(self, Dataset.read(X, y, sample_weight=sample_weight))
+        return self
+
     @property
     def pos_label_(self) -> Hashable:
         return self.estimators_[0].pos_label_ if self.pos_label is None else self.pos_label

@@ -85,9 +85,12 @@ class PreparedModel(Deployed):
         `fit_params` go to the model.
         """
         from optuna_zoo.data.refitting import read_anew
+        from optuna_zoo.model.explaining.background import keep_background
 
         data = read_anew(self.features, X, y, sample_weight, groups, time, **fit_params)
-        return self.fit_rows(replace(data, weight_unit=self.weight_unit).rowset)
+        self.fit_rows(replace(data, weight_unit=self.weight_unit).rowset)
+        keep_background(self, data)
+        return self
 
     def fit_rows(self, rowset: "Rowset", fit: Fit | None = None) -> Self:
         """Fit the preparation, then the estimator. `fit(model, prepared_rows)` replaces the latter's own."""

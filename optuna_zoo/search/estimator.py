@@ -44,6 +44,7 @@ from optuna_zoo.scoring.routing import fit_requests, score_requests
 from optuna_zoo.scoring.scorer import get_scorer, needs_probabilities, task_of_scoring
 from optuna_zoo.search.findings import Findings, results_of
 from optuna_zoo.search.first_trials import settings_in, stored_form
+from optuna_zoo.search.importances import column_importances
 from optuna_zoo.search.listeners import Callback, DashboardNote, Listeners
 from optuna_zoo.search.retraining import retrained
 from optuna_zoo.search.sampler_copy import copyable
@@ -294,9 +295,21 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
         return self._single().prepare(X)
 
     @available_if(_has("explain"))
-    def explain(self, X: Table) -> pd.DataFrame:
-        """For a detector: how much each column adds to each row's anomaly score."""
-        return self._fitted().explain(X)
+    def explain(self, X: Table, label: Hashable = None) -> pd.DataFrame:
+        """What each column adds to each row's answer, in a frame with the rows and columns of `X`.
+
+        A row's sum plus `attrs["baseline"]` is its prediction; for classes, the probability of `pos_label` or
+        of `label`. For a detector, a cell is what the column adds to the row's anomaly score.
+        """
+        return self._fitted().explain(X, **({} if label is None else {"label": label}))
+
+    def column_importances(self, X: Table, y: Any, **params: Any) -> pd.DataFrame:
+        """The score that is lost when each column is shuffled, largest first, with its standard `error`.
+
+        It is measured on the test rows, or on the folds if the model has seen all rows. `X`, `y` and `params`
+        must be those of `fit`. The search remembers the weights, groups and times.
+        """
+        return column_importances(self, X, y, params)
 
     @available_if(_has("predict"))
     def predict(self, X: Table, **params: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 from optuna.trial import FrozenTrial
 
 from optuna_zoo._types import Estimator, Params, Table
+from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.table import column_names, n_rows, shape_of
 from optuna_zoo.data.target import TaskName
 from optuna_zoo.model.prepared import PreparedModel
@@ -31,6 +32,7 @@ class Findings:
         ranges: The nodes of the winner's branch of the space, by parameter.
         fit_arguments, remarks: For the script.
         scorers: By name, if several were given with names.
+        weights, inner: Each row's weight, group and rank in time, for later fits on the search's rows.
     """
 
     single: PreparedModel
@@ -45,6 +47,8 @@ class Findings:
     fit_arguments: str
     remarks: list[str]
     scorers: dict[str, Scorer] | None = None
+    weights: np.ndarray | None = None
+    inner: InnerSplitter | None = None
 
     def page(self, trials: Sequence[FrozenTrial]) -> Page:
         if len({name for trial in trials for name in trial.params}) < 2:
@@ -80,6 +84,8 @@ def results_of(outcome: Outcome) -> Params:
         fit_arguments=", ".join(filter(None, arguments)),
         remarks=_remarks(outcome),
         scorers=None if task.options.reported is None else task.goals.scorers,
+        weights=task.data.weights,
+        inner=task.data.inner,
     )
     results = cv_results(outcome, trials)
     schema = candidate.preparation.schema

@@ -15,6 +15,7 @@ from optuna_zoo.data.table import take
 from optuna_zoo.data.target import distinct_labels
 from optuna_zoo.families import ModelSpec
 from optuna_zoo.model.blend import Average
+from optuna_zoo.model.explaining.background import keep_background
 from optuna_zoo.model.fold_average import FoldAverage
 from optuna_zoo.model.output.base import OutOfFold, fit_output_steps
 from optuna_zoo.model.prepared import PreparedModel
@@ -63,6 +64,7 @@ def retrained(
     means = (np.average(fold, axis=0, weights=weights) for fold in zip(*answers, strict=True))
     folds = [(valid, mean) for (_, valid), mean in zip(task.plan.splits, means, strict=False)]
     fit_output_steps(model, steps, OutOfFold(task.data, folds, task.classes))
+    keep_background(model, task.data)
     return model
 
 

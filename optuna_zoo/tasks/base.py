@@ -69,7 +69,8 @@ class Task:
     name: ClassVar[TaskName]  # As in `task=` and in a family's `estimators`.
     title: ClassVar[str | None] = None  # The summary's words for the task, if they are not its name.
     estimator_type: ClassVar[str | None] = None  # As in scikit-learn's tags.
-    methods: ClassVar[Mapping[str, bool]] = {"predict": True}  # What the result has or lacks, whoever wins.
+    # What the result has or lacks, whoever wins.
+    methods: ClassVar[Mapping[str, bool]] = {"predict": True, "explain": True}
     own_options: ClassVar[Mapping[str, str]] = {}  # Options of this task alone, with what they are for.
     needs_y = True
     scores_use_y = True

@@ -16,7 +16,7 @@ from optuna_zoo.tasks.base import Parts, Task
 
 class Reduction(Task):
     name = "reduction"
-    methods = {"predict": False}
+    methods = {"predict": False, "explain": False}
     needs_y = scores_use_y = can_blend = False
 
     def _read_target(self) -> Planner:

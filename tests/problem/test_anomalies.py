@@ -169,7 +169,6 @@ def test_a_blend_is_explained_and_plotted():
     assert heat.x[0] == "&lt;b&gt;" and heat.y == (str(alerts.index[1]),)
     assert heat.z.shape == (1, 2) and heat.z[0, 0] > 0.9
     assert float(heat.text[0, 0]) == pytest.approx(alerts.iloc[1, 1], rel=1e-5)
-    assert not hasattr(tune("logistic", X, truth, n_trials=1), "explain")
 
 
 @pytest.mark.parametrize("model", [*oz.list_families("anomaly"), DBSCAN, KernelDensity], ids=str)

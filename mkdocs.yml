@@ -42,6 +42,7 @@ nav:
       - howto/explaining.md
       - howto/forecast.md
       - howto/anomalies.md
+      - howto/onnx.md
       - howto/cluster.md
       - howto/grid_search.md
       - howto/own_objective.md

@@ -32,6 +32,7 @@ CLAIMS = {
     "explaining": "importances.index[0] == 'size' and (reasons.idxmax(axis=1) == 'size').all()",
     "forecast": "-search.test_score_ < as_today and 0.84 < covered < 0.96",
     "grid_search": "before.best_params_ == after.best_params_",
+    "onnx": "np.allclose(probabilities, search.predict_proba(record | {'date': ['2001-10-05']}))",
     "own_objective": "study.best_value > 0.95 and set(search.best_params_) == {'kernel', 'C'}",
     "rare_class": "search.test_score_ > f1_at_half and careful.threshold_ < search.threshold_",
     "sampler": "study.best_value < 1.1",
@@ -54,6 +55,8 @@ def test_a_page_runs_and_its_claim_holds(page, monkeypatch):
         limit = {"timeout": 4} if "timeout" in options else {"n_trials": 2}
         return tune(*data, **options | limit, n_jobs=1)
 
+    if page.stem == "onnx":
+        pytest.importorskip("onnx")
     if page.stem in ("tutorial", "rare_class"):
         monkeypatch.setattr(oz, "tune", sooner)
     names = {"__name__": "__main__"}

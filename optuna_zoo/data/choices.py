@@ -13,8 +13,9 @@ from optuna_zoo.data.encoders.means import PairMeans, TargetMeans
 from optuna_zoo.data.encoders.neighbours import NeighbourMeans
 from optuna_zoo.data.encoders.numbers import Numbers
 from optuna_zoo.data.encoders.sentences import SentenceAxes, SentenceScores
-from optuna_zoo.data.encoders.text import TextLength, TextScores, Topics
+from optuna_zoo.data.encoders.text import TextLength, TextScores, TfIdf, Topics
 from optuna_zoo.data.encoders.values import ValueMeans
+from optuna_zoo.data.encoders.words import WordCount, Words
 from optuna_zoo.data.kinds import SHORT_LIST
 from optuna_zoo.data.reading import Cells
 
@@ -31,7 +32,8 @@ class Choices:
     Attributes:
         categories: Each step adds to the last: the rarity of long lists; the target means of long lists and
             of numbers and days that repeat; those of pairs of categories.
-        text: "topics" adds the main directions of the n-grams to the linear model's scores.
+        text: "topics" adds the main directions of the n-grams to the linear model's scores. "words" scores
+            only whole words and their pairs, which an ONNX file can hold.
         numbers: "ranks" turns columns with a long tail into normal scores, for a model that takes a matrix.
         arithmetic: "products" leaves out the sums and differences, which a linear model makes itself.
         linear: Add the margins of a linear model on all columns.
@@ -45,12 +47,16 @@ class Choices:
     """
 
     categories: Literal["plain", "counts", "means", "pairs"] = "plain"
-    text: Literal["scores", "topics"] = "scores"
+    text: Literal["scores", "topics", "words"] = "scores"
     numbers: Literal["plain", "ranks"] = "plain"
     arithmetic: Literal["none", "all", "products"] = "none"
     linear: bool = False
     neighbours: bool = False
     untouched: tuple[int, ...] = ()
+
+    @property
+    def text_reader(self) -> type[TfIdf]:
+        return Words if self.text == "words" else TfIdf
 
 
 def encoders(cells: Cells, preparation: "Preparation", choices: Choices, task: str | None) -> list[Encoder]:
@@ -64,9 +70,9 @@ def encoders(cells: Cells, preparation: "Preparation", choices: Choices, task: s
     for column in schema.texts:
         place = column.place
         if column.kind == "text":
-            found.append(TextLength(place))
+            found.append(WordCount(place) if choices.text == "words" else TextLength(place))
         if supervised:
-            found.append(TextScores(place))
+            found.append(TextScores(place, choices.text_reader))
         if choices.text == "topics" or not supervised:
             found.append(Topics(place))
         if column.sentence_model:
@@ -114,4 +120,4 @@ def _generated(cells: Cells, choices: Choices) -> Iterator[Encoder]:
     if choices.neighbours and len(numbers) > 1:
         yield NeighbourMeans(numbers)
     if choices.linear and (numbers or categories or texts):
-        yield LinearScores(numbers, categories, texts)
+        yield LinearScores(numbers, categories, texts, choices.text_reader)

@@ -1,5 +1,6 @@
 """What one model and a blend share: the output steps, and the methods that answer through them."""
 
+import os
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
@@ -120,6 +121,13 @@ class Deployed(Stored, BaseEstimator):
         if self.threshold is not None:
             return float(self.threshold)
         return 0.5 if hasattr(self, "predict_proba") else 0.0
+
+    def to_onnx(self, path: str | os.PathLike[str]) -> None:
+        """Write one file that ONNX Runtime runs alone, from raw columns to the answer."""
+        from optuna_zoo.model.export import to_onnx
+
+        check_fitted(self)
+        to_onnx(self, path)
 
     def score(self, X: Table, y: Target, sample_weight: Vector | None = None) -> float:
         """Accuracy, or R² for regression."""

@@ -68,6 +68,7 @@ class Objective:
         threshold: float | Literal["auto"] | None = "auto",
         pos_label: object = None,
         final_rows: Literal["train", "all"] = "train",
+        export: Literal["onnx"] | None = None,
         return_train_score: bool = False,
         cv: CV = None,
         test_size: float | None = None,

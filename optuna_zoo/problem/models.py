@@ -1,7 +1,7 @@
 """Which models a search chooses among: one, a list of them, or those of "auto" that suit the data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -13,6 +13,7 @@ from optuna_zoo.data.table import n_rows
 from optuna_zoo.data.target import TaskName
 from optuna_zoo.estimators.common.protocol import weight_argument
 from optuna_zoo.families import AUTO, Entrant, ModelSpec, family_and_estimator, family_named
+from optuna_zoo.problem import export
 from optuna_zoo.problem.call import is_choice, members_of, settle_task
 from optuna_zoo.problem.openmp import torch_has_its_own_runtime
 from optuna_zoo.space import Space
@@ -40,6 +41,13 @@ class Models:
 
     @classmethod
     def read(cls, model: object, data: Dataset, options: Options) -> "Models":
+        models = cls._read(model, data, options)
+        if not options.export:
+            return models
+        return replace(models, specs={label: export.writable(spec) for label, spec in models.specs.items()})
+
+    @classmethod
+    def _read(cls, model: object, data: Dataset, options: Options) -> "Models":
         space, preprocess = options.space, bool(options.preprocess)
         grids = list(space) if isinstance(space, list | tuple) else [{} if space is None else space]
         if not grids or not all(isinstance(grid, Mapping) for grid in grids):
@@ -64,6 +72,8 @@ class Models:
         if isinstance(model, str):
             every, left_out = TASKS[task].entrants(data, options)
             left_out |= {e.name: why for e in every if (why := _unsuited(e.name, task, data))}
+            if options.export:
+                left_out |= {e.name: export.LEFT_OUT[e.name] for e in every if e.name in export.LEFT_OUT}
             entrants = {e.name: e for e in every if e.name not in left_out}
             if not (model := list(entrants)):
                 raise ValueError(f"No family of 'auto' suits this data: {left_out}.")

@@ -14,6 +14,7 @@ from optuna_zoo.data.pairwise import Pairwise, is_pairwise
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.skew import is_skewed
 from optuna_zoo.families import PREPARATION, ModelSpec
+from optuna_zoo.model.export import CannotExport
 from optuna_zoo.space import Choice, Space
 from optuna_zoo.tasks import TASKS
 from optuna_zoo.tasks.base import Task
@@ -106,6 +107,8 @@ class PreparationSpace:
         chosen.pop("target", None)
         if "arithmetic" in chosen:
             chosen["arithmetic"] = "products" if self._is_linear else "all"
+        if self._task.options.export and self.schema.texts:
+            chosen["text"] = "words"
         choices = Choices(**chosen, untouched=self._untouched) if chosen else None
         preparer = TablePreparer(self._spec.family.preparation, self._task.feature_task, self.schema, choices)
         return self._spec.with_raw_columns(preparer)
@@ -154,7 +157,7 @@ class PreparationSpace:
             encodings.append("pairs")
 
         options = {"categories": encodings}
-        if schema.texts:
+        if schema.texts and not self._task.options.export:
             options["text"] = ["scores", "topics"]
         is_scaled = preparation.scale and preparation.encoding == "one_hot"
         if is_scaled and any(column.long_tail for column in numbers):
@@ -214,6 +217,9 @@ def _schema(task: Task, spec: ModelSpec, schemas: dict[object, Schema]) -> Schem
     if schema not in schemas:
         schemas[schema] = task.schema(schema)
         for column in schema.texts:
+            if column.sentence_model and task.options.export:
+                what = f"the sentence model {column.sentence_model!r} of column {column.name!r}"
+                raise CannotExport(what, 'Read the column as "text".')
             if column.sentence_model:  # A wrong name fails now, and loading takes no fold's time.
                 sentences.load(column.sentence_model)
     return schemas[schema]

@@ -19,6 +19,7 @@ from optuna_zoo.model.fold_average import FoldAverage
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.problem.call import Call
 from optuna_zoo.problem.candidate import Candidate
+from optuna_zoo.problem.export import check_writable
 from optuna_zoo.problem.models import Models
 from optuna_zoo.problem.openmp import must_run_apart
 from optuna_zoo.problem.preparation import takes_kernel, with_copies
@@ -138,5 +139,7 @@ def _candidates(
     candidates = {
         label: Candidate(label, spec, task, schemas, samples) for label, spec in models.specs.items()
     }
+    if task.options.export:
+        check_writable(candidates.values(), task)
     spaces = {label: each.model_space.space for label, each in candidates.items()}
     return candidates, Space({FAMILY: Choice(spaces)}) if models.is_choice else next(iter(spaces.values()))

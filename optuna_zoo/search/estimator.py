@@ -30,6 +30,7 @@ from optuna_zoo.data.splits import Split
 from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.common.protocol import fresh_with_parts, is_estimator
 from optuna_zoo.model.base import with_task
+from optuna_zoo.model.export import to_onnx
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.model.scores import scored_rows
 from optuna_zoo.objectives import Objective
@@ -145,6 +146,7 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
     time: "Vector | str | None" = None
     test_size: float | None = None
     final_rows: Literal["train", "all"] = "train"
+    export: Literal["onnx"] | None = None
     space: ReadOnlyParams | list[ReadOnlyParams] | None = None
     sampler: optuna.samplers.BaseSampler | None = None
     pruner: optuna.pruners.BasePruner | None = None
@@ -310,6 +312,10 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
         must be those of `fit`. The search remembers the weights, groups and times.
         """
         return column_importances(self, X, y, params)
+
+    def to_onnx(self, path: str | os.PathLike[str]) -> None:
+        """Write `best_estimator_` as one ONNX file, from raw columns to the answer."""
+        to_onnx(self._fitted(), path)
 
     @available_if(_has("predict"))
     def predict(self, X: Table, **params: Any) -> Any:

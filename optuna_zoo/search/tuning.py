@@ -34,6 +34,7 @@ def tune(
     time: "Vector | str | None" = None,
     test_size: float | None = None,
     final_rows: Literal["train", "all"] = "train",
+    export: Literal["onnx"] | None = None,
     space: ReadOnlyParams | list[ReadOnlyParams] | None = None,
     sampler: optuna.samplers.BaseSampler | None = None,
     pruner: optuna.pruners.BasePruner | None = None,
@@ -87,6 +88,7 @@ def tune(
         time: A column's name, or one value a row. The folds then validate forward in that order.
         test_size: A fraction or number of rows to set aside and score once, as `test_score_`.
         final_rows: "all" fits the deployed model on the test rows too, once they are scored.
+        export: "onnx" searches only models and preparations that `to_onnx` can write.
         space: A dict laid over the family's space, a list of such dicts, or a `Space` that replaces it.
         sampler: Any Optuna sampler. None means `MutationSampler`.
         pruner: Any Optuna pruner. It sees the running mean after each fold. None prunes nothing.

@@ -32,6 +32,7 @@ class Options:
     threshold: float | Literal["auto"] | None = "auto"
     pos_label: Hashable = None
     final_rows: Literal["train", "all"] = "train"
+    export: Literal["onnx"] | None = None
     return_train_score: bool = False
     score_name: str | None = None
     reported: Mapping[str, ScorerLike] | None = None
@@ -41,6 +42,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.final_rows not in ("train", "all"):
             raise ValueError(f"final_rows must be 'train' or 'all', not {self.final_rows!r}.")
+        if self.export not in (None, "onnx"):
+            raise ValueError(f"export must be 'onnx' or None, not {self.export!r}.")
 
 
 _DERIVED = ("score_name", "reported", "default_folds", "own_score")

@@ -41,6 +41,8 @@ nav:
       - howto/text.md
       - howto/explaining.md
       - howto/forecast.md
+      - howto/intervals.md
+      - howto/retraining.md
       - howto/anomalies.md
       - howto/onnx.md
       - howto/cluster.md

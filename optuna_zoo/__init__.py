@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     from optuna_zoo.families import DataProfile, Family, list_families, register
     from optuna_zoo.objectives import Objective, get_space
     from optuna_zoo.search import ZooSearchCV, tune
+    from optuna_zoo.search.comparison import Comparison, compare
     from optuna_zoo.space import Choice, Fixed, Float, Int, Space
 
 __version__ = "0.2.0"
 __all__ = [
     "Choice",
+    "Comparison",
     "DataProfile",
     "Family",
     "Fixed",
@@ -31,6 +33,7 @@ __all__ = [
     "Preparation",
     "Space",
     "ZooSearchCV",
+    "compare",
     "estimators",
     "get_space",
     "list_families",
@@ -45,6 +48,7 @@ _HOMES = {
     "families": ("DataProfile", "Family", "list_families", "register"),
     "objectives": ("Objective", "get_space"),
     "search": ("ZooSearchCV", "tune"),
+    "search.comparison": ("Comparison", "compare"),
     "space": ("Choice", "Fixed", "Float", "Int", "Space"),
 }
 

@@ -33,8 +33,10 @@ CLAIMS = {
     "forecast": "-search.test_score_ < as_today and 0.84 < covered < 0.96",
     "grid_search": "before.best_params_ == after.best_params_",
     "onnx": "np.allclose(probabilities, search.predict_proba(record | {'date': ['2001-10-05']}))",
+    "intervals": "0.85 < covered < 0.95 and low.min() == 0",
     "own_objective": "study.best_value > 0.95 and set(search.best_params_) == {'kernel', 'C'}",
     "rare_class": "search.test_score_ > f1_at_half and careful.threshold_ < search.threshold_",
+    "retraining": "list(report.query('shifted').index) == ['knots', 'phase'] and result.low < 0",
     "sampler": "study.best_value < 1.1",
     "text": "unseen.risk[0] > 2 * unseen.risk[1]",
 }

@@ -14,14 +14,16 @@ from sklearn.utils.validation import check_is_fitted
 from optuna_zoo._migration import Stored
 from optuna_zoo._types import Estimator, Table, Target, Vector
 from optuna_zoo.estimators.common.parameters import parameters
+from optuna_zoo.model.drift.table import Monitored
 from optuna_zoo.model.output.base import OutputStep
 from optuna_zoo.model.output.calibration import Calibration
 from optuna_zoo.model.output.cut import Cut
+from optuna_zoo.model.output.interval import predict_interval
 from optuna_zoo.model.predict_params import asks_for_raw_output
 
 
 @parameters
-class Deployed(Stored, BaseEstimator):
+class Deployed(Stored, Monitored, BaseEstimator):
     """A model that takes raw rows, and answers in the user's own labels or units.
 
     A subclass has the `target` that tells it its task, and gives its answers from before the output steps.
@@ -112,6 +114,10 @@ class Deployed(Stored, BaseEstimator):
 
         check_fitted(self)
         return explain(self, X, label)
+
+    def predict_interval(self, X: Table, coverage: float = 0.9) -> np.ndarray:
+        """For regression: a lower and an upper bound a row, which hold the truth in that share of rows."""
+        return predict_interval(self, X, coverage)
 
     @property
     def threshold_(self) -> float:

@@ -15,12 +15,13 @@ from optuna_zoo.data.features import TablePreparer
 from optuna_zoo.data.sharing import sharing
 from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.model.base import Deployed, check_fitted
+from optuna_zoo.model.drift.table import Monitored
 from optuna_zoo.model.output.links import margins_of
 from optuna_zoo.model.predict_params import asks_for_raw_output, mixture
 
 
 @parameters
-class Average(Stored, BaseEstimator):
+class Average(Stored, Monitored, BaseEstimator):
     """What blends of models and blends of detectors share."""
 
     estimators: Sequence[Estimator] = field(kw_only=False)
@@ -34,10 +35,13 @@ class Average(Stored, BaseEstimator):
         self, X: Table, y: "Vector | None" = None, sample_weight: "Vector | None" = None, **more: Any
     ) -> Self:
         """`more` is as in `PreparedModel.fit`."""
-        return self.adopt([clone(each).fit(X, y, sample_weight, **more) for each in self.estimators])
+        self.adopt([clone(each).fit(X, y, sample_weight, **more) for each in self.estimators])
+        self.training_summary_ = self.estimators_[0].training_summary_
+        return self
 
     def adopt(self, fitted: Sequence[Estimator]) -> Self:
         """Take members that are fitted already."""
+        self.__dict__.pop("interval_", None)  # It was calibrated for the earlier members.
         self.estimators_, self.target_ = list(fitted), fitted[0].target_
         if hasattr(fitted[0], "classes_"):
             self.classes_ = fitted[0].classes_

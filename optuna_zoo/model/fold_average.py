@@ -58,7 +58,7 @@ class FoldAverage(Blend):
     ) -> Self:
         from optuna_zoo.data.refitting import read_anew
         from optuna_zoo.data.splits import Planner
-        from optuna_zoo.model.explaining.background import keep_background
+        from optuna_zoo.model.training_rows import remember_rows
 
         data = read_anew(self.estimator.features, X, y, sample_weight, **more)
         data = replace(data, weight_unit=self.estimator.weight_unit)
@@ -69,5 +69,5 @@ class FoldAverage(Blend):
         fitted = [clone(self.estimator).fit_rows(data.part(train)) for train, _ in splits]
         for each in fitted if classes is not None else ():
             each.classes_ = classes  # A fold's training rows may lack a class.
-        keep_background(self.adopt(fitted), data)
+        remember_rows(self.adopt(fitted), data)
         return self

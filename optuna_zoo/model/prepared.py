@@ -85,11 +85,12 @@ class PreparedModel(Deployed):
         `fit_params` go to the model.
         """
         from optuna_zoo.data.refitting import read_anew
-        from optuna_zoo.model.explaining.background import keep_background
+        from optuna_zoo.model.training_rows import remember_rows
 
         data = read_anew(self.features, X, y, sample_weight, groups, time, **fit_params)
+        self.__dict__.pop("interval_", None)  # It was calibrated for the earlier fit.
         self.fit_rows(replace(data, weight_unit=self.weight_unit).rowset)
-        keep_background(self, data)
+        remember_rows(self, data)
         return self
 
     def fit_rows(self, rowset: "Rowset", fit: Fit | None = None) -> Self:

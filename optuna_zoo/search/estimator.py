@@ -31,6 +31,7 @@ from optuna_zoo.estimators.common.parameters import parameters
 from optuna_zoo.estimators.common.protocol import fresh_with_parts, is_estimator
 from optuna_zoo.model.base import with_task
 from optuna_zoo.model.export import to_onnx
+from optuna_zoo.model.output.interval import predict_interval
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.model.scores import scored_rows
 from optuna_zoo.objectives import Objective
@@ -324,6 +325,14 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
         `params`, such as `return_std=True`, go to the model.
         """
         return self._fitted().predict(X, **params)
+
+    def predict_interval(self, X: Table, coverage: float = 0.9) -> np.ndarray:
+        """For regression: a lower and an upper bound a row, which hold the truth in that share of rows."""
+        return predict_interval(self._fitted(), X, coverage)
+
+    def drift(self, X: Table) -> pd.DataFrame:
+        """How each column differs from the training rows, most changed first: `shifted`, `size`, `what`."""
+        return self._fitted().drift(X)
 
     @available_if(_has("predict_proba"))
     def predict_proba(self, X: Table, **params: Any) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -15,10 +16,10 @@ from optuna_zoo.data.table import take
 from optuna_zoo.data.target import distinct_labels
 from optuna_zoo.families import ModelSpec
 from optuna_zoo.model.blend import Average
-from optuna_zoo.model.explaining.background import keep_background
 from optuna_zoo.model.fold_average import FoldAverage
 from optuna_zoo.model.output.base import OutOfFold, fit_output_steps
 from optuna_zoo.model.prepared import PreparedModel
+from optuna_zoo.model.training_rows import remember_rows
 from optuna_zoo.problem.call import Call
 from optuna_zoo.problem.models import Models
 from optuna_zoo.problem.problem import task_of
@@ -36,14 +37,14 @@ def retrained(
         single: The best single model, which is `winner` itself unless that is a blend.
         options: Those of the search, with its task and its one score.
     """
-    model = clone(winner)
-    if not TASKS[str(options.task)].needs_y:  # A detector places its threshold in its own fit.
+    model, kind = clone(winner), TASKS[str(options.task)]
+    if not kind.needs_y:  # A detector places its threshold in its own fit.
         return model.fit(**rows)
     model.set_params(threshold=None, pos_label=None, sharpening=None, output_steps=())
-    members = model.estimators if isinstance(model, Average) else [model]
+    members: list[Any] = list(model.estimators) if isinstance(model, Average) else [model]
     data = read_anew(single.features, **rows)
     options = replace(options, cv=_folds(options.cv, members), test_size=None, default_folds=None)
-    spec = ModelSpec.read(single.model, options.task, None, {}, False, needs_space=False)
+    spec = ModelSpec.read(single.model, kind.name, None, {}, False, needs_space=False)
     # As among several models, the result must offer probabilities if the winner did.
     models = Models({spec.family.name: spec}, is_choice=hasattr(winner, "predict_proba"))
     task = task_of(Call(single.model, data, options), models, seed)
@@ -58,13 +59,13 @@ def retrained(
             [task.answers(m, take(data.X, v)) for m, (_, v) in zip(by_fold, task.plan.splits, strict=False)]
         )
         fitted.append(member.fit_rows(own.rowset) if one is member else member.adopt(by_fold))
-    weights = model.weights if isinstance(model, Average) else [1.0]
+    weights = list(model.weights) if isinstance(model, Average) else [1.0]
     model = task.blend(fitted, weights) if isinstance(model, Average) else fitted[0]
     task.decision.deploy(model, None)
     means = (np.average(fold, axis=0, weights=weights) for fold in zip(*answers, strict=True))
     folds = [(valid, mean) for (_, valid), mean in zip(task.plan.splits, means, strict=False)]
     fit_output_steps(model, steps, OutOfFold(task.data, folds, task.classes))
-    keep_background(model, task.data)
+    remember_rows(model, task.data)
     return model
 
 

@@ -5,9 +5,8 @@ from statistics import fmean
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._threads import native_threads
-from optuna_zoo.model.drift.table import summarise
-from optuna_zoo.model.explaining.background import keep_background
 from optuna_zoo.model.output.base import OutOfFold, fit_output_steps
+from optuna_zoo.model.training_rows import remember_rows
 from optuna_zoo.objectives import records
 from optuna_zoo.report.outcome import Outcome
 from optuna_zoo.search.context import Context
@@ -63,8 +62,7 @@ def _with_output_steps(context: Context, outcome: Outcome) -> Outcome:
         fold_rows = fmean(len(train) for train, _ in outcome.splits)
         oof = replace(oof, lasting=min(fold_rows / len(fitted.rows), 1.0))
     notes = fit_output_steps(outcome.estimator, task.output_steps(), oof)
-    summarise(outcome.estimator, task.data, outcome.final_rows)
-    keep_background(outcome.estimator, task.data, outcome.final_rows)
+    remember_rows(outcome.estimator, task.data, outcome.final_rows)
     if cut is not None and fitted.train_score is not None:
         # The fit scored its own rows before it had the cut that the trial was scored with.
         fitted = replace(fitted, train_score=context.evaluator.train_score(fitted.estimator, fitted.rows))

@@ -15,7 +15,6 @@ import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -25,10 +24,8 @@ from race import QUICK, report, split, table_of
 from store import Store, options
 
 import optuna_zoo as oz
-from optuna_zoo.scheduling.running_blend import RunningBlend
 
 BOOSTERS = ["adaboost", "gradient_boosting", "xgboost", "lightgbm", "catboost"]
-BY_OWN_SCORE = "ensemble, by own score"  # Trials go to families without regard to the blend.
 _AUTOGLUON = """
 import json, sys, time, pandas as pd
 from autogluon.tabular import TabularPredictor
@@ -81,10 +78,9 @@ def contest(
     elif who == "FLAML":
         model = peers.flaml(X, y, classes, seconds, seed, every_learner=True)
     else:
-        settings = {"task": task, "n_jobs": 1, "verbose": 0, "ensemble": who.startswith("ensemble")}
+        settings = {"task": task, "n_jobs": 1, "verbose": 0, "ensemble": who == "ensemble"}
         family = "auto" if settings["ensemble"] else who
-        with mock.patch.object(RunningBlend, "update") if who == BY_OWN_SCORE else contextlib.nullcontext():
-            model = oz.tune(family, X, y, timeout=seconds, random_state=seed, **settings)
+        model = oz.tune(family, X, y, timeout=seconds, random_state=seed, **settings)
     return {"seconds": time.monotonic() - start, "loss": peers.loss(model, test_X, test_y, classes)}
 
 
@@ -100,7 +96,7 @@ def main() -> None:
     parser.add_argument("--autogluon", type=Path, help="the Python of an environment with autogluon.tabular")
     parser.add_argument("--half", action="store_true", help="every second table, by size")
     parser.add_argument("--sets", nargs="+", help="only these tables")
-    parts = ["race", "long", "flaml", "ablation", "boosters"]
+    parts = ["race", "long", "flaml", "boosters"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     args = parser.parse_args()
     store, unit = Store("auto-quick" if args.quick else "auto", args.minutes), 10 if args.quick else 20
@@ -109,7 +105,6 @@ def main() -> None:
         "race": [("lightgbm", unit), ("auto", unit), ("ensemble", unit // 2)],
         "long": [("ensemble", unit // 2), ("ensemble", 3 * unit)],
         "flaml": [("auto", unit), ("FLAML", 3 * unit)],
-        "ablation": [("ensemble", unit // 2), (BY_OWN_SCORE, unit // 2)],
     }
     fields["long"] += [("AutoGluon", (6 if args.quick else 15) * unit)] * bool(args.autogluon)
     for part in (part for part in args.parts if part in fields):

@@ -1,7 +1,6 @@
 """Which of several models gets the next trial: the one with the most promise for the time it has had.
 
-For one model it reads only the history, so a resumed or shared search goes on in the same way. For a
-blend, a model promises what its trials have added to those of the others.
+It reads only the history, so a resumed or shared search goes on in the same way.
 """
 
 import math
@@ -13,7 +12,6 @@ from optuna_zoo.objectives import records
 from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.scheduling.cost_model import CostModel
 from optuna_zoo.scheduling.history import History
-from optuna_zoo.scheduling.running_blend import RunningBlend
 from optuna_zoo.scheduling.workload import Workload
 
 _LIKELY = 0.5  # From this prior, a family of "auto" gets its opening trials.
@@ -29,11 +27,9 @@ class Claim(NamedTuple):
 
 
 class FamilySelector:
-    def __init__(
-        self, budget: Budget, costs: CostModel, history: History, blend: RunningBlend | None = None
-    ) -> None:
+    def __init__(self, budget: Budget, costs: CostModel, history: History, blends: bool = False) -> None:
         self._budget, self._policy, self._costs = budget, budget.policy, costs
-        self._history, self._blend = history, blend
+        self._history, self._blends = history, blends
 
     def choose(self, seconds_left: float) -> str | None:
         """None if the time left suits only families of "auto" that are out of the race."""
@@ -45,8 +41,6 @@ class FamilySelector:
                 return lead.label
         elif untried := [each for each in workloads if not self._count(each)]:
             return untried[0].label
-        if self._blend:
-            self._blend.update()
         claims = {each.label: self._claim(each, seconds_left) for each in workloads}
         label = max(claims, key=claims.__getitem__)
         return None if self._is_futile(self._costs.workloads[label], claims) else label
@@ -96,7 +90,7 @@ class FamilySelector:
         needed = next_cost * (policy.shortened_part if workload.stops_early or workload.adapts else 1)
         fits = needed < seconds_left * (1 if count else policy.new_family_share)
         opens = count < workload.opening_trials and _prior(workload) >= _LIKELY
-        variety = policy.variety if self._blend and count < policy.early_trials else 1
+        variety = policy.variety if self._blends and count < policy.early_trials else 1
         return Claim(has_more, fits, opens, variety * self._promise(workload) / (spent + next_cost))
 
     def _charges(self, workload: Workload) -> tuple[float, float]:
@@ -127,10 +121,6 @@ class FamilySelector:
         if len(history.signs) > 1:
             floor = policy.least_trade_off_promise
         promise, gained = max(hope, floor) * (1 if best == top else _prior(workload)), merits.index(best)
-        if self._blend and self._blend.weights:
-            weights = [self._blend.weights.get(trial.number, 0.0) for trial in trials]
-            promise = sum(weights) + policy.own_score_part * promise
-            gained = max(place for place, weight in enumerate(weights) if weight or place == gained)
         stalled = (count - 1 - gained) / (policy.stall_trials + workload.parameters)
         return promise / (1 + stalled**2)
 

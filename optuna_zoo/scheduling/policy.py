@@ -190,8 +190,6 @@ class TimePolicy:
     shortened_part: float = 0.6
     # For a blend, a family's promise is multiplied by this during its `early_trials`, since variety pays.
     variety: float = 4.0
-    # For a blend, a model's promise is its weight in the blend plus this fraction of its promise alone.
-    own_score_part: float = 0.1
     # A trial is charged at least these seconds, so that a nearly free model does not take every trial.
     least_trial_seconds: float = 0.1
     # With `n_trials`, a trial is also charged at least this fraction of the time limit over their number.

@@ -27,7 +27,6 @@ from optuna_zoo.scheduling.family_selector import FamilySelector
 from optuna_zoo.scheduling.history import History
 from optuna_zoo.scheduling.intensifier import Intensifier
 from optuna_zoo.scheduling.refit_planner import RefitPlanner
-from optuna_zoo.scheduling.running_blend import RunningBlend
 from optuna_zoo.scheduling.scheduler import Scheduler
 from optuna_zoo.search.context import Context
 from optuna_zoo.search.executor import Executor
@@ -208,12 +207,7 @@ class Search:
         if self.verbose:
             print(announcement(context.problem, overrides, len(history.done), self.command), flush=True)
             listeners.append(ProgressBar(budget, len(history.done)))
-        # A score of the user's own may be slow, or need more than answers, so it is left to the end.
-        blends_now = context.blends and context.problem.task.scoring.is_trusted and not overrides.score
-        selector = None
-        if self._selects:
-            blend = RunningBlend(context.answer_scorer(), context.store.answers) if blends_now else None
-            selector = FamilySelector(budget, costs, history, blend)
+        selector = FamilySelector(budget, costs, history, context.blends) if self._selects else None
         scheduler = Scheduler(budget, costs, history, final_fit, context.blends, hanging)
         if store.is_shared:
             title = f"Tuning {context.problem.models.name}"

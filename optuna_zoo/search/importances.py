@@ -23,7 +23,8 @@ from optuna_zoo.model.scores import scored_rows
 if TYPE_CHECKING:
     from optuna_zoo.search.estimator import ZooSearchCV
 
-_SCORED_ROWS = 5000  # With fewer unseen rows, a column is shuffled several times.
+_SCORED_ROWS = 5000
+_SHUFFLED_ROWS = 3000  # With far fewer unseen rows, a column is shuffled several times.
 _MOST_SHUFFLES = 3
 _BLOCKS = 8  # The error comes from leaving out each of these parts of the rows in turn.
 _FEWEST_ROWS = 10  # A smaller fold takes its shuffled values from the other folds too.
@@ -52,7 +53,7 @@ def column_importances(search: "ZooSearchCV", X: Table, y: Target, params: Param
         return scores(layout.restored(table))
 
     rng = np.random.default_rng(0)
-    n_shuffles = min(_SCORED_ROWS // len(rows), _MOST_SHUFFLES)
+    n_shuffles = np.clip(_SHUFFLED_ROWS // len(rows), 1, _MOST_SHUFFLES)
     shuffles = [_shuffle(folds, scores.weights, rng) for _ in range(n_shuffles)]
     losses = np.zeros((table.shape[1], len(scores.subsets)))
     with no_warnings():

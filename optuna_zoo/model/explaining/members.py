@@ -129,4 +129,4 @@ def _one_target(answers: np.ndarray, label: Hashable) -> np.ndarray:
         raise ValueError("label names a class or one of several targets, and this model has neither.")
     if width > 1 and not (isinstance(label, int | np.integer) and 0 <= label < width):
         raise ValueError(f"Name the target to explain by its place, from label=0 to label={width - 1}.")
-    return answers[:, 0 if label is None else label].astype(np.float64)
+    return answers[:, label if isinstance(label, int | np.integer) else 0].astype(np.float64)

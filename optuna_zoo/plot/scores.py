@@ -2,22 +2,18 @@
 
 import numpy as np
 import optuna
-import pandas as pd
 import plotly.graph_objects as go
 from sklearn.base import clone
 
-from optuna_zoo._text import numbered
 from optuna_zoo._types import Table, Vector
 from optuna_zoo.data.dataset import as_vector
 from optuna_zoo.data.gaps import ANOMALY, NORMAL, UNKNOWN
-from optuna_zoo.data.table import as_table, indexable, take
+from optuna_zoo.data.table import indexable
 from optuna_zoo.model.anomaly.detector import DeployedDetector
 from optuna_zoo.report import figures
 from optuna_zoo.search import ZooSearchCV
 
 _BINS = 60
-_CELL_CHARACTERS = 12
-_ROW_PIXELS, _FRAME_PIXELS = 26, 220
 
 
 def score_against_time(search: ZooSearchCV | optuna.Study) -> go.Figure:
@@ -52,55 +48,6 @@ def detector_scores(search: ZooSearchCV, X: Table, y: "Vector | None" = None) ->
         subtitle += " The first bar holds all lower scores."
     figure.update_layout(barmode="overlay", bargap=0, title_subtitle_text=subtitle)
     return figure.update_yaxes(type="log", dtick=1, rangemode="tozero")
-
-
-def explanation(search: ZooSearchCV, X: Table, rows: int = 20, columns: int = 10) -> go.Figure:
-    """A heat map of `explain` for the oddest `rows` of `X`, in the `columns` that add most to them.
-
-    Each cell shows the row's own value, and its colour is the column's share of that row's reasons.
-    """
-    if min(rows, columns) < 1:
-        raise ValueError(f"rows and columns must be 1 or more, not {rows} and {columns}.")
-    detector, X = _detector(search), indexable(X)
-    scores = detector.score_samples(X)
-    oddest = np.argsort(scores, kind="stable")[:rows]
-    alerts = take(X, oddest)
-    reasons = detector.explain(alerts)
-    gains = reasons.to_numpy()
-    shares = gains / np.maximum(gains.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-    # The main reason for an alert comes before a column that adds a little to many.
-    shown = np.argsort(-np.square(shares).sum(axis=0), kind="stable")[:columns]
-    table = as_table(alerts)
-    cells = (
-        table.iloc[:, shown] if isinstance(table, pd.DataFrame) else pd.DataFrame(table[:, shown].toarray())
-    )
-    labels = X.index[oddest] if isinstance(X, pd.DataFrame) else oddest
-    figure = figures.blank("Why these rows are odd", "Column", "Row, the oddest first")
-    figure.add_heatmap(
-        z=shares[:, shown],
-        x=[figures.as_text(name) for name in numbered([str(name) for name in reasons.columns[shown]])],
-        y=[figures.as_text(label) for label in numbered([str(label) for label in labels])],
-        text=cells.astype(object).map(_cell_text).to_numpy(),
-        customdata=gains[:, shown],
-        texttemplate="%{text}",
-        hovertemplate="Row %{y}: %{x} is %{text}, which adds %{customdata:.3g}<extra></extra>",
-        colorscale=["#FFFFFF", figures.COLOURS[1]],
-        colorbar={"title": "Share", "tickformat": ".0%"},
-        zmin=0,
-        zmax=1,
-        xgap=1,
-        ygap=1,
-    )
-    flagged = int((scores[oddest] < detector.offset_).sum())
-    subtitle = f"{flagged} of these {len(oddest)} rows are flagged. The cells show their values."
-    figure.update_layout(title_subtitle_text=subtitle, height=_FRAME_PIXELS + _ROW_PIXELS * len(oddest))
-    figure.update_xaxes(type="category", showgrid=False)
-    return figure.update_yaxes(type="category", showgrid=False, autorange="reversed")
-
-
-def _cell_text(value: object) -> str:
-    text = f"{value:.6g}" if isinstance(value, float) else str(value)
-    return figures.as_text(text if len(text) <= _CELL_CHARACTERS else f"{text[: _CELL_CHARACTERS - 1]}…")
 
 
 def _detector(search: ZooSearchCV) -> DeployedDetector:

@@ -62,7 +62,7 @@ class Pool:
         kept, own = self._parts
         table = pd.concat([kept, own], ignore_index=True)
         for place in kept.select_dtypes("category"):  # `concat` gives objects where the categories differ.
-            dtype = own[place].dtype if own[place].dtype == "category" else kept[place].dtype
+            dtype = (own if isinstance(own[place].dtype, pd.CategoricalDtype) else kept)[place].dtype
             known = dtype.categories
             others = pd.Index(table[place].dropna().unique().tolist()).difference(known, sort=False)
             table[place] = pd.Categorical(table[place], known.append(others), dtype.ordered)

@@ -5,17 +5,18 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from statistics import fmean, pstdev
+from typing import Any
 
 import numpy as np
 
 from optuna_zoo._quiet import no_warnings
 from optuna_zoo._threads import joblib_threads, native_threads
-from optuna_zoo._types import Estimator, Params
+from optuna_zoo._types import Estimator, Params, Table
 from optuna_zoo.data.dataset import plainest
 from optuna_zoo.data.table import take
 from optuna_zoo.estimators.common.protocol import fresh
 from optuna_zoo.evaluation.fold_cache import FoldCache
-from optuna_zoo.evaluation.scorecard import Pruned, Score, Scorecard
+from optuna_zoo.evaluation.scorecard import Pruned, Score, Scorecard, answering_once
 from optuna_zoo.evaluation.trial import Config, Keep, Seconds, TrialResult, TrialSpec
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.problem.problem import Problem
@@ -26,6 +27,21 @@ from optuna_zoo.training import FoldFit, Timer, Training
 from optuna_zoo.workers.jobs import Report
 
 SCORED_ROWS = 1000  # The size of the sample on which a model is scored on its own training rows.
+_TEST_METHODS = ("predict", "predict_proba", "decision_function", "score_samples")
+
+
+class TestScores(dict[str, float]):
+    """The scores on the test rows by name, with what the main score's interval needs.
+
+    Attributes:
+        truth: The target of the test `rows`, in the user's labels, and their weights.
+        outputs: What the model's methods said about them.
+    """
+
+    rows: np.ndarray
+    truth: tuple[np.ndarray, np.ndarray | None]
+    outputs: dict[str, np.ndarray]
+    classes: np.ndarray | None
 
 
 class Evaluator:
@@ -147,23 +163,37 @@ class Evaluator:
 
     def test_score(self, estimator: Estimator, scoring: Scoring | None = None) -> float:
         """A score, by default the main one, on the rows that `test_size` set aside."""
+        rows, *asked = self._test_rows()
+        return self._scored(scoring, rows, self.problem.with_offsets(estimator, rows), *asked)
+
+    def test_scores(self, estimator: Estimator) -> TestScores:
+        """The same for every score, by name."""
+        task = self.problem.task
+        main, goals = task.scoring, task.goals
+        named = dict(zip(goals.names, goals.each, strict=True)) | goals.reported
+        others = {name: goal for name, goal in named.items() if not is_cost(goal) and goal is not main}
+        scores = TestScores({name: self.test_score(estimator, goal) for name, goal in others.items()})
+        scores.rows, X, y, weights = self._test_rows()
+        scores.truth, scores.classes = (y, weights), None if task.classes is None else estimator.classes_
+        estimator = self.problem.with_offsets(estimator, scores.rows)
+        with answering_once(estimator, X, _TEST_METHODS) as outputs:
+            scores[main.name] = self._scored(None, scores.rows, estimator, X, y, weights)
+        scores.outputs = outputs
+        return scores
+
+    def _test_rows(self) -> tuple[np.ndarray, Table, np.ndarray, np.ndarray | None]:
         task, data = self.problem.task, self.problem.task.data
         if (rows := task.plan.test_rows) is None:
             raise ValueError("No rows were set aside. Pass test_size.")
         y, weights = task.validation((task.plan.rows, rows))
         y = plainest(data.labels[rows]) if task.needs_y else y  # In the user's own labels.
-        asked = self.problem.with_offsets(estimator, rows), take(data.X, rows), y, weights
+        return rows, take(data.X, rows), y, weights
+
+    def _scored(self, scoring: Scoring | None, rows: np.ndarray, *asked: Any) -> float:
+        task = self.problem.task
         if scoring is None and self.own_score is not None:
             return float(self.own_score(*asked))
-        return (scoring or task.scoring).score_new_rows(*asked, data.score_params_of(rows))
-
-    def test_scores(self, estimator: Estimator) -> dict[str, float]:
-        """The same for every score, by name."""
-        main, goals = self.problem.task.scoring, self.problem.task.goals
-        named = dict(zip(goals.names, goals.each, strict=True)) | goals.reported
-        others = {name: goal for name, goal in named.items() if not is_cost(goal) and goal is not main}
-        scores = {name: self.test_score(estimator, goal) for name, goal in others.items()}
-        return scores | {main.name: self.test_score(estimator)}
+        return (scoring or task.scoring).score_new_rows(*asked, params=task.data.score_params_of(rows))  # type: ignore[misc]
 
 
 def _next_fit(fits: Iterator[FoldFit], threads: int) -> FoldFit | None:

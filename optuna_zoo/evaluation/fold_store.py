@@ -31,11 +31,16 @@ def varied_first(trials: Mapping[int, Standing]) -> list[int]:
 
 
 class FoldStore:
-    """Keeps the results of up to `capacity` trials, and of their models as many as fit in `MODEL_BYTES`."""
+    """Keeps the results of up to `capacity` trials, and of their models as many as fit in `MODEL_BYTES`.
+
+    Attributes:
+        untuned: The answers of each untuned model, however it did, since the winner is compared with one.
+    """
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.results: dict[int, TrialResult] = {}
+        self.untuned: dict[int, list[np.ndarray]] = {}
         self._standings: dict[int, Standing] = {}
 
     def add(self, number: int, standing: Standing, result: TrialResult) -> None:

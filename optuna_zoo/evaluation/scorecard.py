@@ -6,7 +6,7 @@ import functools
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from optuna_zoo.training import FoldFit
 from optuna_zoo.workers.jobs import Report
 
 Score = Callable[[Estimator, Table, np.ndarray, np.ndarray | None], float]
+_ANSWERING = ("predict", "predict_proba", "score_samples")
 
 
 class Pruned(Exception):
@@ -65,7 +66,7 @@ class Scorecard:
         number, main = len(self.seconds), task.scoring
         estimator = self._problem.with_offsets(model, self._splits[number][1])
         params = task.data.score_params_of(self._splits[number][1])
-        with _answering_once(estimator, fold.X):
+        with answering_once(estimator, fold.X):
             start = time.monotonic()
             if main.needs_all_folds:
                 self._asked.append(main.ask(estimator, fold.X, fold.y, fold.weights, params))
@@ -131,19 +132,27 @@ class Scorecard:
 
 
 @contextlib.contextmanager
-def _answering_once(estimator: PreparedModel, rows: Table) -> Iterator[None]:
-    """The scorer and the out-of-fold answers mostly ask the same question about `rows`."""
+def answering_once(
+    estimator: Estimator, rows: Table, methods: Sequence[str] = _ANSWERING
+) -> Iterator[dict[str, np.ndarray]]:
+    """Scorers and stored answers mostly ask the same question about `rows`. Yields the answers by method."""
+    answers: dict[str, np.ndarray] = {}
 
-    def remembering(method: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
-        answer = functools.cache(lambda: method(rows))
-        return functools.wraps(method)(
-            lambda X, **params: copy.copy(answer()) if X is rows and not params else method(X, **params)
-        )
+    def remembering(name: str, method: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+        @functools.wraps(method)
+        def answer(X: Table, **params: Any) -> np.ndarray:
+            if X is not rows or params:
+                return method(X, **params)
+            if name not in answers:
+                answers[name] = method(rows)
+            return copy.copy(answers[name])
 
-    names = [name for name in ("predict", "predict_proba", "score_samples") if hasattr(estimator, name)]
-    estimator.__dict__.update({name: remembering(getattr(estimator, name)) for name in names})
+        return answer
+
+    names = [name for name in methods if hasattr(estimator, name)]
+    estimator.__dict__.update({name: remembering(name, getattr(estimator, name)) for name in names})
     try:
-        yield
+        yield answers
     finally:
         for name in names:
             delattr(estimator, name)

@@ -10,12 +10,13 @@ from collections.abc import Sequence
 import optuna
 import plotly.graph_objects as go
 
-from optuna_zoo.report.figures import score_against_time
+from optuna_zoo.report.figures import parameter_importances, score_against_time
 from optuna_zoo.report.page import Page
 from optuna_zoo.report.passwords import masked
 
 _OWN_NOTE = "<!-- What follows is yours; the summary above is rewritten by each search. -->"
-_WRITING, _DRAWING = 0.1, 0.8  # Seconds for the note, and for the plot too.
+WRITING_SECONDS = 0.1  # For the note.
+_DRAWING_SECONDS = 0.8  # For the plots.
 
 
 def command_for(storage: object) -> str | None:
@@ -38,13 +39,15 @@ def publish(
         if figures:
             raise ImportError("Storing figures needs optuna-dashboard: pip install optuna-dashboard")
         return
-    if time.monotonic() + _WRITING > until:
+    if time.monotonic() + WRITING_SECONDS > until:
         return
     from optuna_dashboard import get_note, save_note, save_plotly_graph_object
 
     old = get_note(study)
     own = old.partition(_OWN_NOTE)[2] if _OWN_NOTE in old else old
     save_note(study, f"{page.markdown()}\n{_OWN_NOTE}\n\n{own.strip()}")
-    if time.monotonic() + _DRAWING < until:
+    if time.monotonic() + _DRAWING_SECONDS < until:
         for number, figure in enumerate([score_against_time(study), *figures]):
             save_plotly_graph_object(study, figure, graph_object_id=f"optuna-zoo-{number}")
+    if time.monotonic() + _DRAWING_SECONDS / 2 < until and (chart := parameter_importances(study)):
+        save_plotly_graph_object(study, chart, graph_object_id="optuna-zoo-importances")

@@ -20,6 +20,7 @@ from optuna_zoo.model.replay import Replay
 from optuna_zoo.objectives import records
 from optuna_zoo.objectives.settings import own_name
 from optuna_zoo.samplers.axis import Axis
+from optuna_zoo.scoring.metric import Loss
 from optuna_zoo.tasks.base import Task, labelled_rows
 
 _EDGE = 0.02  # Of a range, on its own scale.
@@ -28,7 +29,7 @@ _ENOUGH_TRIALS, _MOST_TRIALS = 10, 500
 
 
 def constant_scores(task: Task, splits: Sequence[Split]) -> list[float]:
-    """On each fold, for a model that ignores `X`: the training rows' mean, or their shares of the classes."""
+    """On each fold, for a model that ignores `X`: the training rows' centre, or their class shares."""
     data, scoring, classes = task.data, task.scoring, task.classes
     if not scoring.is_stock or task.options.own_score or (classes is None and task.name != "regression"):
         return []
@@ -37,7 +38,7 @@ def constant_scores(task: Task, splits: Sequence[Split]) -> list[float]:
         train, valid = labelled_rows(task, split[0]), split[1]
         y, weights = data.y[train], take(data.weights, train)
         if classes is None:
-            outputs = {"predict": np.average(y, axis=0, weights=weights)}
+            outputs = {"predict": _centre(y, weights, scoring.loss)}
         else:
             shares = np.bincount(label_codes(y, classes), weights, len(classes))
             outputs = {"predict": classes[shares.argmax()], "predict_proba": shares / shares.sum()}
@@ -52,6 +53,15 @@ def constant_scores(task: Task, splits: Sequence[Split]) -> list[float]:
             return [scoring.score(*fold) for fold in folds]
     except (ValueError, AttributeError):  # The score is undefined for a constant, or asks for margins.
         return []
+
+
+def _centre(y: np.ndarray, weights: np.ndarray | None, loss: Loss | None) -> np.ndarray:
+    """The mean, or the quantile that an absolute or a pinball loss favours."""
+    if loss is None or loss.name not in ("absolute", "pinball") or y.ndim > 1:
+        return np.average(y, axis=0, weights=weights)
+    order = np.argsort(y)
+    below = np.cumsum(np.ones(len(y)) if weights is None else weights[order])
+    return y[order[np.searchsorted(below, (0.5 if loss.parameter is None else loss.parameter) * below[-1])]]
 
 
 def training_row(task: Task, fitted: Fitted, validation: float, constant: float) -> str:
@@ -100,6 +110,11 @@ def edges(best: FrozenTrial, off: Collection[str]) -> Iterator[str]:
 
 
 def what_mattered(trials: Sequence[FrozenTrial], best: FrozenTrial) -> str:
+    shares = importances(trials, best).head(4)
+    return ", ".join(f"{name} {share:.0%}" for name, share in shares.items() if share >= 0.05)
+
+
+def importances(trials: Sequence[FrozenTrial], best: FrozenTrial) -> pd.Series:
     """Within the winner's family, by a forest that predicts a trial's rank from its parameters.
 
     A dropped trial counts by where it was heading. Optuna's default measure looks at where the best trials
@@ -110,12 +125,12 @@ def what_mattered(trials: Sequence[FrozenTrial], best: FrozenTrial) -> str:
     scored = [t for t in trials if t.values and t.params and t.user_attrs.get(records.FAMILY) == family]
     scored = [t for t in scored if np.isfinite(t.values[0]) and not records.is_exact(t)][-_MOST_TRIALS:]
     if len(scored) < _ENOUGH_TRIALS or len({t.values[0] for t in scored}) < 2:
-        return ""
+        return pd.Series(dtype=float)
     table = pd.DataFrame(
         {name: t.distributions[name].to_internal_repr(value) for name, value in t.params.items()}
         for t in scored
     )
     forest = RandomForestRegressor(40, min_samples_leaf=2, random_state=0)
     forest.fit(table.rank().to_numpy(), rankdata([trial.values[0] for trial in scored]))
-    shares = pd.Series(forest.feature_importances_, table.columns).groupby(own_name).sum().nlargest(4)
-    return ", ".join(f"{name} {share:.0%}" for name, share in shares.items() if share >= 0.05)
+    shares = pd.Series(forest.feature_importances_, table.columns).groupby(own_name).sum()
+    return shares.drop(records.FAMILY, errors="ignore").sort_values(ascending=False, kind="stable")

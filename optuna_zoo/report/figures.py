@@ -1,4 +1,4 @@
-"""The look that all plots share, and the one plot that needs only a study."""
+"""The look that all plots share, and the plots that need only a study."""
 
 import html
 from datetime import timedelta
@@ -10,8 +10,10 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from optuna_zoo.objectives import records
+from optuna_zoo.report.diagnosis import importances
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F3C8D", "#8C6D31", "#666666"]
+_MOST_BARS = 12
 
 
 def as_text(value: object) -> str:
@@ -70,6 +72,24 @@ def score_against_time(study: optuna.Study) -> go.Figure:
         if margin := 0.05 * np.ptp(shown):  # A few disasters would flatten the rest.
             figure.update_yaxes(range=[min(shown) - margin, max(shown) + margin])
     return figure
+
+
+def parameter_importances(study: optuna.Study) -> go.Figure | None:
+    """For the winning family, if there are several. The dashboard's own chart mixes them all."""
+    trials = study.get_trials(deepcopy=False)
+    feasible = [t for t in trials if t.state == TrialState.COMPLETE and not records.broken_constraints(t)]
+    if not feasible or len({trial.user_attrs.get(records.FAMILY) for trial in trials} - {None}) < 2:
+        return None
+    pick = max if study.directions[0] == StudyDirection.MAXIMIZE else min
+    best = pick(feasible, key=lambda trial: trial.values[0])
+    shares = importances(trials, best).head(_MOST_BARS)[::-1]
+    figure = blank(f"What mattered for {best.user_attrs.get(records.FAMILY)}", "Share of the importance", "")
+    figure.add_bar(x=shares.tolist(), y=list(map(as_text, shares.index)), orientation="h")
+    key = "It had too few trials to tell." if shares.empty else "Among the trials of the winning family."
+    figure.update_layout(title_subtitle_text=key, xaxis_tickformat=".0%", yaxis_type="category")
+    return figure.update_xaxes(visible=not shares.empty).update_yaxes(
+        visible=not shares.empty, showgrid=False
+    )
 
 
 def _shape(trial: FrozenTrial) -> str:

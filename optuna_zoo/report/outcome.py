@@ -1,7 +1,7 @@
 """What a search gave."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import optuna
@@ -58,6 +58,10 @@ class Outcome:
         oof: The best trial's.
         final: The best trial's model. None with `refit=False`.
         command: Opens the stored study in the dashboard.
+        untuned_answers: By trial, the out-of-fold answers of the untuned models that this run tried.
+        is_exhausted: Every setting of the space was tried.
+        is_shared: The study is in a storage that others can read.
+        is_seeded: The user gave the seed.
     """
 
     problem: Problem
@@ -76,6 +80,10 @@ class Outcome:
     budget: Budget
     command: str | None
     notes: list[str]
+    untuned_answers: dict[int, list[np.ndarray]] = field(default_factory=dict)
+    is_exhausted: bool = False
+    is_shared: bool = False
+    is_seeded: bool = True
     final: Final | None = None
     blended: Blended | None = None
     test_score: float | None = None

@@ -5,6 +5,8 @@ import re
 import textwrap
 from dataclasses import dataclass, replace
 
+BREAK = ("", " ")  # A row that separates what everyone should read from the details.
+
 
 @dataclass(frozen=True)
 class Page:
@@ -23,12 +25,14 @@ class Page:
             for label, text in self.rows
             if text
         )
-        return "\n".join([self.title, *lines])
+        return "\n".join([self.title, *(line.rstrip() for line in lines)])
 
     def html(self) -> str:
         cell = 'style="text-align:left;vertical-align:top;padding:2px 10px"'
         rows = (
             f"<tr><th {cell}>{html.escape(label)}</th><td {cell}>{html.escape(text)}</td></tr>"
+            if label
+            else '<tr><td colspan="2"><hr style="margin:2px 0"></td></tr>'
             for label, text in self.rows
             if text
         )

@@ -10,6 +10,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from optuna_zoo._text import count, number, some
 from optuna_zoo._types import ReadOnlyParams
+from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.skew import SkewedTarget
 from optuna_zoo.data.splits import SAMPLED
 from optuna_zoo.evaluation.refit import Fitted
@@ -19,12 +20,15 @@ from optuna_zoo.objectives import records
 from optuna_zoo.objectives.overrides import Overrides
 from optuna_zoo.problem.problem import Problem
 from optuna_zoo.report import diagnosis, tables
+from optuna_zoo.report.evidence import Evidence
+from optuna_zoo.report.headline import GAIN, PROGRESS, SCORE, Headline, Progress
 from optuna_zoo.report.outcome import Blended, Outcome
-from optuna_zoo.report.page import Page
+from optuna_zoo.report.page import BREAK, Page
 from optuna_zoo.scoring.goals import Goals
 from optuna_zoo.space.labels import describe, same
 
 MATTERED = "Mattered"  # This row is filled in when the page is shown, since it takes a moment.
+_THE_GAIN = "; the gain is"
 
 
 def announcement(problem: Problem, overrides: Overrides, resumed: int, command: str | None) -> str:
@@ -52,63 +56,125 @@ def announcement(problem: Problem, overrides: Overrides, resumed: int, command: 
 
 def summary(
     outcome: Outcome, trials: Sequence[FrozenTrial], params: ReadOnlyParams, board: pd.DataFrame
-) -> Page:
-    """`params` are the winner's, and `board` is the leaderboard."""
+) -> tuple[Page, Headline]:
+    """The page, and what completes it. `params` are the winner's, and `board` is the leaderboard."""
     problem, candidate, best = outcome.problem, outcome.candidate, outcome.best
     task, trials = problem.task, [trial for trial in trials if records.counts(trial)]
-    reason = f" (inferred: {candidate.spec.task_reason})" if candidate.spec.task_reason else ""
     prepared = "; they assume the preparation in best_estimator_" if candidate.preparation.schema else ""
     off = {name for name, value in candidate.untuned.params.items() if same(value, 0.0)}
     edges = "; ".join(diagnosis.edges(best, off - candidate.model_space.user_nodes.keys()))
+    untuned, constants = _untuned_trial(outcome, trials), diagnosis.constant_scores(task, outcome.splits)
+    scores = dict(_scores(outcome, untuned, constants))
     rows = [
-        *_scores(outcome, trials),
+        *((label, "") for label in (SCORE, GAIN, PROGRESS)),
+        ("Columns", _columns(candidate.preparation.schema)),
+        *(("Note", note) for note in _notes(outcome, trials, board)),
+        BREAK,
+        *scores.items(),
         ("Families", _families(board) if len(problem.candidates) > 1 else ""),
         ("Front", _front(outcome) if task.goals.several else ""),
-        ("Parameters", (_settings(params) or "none") + prepared),
-        ("Preparation", _settings(outcome.config_of(best).preparation).replace(PREPARATION, "")),
-        ("Fixed", _settings(candidate.model_space.fixed)),
-        (MATTERED, ""),
-        ("At an edge", edges and f"{edges}. A wider range in space= may do better"),
         ("Trials", f"{_states(trials)} in {outcome.search_seconds:.1f} s; ended by {outcome.ended_by}"),
         *(("Failed", f"{count(n, 'trial')}: {cause}") for cause, n in _causes(trials).most_common(3)),
         ("Final fit", _final_fit(outcome)),
+        ("Seed", "" if outcome.is_seeded else f"random_state={task.seed}, drawn since none was given"),
         ("Study", outcome.study.study_name if outcome.command else ""),  # A storage may hold many.
         ("Dashboard", outcome.command or "search.save_study('study.log'), then: optuna-dashboard study.log"),
-        *(("Note", note) for note in _notes(outcome, trials, board)),
+        (MATTERED, ""),
+        ("At an edge", edges and f"{edges}. A wider range in space= may do better"),
+        ("Fixed", _settings(candidate.model_space.fixed)),
+        ("Preparation", _settings(outcome.config_of(best).preparation).replace(PREPARATION, "")),
+        ("Parameters", (_settings(params) or "none") + prepared),
     ]
-    model = outcome.final.fitted.estimator.model_ if outcome.final else candidate.builder.model
-    return Page(f"{type(model).__name__} tuned for {task.title or task.name}{reason}", rows)
+    # On noise, neither the gain from tuning nor any advice on the model means anything.
+    own_rows = scores.get("Training", "").partition(";")[0]
+    on_noise = {
+        MATTERED: "",
+        "At an edge": "",
+        "Untuned": scores["Untuned"].partition(_THE_GAIN)[0],
+        "Training": own_rows and f"{own_rows}; on new rows it is no better than a constant",
+    }
+    name = task.goals.main_score(_goal_names(task.goals, outcome.overrides))
+    family = untuned.user_attrs.get(records.FAMILY) if untuned and len(problem.candidates) > 1 else None
+    headline = Headline(
+        evidence=Evidence.of(
+            outcome, len(trials), untuned if untuned and untuned.values else None, constants
+        ),
+        progress=Progress.of(outcome, trials),
+        name=f"{name}{' (a proxy)' if task.is_proxy else ''}",
+        where=_scored_rows(outcome, len(trials)),
+        untuned=f"the untuned {family or 'model'}",
+        on_noise=on_noise,
+    )
+    return Page(_title(outcome), rows), headline
 
 
-def _scores(outcome: Outcome, trials: list[FrozenTrial]) -> Iterator[tuple[str, str]]:
+def _title(outcome: Outcome) -> str:
+    problem, candidate, task = outcome.problem, outcome.candidate, outcome.problem.task
+    name = type(outcome.final.fitted.estimator.model_ if outcome.final else candidate.builder.model).__name__
+    if outcome.blended is not None:
+        members = sorted(outcome.blended.shares, key=lambda member: -member[1])
+        *most, last = dict.fromkeys(problem.candidate_of(trial.user_attrs).label for trial, _ in members)
+        name = f"Blend of {', '.join(most)} and {last}" if most else f"Blend of {last} models"
+    reason = f" (inferred: {candidate.spec.task_reason})" if candidate.spec.task_reason else ""
+    return f"{name} tuned for {task.title or task.name}{reason}"
+
+
+def _scored_rows(outcome: Outcome, trials: int) -> str:
+    """The rows that the score to report is on."""
+    rows = outcome.problem.task.plan.test_rows
+    if outcome.test_score is None or rows is None:
+        return _splits(outcome) + ("; it was selected there, so it is optimistic" if trials > 1 else "")
+    return count(len(rows), "test row")
+
+
+def _columns(schema: Schema | None) -> str:
+    """How the table was read. The notes say more about text, dates and what was left out."""
+    if schema is None:
+        return ""
+    by_kind: dict[str, list[object]] = {}
+    for name, kind in schema.kinds.items():
+        by_kind.setdefault(kind, []).append(name)
+    words = {"number": "as numbers", "category": "as categories", "date": "as dates", "text": "as text"}
+    return "; ".join(
+        f"{len(names):,} {how}" + (f" ({some(names, 5)})" if kind == "category" else "")
+        for kind, how in (words | {"ignore": "left out"}).items()
+        if (names := by_kind.get(kind))
+    )
+
+
+def _untuned_trial(outcome: Outcome, trials: list[FrozenTrial]) -> FrozenTrial | None:
+    """That of the winner's family, or else of the first family."""
+    untuned = {trial.user_attrs.get(records.FAMILY): trial for trial in trials if records.is_untuned(trial)}
+    return untuned.get(outcome.best.user_attrs.get(records.FAMILY)) or untuned.get(outcome.problem.lead.label)
+
+
+def _scores(
+    outcome: Outcome, untuned: FrozenTrial | None, constants: list[float]
+) -> Iterator[tuple[str, str]]:
     problem, best, blended = outcome.problem, outcome.best, outcome.blended
     task = problem.task
-    name = task.goals.main_score(_goal_names(task.goals, outcome.overrides))
-    score = task.goals.main_score(best.values)
-    yield "Score", f"{name}{' (a proxy)' if task.is_proxy else ''}, higher is better, on {_splits(outcome)}"
-    which = f"trial {best.number}{', the untuned model' if records.is_untuned(best) else ''}"
-    yield "Best", f"{_spread(score, best)} ({which}); it was selected, so it is optimistic"
-    reported = best.user_attrs.get(records.REPORTED, {})
-    also = (
-        f"{key} {number(float(np.mean(reported[key])), 5)}" for key in task.goals.reported if key in reported
-    )
-    yield "Also", "; ".join(also)
-    if blended is not None:
-        own_score = "" if blended.score is None else f"{number(blended.score, 5)}, also optimistic, from "
-        yield "Blend", own_score + _members(problem, blended)
+    score, where = task.goals.main_score(best.values), ""
     if outcome.test_score is not None and task.plan.test_rows is not None:
         rows, whose = count(len(task.plan.test_rows), "row"), ", for the blend" if blended else ""
         saw = "the tested model never saw" if problem.fits_test_rows else "no fit saw"
         scores = (outcome.test_scores or {}).items()
         others = "".join(f"; {key} {number(value, 5)}" for key, value in scores if key != task.scoring.name)
         yield "Test", f"{number(outcome.test_score, 5)} on {rows} that {saw}{whose}{others}"
-    untuned = {trial.user_attrs.get(records.FAMILY): trial for trial in trials if records.is_untuned(trial)}
-    lead = problem.lead.label
-    if (own := untuned.get(best.user_attrs.get(records.FAMILY))) or lead not in untuned:
-        yield "Untuned", _untuned(task.goals, own, best)
-    else:
-        yield "Untuned", f"{lead}: {_untuned(task.goals, untuned[lead], best)}"
-    if constants := diagnosis.constant_scores(task, outcome.splits):
+        where = f", on {_splits(outcome)}"
+    which = f"trial {best.number}{', the untuned model' if records.is_untuned(best) else ''}"
+    yield "Best", f"{_spread(score, best)} ({which}){where}; it was selected, so it is optimistic"
+    if blended is not None:
+        own_score = "" if blended.score is None else f"{number(blended.score, 5)}, also optimistic, from "
+        yield "Blend", own_score + _members(problem, blended)
+    reported = best.user_attrs.get(records.REPORTED, {})
+    also = (
+        f"{key} {number(float(np.mean(reported[key])), 5)}" for key in task.goals.reported if key in reported
+    )
+    yield "Also", "; ".join(also)
+    family = untuned.user_attrs.get(records.FAMILY) if untuned else None
+    whose = "" if family in (None, best.user_attrs.get(records.FAMILY)) else f"{family}: "
+    yield "Untuned", whose + _untuned(task.goals, untuned, best)
+    if constants:
         constant = float(np.mean(constants))
         yield "Constant", f"{_spread(constant, constants)}, for a predictor that ignores X"
         if outcome.final:
@@ -188,7 +254,7 @@ def _untuned(goals: Goals, untuned: FrozenTrial | None, best: FrozenTrial) -> st
     elif records.broken_constraints(untuned):
         outside = "; it breaks a constraint, so it could not win"
     before, after = (goals.main_score(trial.values) for trial in (untuned, best))
-    return f"{_spread(before, untuned)}; the gain is {number(after - before, 3)}{outside}"
+    return f"{_spread(before, untuned)}{_THE_GAIN} {number(after - before, 3)}{outside}"
 
 
 def _states(trials: list[FrozenTrial]) -> str:

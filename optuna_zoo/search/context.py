@@ -72,6 +72,8 @@ class Context:
         label = self.history.label(trial)
         if result.seconds.prepare_a_row:
             self.costs.add_preparation(label, trial.number, result.seconds.prepare_a_row)
+        if records.is_untuned(trial):
+            self.store.untuned[trial.number] = result.oof_predictions
         if self.history.can_win(trial):
             self.store.add(trial.number, Standing(label, self.history.merit(trial)), result)
 

@@ -12,7 +12,8 @@ from optuna_zoo.data.table import column_names, n_rows, shape_of
 from optuna_zoo.data.target import TaskName
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.objectives import records
-from optuna_zoo.report import code, diagnosis, tables
+from optuna_zoo.report import code, dashboard, diagnosis, tables
+from optuna_zoo.report.headline import Headline
 from optuna_zoo.report.outcome import Outcome
 from optuna_zoo.report.page import Page
 from optuna_zoo.report.results import cv_results
@@ -20,6 +21,8 @@ from optuna_zoo.report.summary import MATTERED, summary
 from optuna_zoo.scoring.scorer import Scorer, Scoring
 from optuna_zoo.space.labels import plain
 from optuna_zoo.space.tree import Node
+
+_SPARE_SECONDS = 0.5  # The bootstrap looks at the clock only between two scores.
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Findings:
         fit_arguments, remarks: For the script.
         scorers: By name, if several were given with names.
         weights, inner: Each row's weight, group and rank in time, for later fits on the search's rows.
+        headline: Fills in the rows of `summary` that need the bootstrap.
     """
 
     single: PreparedModel
@@ -49,11 +53,13 @@ class Findings:
     scorers: dict[str, Scorer] | None = None
     weights: np.ndarray | None = None
     inner: InnerSplitter | None = None
+    headline: Headline | None = None
 
     def page(self, trials: Sequence[FrozenTrial]) -> Page:
-        if len({name for trial in trials for name in trial.params}) < 2:
-            return self.summary
-        return self.summary.filled(MATTERED, diagnosis.what_mattered(trials, self.best))
+        page = self.summary
+        if len({name for trial in trials for name in trial.params}) > 1:
+            page = page.filled(MATTERED, diagnosis.what_mattered(trials, self.best))
+        return self.headline.fill(page) if self.headline else page
 
     def script(self, estimator: Estimator) -> str:
         return code.script(estimator, self.fit_arguments, self.remarks)
@@ -71,6 +77,7 @@ def results_of(outcome: Outcome) -> Params:
         "" if task.data.weights is None else "sample_weight=sample_weight",
         "**fit_params" if task.data.fit_params else "",
     ]
+    page, headline = summary(outcome, trials, params, board)
     findings = Findings(
         single=final.fitted.estimator if final else outcome.estimator_of(best),
         task=task.name,
@@ -80,7 +87,8 @@ def results_of(outcome: Outcome) -> Params:
         ranges={name: node for name, node in space.space.active(config.params) if name in space.searched},
         n_rows=n_rows(X),
         best=best,
-        summary=summary(outcome, trials, params, board),
+        summary=page,
+        headline=headline,
         fit_arguments=", ".join(filter(None, arguments)),
         remarks=_remarks(outcome),
         scorers=None if task.options.reported is None else task.goals.scorers,
@@ -110,10 +118,12 @@ def results_of(outcome: Outcome) -> Params:
             "best_estimator_": outcome.estimator,
             "best_model_": final.fitted.estimator.model_,
             "test_score_": outcome.test_score,
-            "test_scores_": outcome.test_scores,
+            "test_scores_": outcome.test_scores and dict(outcome.test_scores),
             "final_rows_": outcome.final_rows,
             "refit_time_": outcome.budget.elapsed - outcome.search_seconds,
         }
+    if outcome.is_shared and dashboard.is_installed():  # The note is written within the deadline.
+        headline.verdict(until=outcome.budget.end - dashboard.WRITING_SECONDS - _SPARE_SECONDS)
     return attributes
 
 

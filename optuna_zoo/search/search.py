@@ -101,8 +101,10 @@ class Search:
             study = self._study(context, store)
             ended_by = self._loop(context, objective, study, store, frozenset(intensifier.hanging)).run()
             if ended_by != CTRL_C and not self.first_trials and needs_fallback(context, objective.overrides):
-                return self._fall_back(context, study)
-            return self._finish(context, objective, ended_by, notes, study)
+                outcome = self._fall_back(context, study)
+            else:
+                outcome = self._finish(context, objective, ended_by, notes, study)
+            return replace(outcome, is_shared=store.is_shared, is_seeded=store.is_seeded)
 
     def _start(self, stack: contextlib.ExitStack, seed: int, folds: int | None) -> tuple[Objective, Context]:
         """The search's own copy of the objective, and what its stages share."""
@@ -282,6 +284,8 @@ class Search:
             budget=budget,
             command=self.command,
             notes=notes,
+            untuned_answers=context.store.untuned,
+            is_exhausted=context.history.exhausted and self._draws,
         )
         if self.refit:
             outcome = finished(context, outcome, interrupted)

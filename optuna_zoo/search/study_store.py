@@ -72,6 +72,7 @@ class StudyStore:
         self._parts, self._goals = fingerprint(problem, overrides.steps), problem.task.goals
         self._problem = {part: value for part, value in self._parts.items() if part != SPACE}
         models = problem.models.name[:60]
+        self.is_seeded = seed is not None
         self._key = self._plain_key = name or f"{models}-{digest((self._problem, seed))[:10]}"
         # Trials that were never held to today's constraints must not win, so those are part of the problem.
         self._constraints = digest(overrides.constraining) if overrides.constraining else None

@@ -2,8 +2,9 @@
 
     python benchmarks/verdicts.py [--quick]
 
-Each search has a fixed number of trials on its own table of 200 rows and 10 columns, of which two carry a
-signal that explains half of the variance. It takes under 3 minutes on one core.
+Each search has a fixed number of trials on a table of 200 rows and 10 columns, of which two carry a
+signal that explains half of the variance. Every case gets the same tables.
+It takes under 3 minutes on one core.
 """
 
 import argparse

@@ -194,12 +194,12 @@ def inner_splitter(
     """From the arguments of a `fit`. A time that is a column of `X` is read as `columns` says."""
     codes = None if groups is None else pd.factorize(as_vector(groups, "groups", X))[0]
     if time is None:
-        return InnerSplitter(codes)
+        return InnerSplitter(codes, queries=codes)
     times = _time_values(time, X)
     vector, place = as_vector(times, "time", X), _place_of(times, X)
     name = "time" if place is None else (column_names(X) or range(place + 1))[place]
     told = columns if place is not None and isinstance(columns, Mapping) else {}
-    return InnerSplitter(codes, time_ranks(vector, name, told.get(name, told.get(place))))
+    return InnerSplitter(codes, time_ranks(vector, name, told.get(name, told.get(place))), codes)
 
 
 def _place_of(values: "Vector | None", X: Table) -> int | None:
@@ -246,6 +246,8 @@ def as_target(y: Any, X: Table, allow_gaps: bool = False) -> np.ndarray:
     if y is None:
         raise ValueError("This model requires y to be passed, but the target y is None.")
     y = y.toarray() if sparse.issparse(y) else to_pandas(y)
+    if is_structured(y):
+        y = _as_frame(y, X)
     shape = (
         shape_of(y) if hasattr(y, "shape") or (isinstance(y, list) and y and isinstance(y[0], list)) else ()
     )
@@ -253,6 +255,11 @@ def as_target(y: Any, X: Table, allow_gaps: bool = False) -> np.ndarray:
         labels = unified(as_vector(y, "y", X, allow_gaps))
         return labels if labels.dtype != object or pd.isna(labels).any() else plainest(labels)
     return np.column_stack([as_target(column, X) for _, column in _as_frame(y, X).items()])
+
+
+def is_structured(y: object) -> bool:
+    """Whether `y` is an array of records, as scikit-survival's targets are."""
+    return isinstance(y, np.ndarray) and y.dtype.names is not None
 
 
 def _as_frame(y: Target, X: Table) -> pd.DataFrame:

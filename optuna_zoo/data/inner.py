@@ -15,10 +15,12 @@ class InnerSplitter:
     Attributes:
         groups: Rows with one code stay on one side: the user's groups, and copies of a row.
         order: Each row's rank in time. Splits then validate forward, and keep equal ranks on one side.
+        queries: The user's groups as they were given, within which a ranker orders the rows.
     """
 
     groups: np.ndarray | None = None
     order: np.ndarray | None = None
+    queries: np.ndarray | None = None
 
     @property
     def independent(self) -> bool:
@@ -28,7 +30,8 @@ class InnerSplitter:
     def part(self, rows: np.ndarray) -> "InnerSplitter":
         """For `rows`, of which any that come twice, as in a bootstrap sample, are copies."""
         repeats = self.groups is None and len(rows) > 0 and np.bincount(rows).max() > 1
-        return InnerSplitter(rows if repeats else take(self.groups, rows), take(self.order, rows))
+        groups = rows if repeats else take(self.groups, rows)
+        return InnerSplitter(groups, take(self.order, rows), take(self.queries, rows))
 
     def hold_out(self, n_rows: int, fraction: float) -> np.ndarray:
         """The positions of about `fraction` of the rows: the latest, or whole groups. There may be none."""

@@ -7,8 +7,12 @@ from sklearn.metrics import accuracy_score, r2_score
 from optuna_zoo._types import Estimator, Table, Target, TargetCoder, Vector
 from optuna_zoo.data.dataset import as_target, as_weights, plainest, split_target
 from optuna_zoo.data.gaps import ANOMALY, FEWEST_NORMALS, NORMAL, UNKNOWN, labelled
+from optuna_zoo.data.relevance import Relevance
+from optuna_zoo.data.survival import SurvivalTarget
 from optuna_zoo.data.table import indexable, take
 from optuna_zoo.data.target import as_numbers, label_codes, matched
+from optuna_zoo.model.concordance import concordance
+from optuna_zoo.model.query_scores import query_score
 
 
 def scored_rows(
@@ -25,14 +29,26 @@ def scored_rows(
     if gaps and not (known := labelled(y, getattr(target, "unlabeled", None))).all():
         rows = np.flatnonzero(known)
         return take(X, rows), plainest(y[rows]), take(weights, rows)
+    if isinstance(target, SurvivalTarget):
+        outcomes = target.transform(y)
+        y = y if y.ndim == 1 else np.column_stack([outcomes["time"], outcomes["event"]])
     return X, y, weights
 
 
 def plain_score(
-    estimator: Estimator, X: Table, y: np.ndarray, sample_weight: np.ndarray | None = None
+    estimator: Estimator,
+    X: Table,
+    y: np.ndarray,
+    sample_weight: np.ndarray | None = None,
+    groups: Vector | None = None,
 ) -> float:
-    """R² or accuracy. With several targets, a row is right if every label is."""
+    """The task's usual score. With several targets, a row is right if every label is."""
     predicted, weights = estimator.predict(X), sample_weight
+    target = getattr(estimator, "target", None)
+    if isinstance(target, Relevance):
+        return query_score(y, predicted, target.score, groups, weights)
+    if isinstance(target, SurvivalTarget):
+        return concordance(y, predicted, weights)
     if not is_classifier(estimator):
         return float(r2_score(as_numbers(y), predicted, sample_weight=weights))
     if y.ndim == 2:

@@ -1,6 +1,7 @@
 """What a task must say, and what holds unless it says otherwise."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -72,6 +73,8 @@ class Task:
     # What the result has or lacks, whoever wins.
     methods: ClassVar[Mapping[str, bool]] = {"predict": True, "explain": True}
     own_options: ClassVar[Mapping[str, str]] = {}  # Options of this task alone, with what they are for.
+    losses: ClassVar[re.Pattern[str] | None] = None  # Found in a booster's loss, it implies the task.
+    score_names: ClassVar[re.Pattern[str] | None] = None  # A scorer's name that matches implies the task.
     needs_y = True
     scores_use_y = True
     has_cut = False  # `threshold` and `pos_label` apply, if there are two classes.
@@ -185,6 +188,10 @@ class Task:
     def replay(self, answers: np.ndarray, X: Table) -> Replay:
         """An estimator that gives those answers about `X`, for a scorer to ask."""
         return Replay({"predict": answers}, None, X)
+
+    def unit_of(self, answers: list[np.ndarray]) -> float:
+        """What a blend divides a model's answers by, given those for each fold, so that members compare."""
+        return 1.0
 
     def blend(self, members: list[Estimator], weights: list[float]) -> Estimator:
         """The weighted mean of fitted models."""

@@ -48,7 +48,7 @@ class Interval(OutputStep):
     def fit(self, model: Estimator, oof: OutOfFold) -> Self:
         from scipy.stats import rankdata
 
-        if not oof.folds:
+        if not oof.folds or oof.folds[0][1].ndim > 1:  # A model of several quantiles gives a column for each.
             return self
         data, (predicted, y, weights) = oof.data, oof.joined()
         rows = np.concatenate([rows for rows, _ in oof.folds])
@@ -110,7 +110,10 @@ def predict_interval(model: Estimator, X: Table, coverage: float) -> np.ndarray:
         raise ValueError(f"coverage must be a share between 0 and 1, such as 0.9, not {coverage!r}.")
     predicted = model.predict(X)
     if predicted.ndim > 1:
-        raise ValueError("predict_interval is for one target. Tune a model for each column of y.")
+        raise ValueError(
+            "predict_interval is for one prediction a row, not several targets or quantiles. "
+            "Tune a model for one target."
+        )
     if (interval := vars(model).get("interval_")) is None:
         raise ValueError(
             "This model has no intervals: an earlier version fitted it, or its own fit did, which has no "

@@ -14,7 +14,7 @@ from optuna_zoo._quiet import no_warnings
 from optuna_zoo._types import Estimator, Params, Table, Target
 from optuna_zoo.data.dataset import Dataset, cut_params
 from optuna_zoo.data.mixing import Layout
-from optuna_zoo.data.table import n_rows, random_rows, take
+from optuna_zoo.data.table import as_table, is_frame, locate_columns, n_rows, random_rows, take
 from optuna_zoo.model.explaining.members import is_blend, used_places
 from optuna_zoo.model.fold_average import FoldAverage
 from optuna_zoo.model.replay import Replay
@@ -91,6 +91,11 @@ def _rows_of(search: "ZooSearchCV", X: Table, y: Target, params: Params) -> Data
             f"The search had {findings.n_rows:,} rows, and X has {n_rows(data.X):,}. "
             "Pass the same X and y as to tune."
         )
+    if (names := getattr(search, "feature_names_in_", None)) is not None and is_frame(data.X):
+        table = as_table(data.X)  # It may have its columns in another order, or still hold the target.
+        if list(table.columns) != list(names):
+            places = locate_columns(table, list(names), len(names), range(len(names)), table.shape[1])
+            data = replace(data, X=table.iloc[:, places])
     requested = findings.scoring.requests.values()
     return replace(
         data,

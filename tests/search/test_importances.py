@@ -113,3 +113,12 @@ def test_the_plots_show_the_values_and_keep_names_as_text():
     assert steps.base + sum(steps.x) == pytest.approx(search.predict(record)[0])
     (heat,) = oz.plot.explanation(search, X, rows=5).data
     assert heat.z == pytest.approx(search.explain(X[:5])[["<b>", "weak", "none"]].to_numpy())
+
+
+def test_columns_are_matched_by_name_and_the_target_may_be_one():
+    X, y = linear_table(200)
+    table = X.assign(constant=1, price=y)[["price", "constant", "none", "weak", "strong"]]
+    search = tune("ridge", table, "price", n_trials=1, cv=2)
+    found = search.column_importances(table, "price")
+    assert found.index[0] == "strong" and found.equals(search.column_importances(table.iloc[:, ::-1], y))
+    assert (search.explain(table[:3])["price"] == 0).all()

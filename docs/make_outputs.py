@@ -63,7 +63,7 @@ def refresh(page: Path) -> None:
 
 def copy_summary_to_readme() -> None:
     """The README shows the head of the tutorial's summary."""
-    head = re.compile(r"^LGBMClassifier tuned.*?^  Constant[^\n]*", re.DOTALL | re.MULTILINE)
+    head = re.compile(r"^LGBMClassifier tuned.*?\n(?=  Note|  \.\.\.|\n)", re.DOTALL | re.MULTILINE)
     (summary,) = head.findall(PAGES[0].read_text(encoding="utf-8"))
     readme = DOCS.parent / "README.md"
     readme.write_text(head.sub(summary, readme.read_text(encoding="utf-8")), encoding="utf-8")

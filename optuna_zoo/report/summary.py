@@ -28,6 +28,13 @@ from optuna_zoo.scoring.goals import Goals
 from optuna_zoo.space.labels import describe, same
 
 MATTERED = "Mattered"  # This row is filled in when the page is shown, since it takes a moment.
+_KINDS = {
+    "number": "numeric",
+    "category": "categorical",
+    "date": "date",
+    "text": "text",
+    "ignore": "left out",
+}
 _THE_GAIN = "; the gain is"
 
 
@@ -134,10 +141,10 @@ def _columns(schema: Schema | None) -> str:
     by_kind: dict[str, list[object]] = {}
     for name, kind in schema.kinds.items():
         by_kind.setdefault(kind, []).append(name)
-    words = {"number": "as numbers", "category": "as categories", "date": "as dates", "text": "as text"}
     return "; ".join(
-        f"{len(names):,} {how}" + (f" ({some(names, 5)})" if kind == "category" else "")
-        for kind, how in (words | {"ignore": "left out"}).items()
+        (count(len(names), word) if kind == "date" else f"{len(names):,} {word}")
+        + (f" ({some(names)})" if kind == "category" else "")
+        for kind, word in _KINDS.items()
         if (names := by_kind.get(kind))
     )
 

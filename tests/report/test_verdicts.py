@@ -122,7 +122,7 @@ def test_a_blend_is_headed_as_one_and_the_parameters_come_last():
     labels = [label for label, text in search._page().rows if text]
     assert labels[:4] == ["Score", "Gain", "More time", "Columns"] and labels[-1] == "Parameters"
     assert str(search).startswith("Blend of ") == ("Blend" in labels)
-    assert "as categories ('town'" in rows(search)["Columns"]
+    assert "categorical ('town'" in rows(search)["Columns"]
 
 
 def test_the_printed_seed_repeats_the_search():

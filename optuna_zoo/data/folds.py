@@ -15,6 +15,7 @@ from optuna_zoo.data.eval_sets import with_eval_sets
 from optuna_zoo.data.gaps import ANOMALY, AnomalyCoder
 from optuna_zoo.data.inner import InnerSplitter
 from optuna_zoo.data.pairwise import Pairwise
+from optuna_zoo.data.survival import SurvivalTarget, martingale_residuals
 from optuna_zoo.data.table import copied, take
 from optuna_zoo.data.target import label_codes, matched
 
@@ -55,7 +56,8 @@ class Prepared:
             features.fit_transform(take(X, rows), y[rows], inner=inner.part(rows))
             X = features.transform(X)
         else:
-            X = features.fit_transform(X, y, inner=inner, cache=cache)
+            amounts = martingale_residuals(y) if isinstance(target, SurvivalTarget) else y
+            X = features.fit_transform(X, amounts, inner=inner, cache=cache)
 
         def prepare(X: Table, y: np.ndarray) -> tuple[Table, np.ndarray, np.ndarray]:
             """A library refuses validation rows of a class that it is not trained on."""
@@ -94,6 +96,7 @@ class Fold:
     """Prepared training rows, and validation rows as the user gave them.
 
     Attributes:
+        inner: What ties the validation rows together.
         shared: For a family to keep work that all trials can use, up to `room` bytes.
     """
 
@@ -102,6 +105,7 @@ class Fold:
     y: np.ndarray
     weights: np.ndarray | None
     room: float
+    inner: InnerSplitter = field(default_factory=InnerSplitter)
     shared: dict[object, Any] = field(default_factory=dict)
 
     @property
@@ -117,9 +121,8 @@ class Fold:
         )
         rows = np.flatnonzero(known)
         X = self.features.prepared if known.all() else take(self.features.prepared, rows)
-        return Prepared(
-            self.train.features, target, X, target.transform(self.y[rows]), take(self.weights, rows)
-        )
+        y, weights = target.transform(self.y[rows]), take(self.weights, rows)
+        return Prepared(self.train.features, target, X, y, weights, self.inner.part(rows))
 
 
 def cells(X: Any) -> int:

@@ -48,7 +48,7 @@ def settle_ids(
         kept: The places of columns that stay as they are.
         groups: The place of the column that holds the groups, which counts as named like an id.
     """
-    judge = _Judge(columns, table, y if task in ("classification", "regression") else None, task)
+    judge = _Judge(columns, table, None if task in (None, "anomaly", "reduction") else y, task)
     settled = []
     for column in columns:
         if column.place in kept:

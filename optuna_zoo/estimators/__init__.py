@@ -9,8 +9,10 @@ if TYPE_CHECKING:  # For editors, type checkers and the API reference.
     from optuna_zoo.data.features import TablePreparer as TablePreparer
     from optuna_zoo.data.gaps import AnomalyCoder as AnomalyCoder
     from optuna_zoo.data.gaps import PartialLabelCoder as PartialLabelCoder
+    from optuna_zoo.data.relevance import Relevance as Relevance
     from optuna_zoo.data.schema import Schema as Schema
     from optuna_zoo.data.skew import SkewedTarget as SkewedTarget
+    from optuna_zoo.data.survival import SurvivalTarget as SurvivalTarget
     from optuna_zoo.data.target import LabelCoder as LabelCoder
     from optuna_zoo.data.target import NoTarget as NoTarget
     from optuna_zoo.data.target import TargetScaler as TargetScaler
@@ -41,6 +43,7 @@ if TYPE_CHECKING:  # For editors, type checkers and the API reference.
     )
     from optuna_zoo.estimators.learners.supervised import SupervisedDetector as SupervisedDetector
     from optuna_zoo.estimators.linear.class_means import ClassMeansClassifier as ClassMeansClassifier
+    from optuna_zoo.estimators.linear.cox import CoxRegression as CoxRegression
     from optuna_zoo.estimators.linear.discriminant import DiscriminantClassifier as DiscriminantClassifier
     from optuna_zoo.estimators.neural.dual_student import DualStudent as DualStudent
     from optuna_zoo.estimators.neural.fast_swa import FastSWA as FastSWA
@@ -71,8 +74,10 @@ _MODULES = {
     ".data.choices": "Choices",
     ".data.features": "AsGiven TablePreparer",
     ".data.gaps": "AnomalyCoder PartialLabelCoder",
+    ".data.relevance": "Relevance",
     ".data.schema": "Schema",
     ".data.skew": "SkewedTarget",
+    ".data.survival": "SurvivalTarget",
     ".data.target": "LabelCoder NoTarget TargetScaler",
     ".model.prepared": "PreparedModel",
     ".model.anomaly.detector": "PreparedDetector",
@@ -80,6 +85,7 @@ _MODULES = {
     ".model.output.shift": "QuantileShift",
     ".model.blend": "Blend",
     "linear.class_means": "ClassMeansClassifier",
+    "linear.cox": "CoxRegression",
     "linear.discriminant": "DiscriminantClassifier",
     "kernels.laplace_kernel": "LaplaceKernelClassifier LaplaceKernelRegressor",
     ".model.fold_average": "FoldAverage",

@@ -110,7 +110,8 @@ class FoldCache:
         folds.last_seconds = time.monotonic() - start
         if is_new:
             self.seconds_a_row = folds.last_seconds / (len(train_rows) + len(rows))
-        return Fold(train, features, *task.validation(split), _SHARED_BYTES / len(folds))
+        room = _SHARED_BYTES / len(folds)
+        return Fold(train, features, *task.validation(split), room, task.data.inner.part(rows))
 
 
 @dataclass

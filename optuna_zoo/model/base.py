@@ -135,11 +135,13 @@ class Deployed(Stored, Monitored, BaseEstimator):
         check_fitted(self)
         to_onnx(self, path)
 
-    def score(self, X: Table, y: Target, sample_weight: Vector | None = None) -> float:
-        """Accuracy, or R² for regression."""
+    def score(
+        self, X: Table, y: Target, sample_weight: Vector | None = None, groups: Vector | None = None
+    ) -> float:
+        """Accuracy, R², the concordance, or a ranker's score on the queries that `groups` names."""
         from optuna_zoo.model.scores import plain_score, scored_rows
 
-        return plain_score(self, *scored_rows(self.target, X, y, sample_weight))
+        return plain_score(self, *scored_rows(self.target, X, y, sample_weight), groups)
 
 
 def check_fitted(model: object) -> None:

@@ -390,7 +390,7 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
         return self._single().model_.get_feature_names_out()
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
-        """By `scoring` if it was given; else accuracy, R², a detector's ROC AUC or a reducer's own."""
+        """By `scoring` if it was given; else accuracy, R², or the task's default. Ranking needs `groups`."""
         estimator, findings = self._fitted(), self._findings
         if unused := params.keys() - findings.scoring.requests.values():
             raise ValueError(
@@ -400,7 +400,7 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
         if not TASKS[findings.task].scores_use_y:
             return findings.scoring.score_new_rows(estimator, X, y, None)
         if not findings.scoring_is_given:
-            return estimator.score(X, y, sample_weight)
+            return estimator.score(X, y, sample_weight, **params)
         rows = scored_rows(findings.single.target, X, y, sample_weight)
         return findings.scoring.score_new_rows(estimator, *rows, params)
 

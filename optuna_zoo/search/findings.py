@@ -75,6 +75,7 @@ def results_of(outcome: Outcome) -> Params:
         "X",
         "y" if task.data.labels is not None else "",
         "" if task.data.weights is None else "sample_weight=sample_weight",
+        "groups=groups" if task.name == "ranking" else "",
         "**fit_params" if task.data.fit_params else "",
     ]
     page, headline = summary(outcome, trials, params, board)

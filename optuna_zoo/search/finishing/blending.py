@@ -53,7 +53,8 @@ class Blender:
         ]
         with no_warnings():
             answers = self._mean(shares)
-            blend = problem.task.blend(members, list(shares.values()))
+            weights = np.array([share / self._unit(number) for number, share in shares.items()])
+            blend = problem.task.blend(members, (weights / weights.sum()).tolist())
             score = None if self.notes and len(counts) == 1 else self._score(answers)
         models = sum(len(answers) if final.of_a_fold else 1 for final in finals.values())
         trials = [(context.history.complete[number], share) for number, share in shares.items()]
@@ -116,7 +117,11 @@ class Blender:
         return best
 
     def _answers(self, number: int) -> list[np.ndarray]:
-        return self._context.store.results[number].oof_predictions
+        unit = self._unit(number)
+        return [fold / unit for fold in self._context.store.results[number].oof_predictions]
+
+    def _unit(self, number: int) -> float:
+        return self._context.problem.task.unit_of(self._context.store.results[number].oof_predictions)
 
     def _mean(self, weights: Mapping[int, float]) -> list[np.ndarray]:
         by_fold = zip(*map(self._answers, weights), strict=True)

@@ -15,7 +15,7 @@ from optuna_zoo.evaluation import Keep, Seconds, TrialResult
 from optuna_zoo.evaluation.refit import Fitted
 from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.scheduling.workload import Workload
-from optuna_zoo.search import search
+from optuna_zoo.search import finishing, search
 from optuna_zoo.search.study_store import StudyStore
 from optuna_zoo.workers.jobs import OutOfTime, TooSlow
 
@@ -78,7 +78,8 @@ class Simulation:
             "Context": functools.partial(self.keep_context, search.Context),
             "MutationSampler": lambda seed, **_: optuna.samplers.RandomSampler(seed),  # It is quicker.
         }
-        with mock.patch.multiple(search, **fakes):
+        # The rows of a simulated fit are only a count, so there are none to remember.
+        with mock.patch.multiple(search, **fakes), mock.patch.object(finishing, "remember_rows"):
             try:
                 self.outcome = search.Search(objective, self.budget, ensemble=self.ensemble).run(store, 0)
                 self.final_rows = len(self.outcome.final.fitted.rows)

@@ -105,7 +105,7 @@ class Evidence:
         return cls(
             rows=rows,
             deployed=deployed,
-            untuned=untuned and scored(untuned, outcome.untuned_answers.get(untuned.number, [])),
+            untuned=scored(untuned, outcome.untuned_answers.get(untuned.number, [])) if untuned else None,
             constant=Scored(float(np.mean(constants)), constants) if constants else None,
             test=test,
             choices=max(choices, 1),

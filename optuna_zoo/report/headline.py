@@ -109,11 +109,8 @@ class Headline:
             if constant.value <= 0:
                 return "nothing was learned: it scores no better than a constant"
             return f"nothing was learned that stands out: it is {_words(constant, 'a constant')}"
-        parts = [
-            _words(untuned, self.untuned) if untuned else "",
-            constant and _words(constant, "a constant"),
-        ]
-        return "; ".join(filter(None, parts))
+        gains = ((untuned, self.untuned), (constant, "a constant"))
+        return "; ".join(_words(gain, other) for gain, other in gains if gain)
 
 
 def _words(gain: Gain, other: str) -> str:

@@ -17,6 +17,7 @@ categories, and a target with a standard deviation of 1. `print(oz.get_space(mod
 - With uneven classes and a scorer other than accuracy, log loss or Brier score, class weights are
   searched too, where the model has them.
 - `xgboost`, `lightgbm` and `catboost` take their rounds from [early stopping](tune.md#boosting-rounds).
+- For ranking and survival, the boosters search the loss too.
 - `NuSVC` and `NuSVR` belong to `svm`. They search `nu`, within what the class sizes allow.
 - `string_svm` is shown for strings of 20 letters, and `rnn` and `lstm` for sequences of 12 steps.
 - See also [detectors](detectors.md), [reduction](reduction.md), [kernels](kernels.md),
@@ -31,6 +32,7 @@ def page() -> str:
     amount = X[0] + rng.normal(size=1000)
     targets = {"classification": amount > amount.median(), "regression": amount / amount.std(ddof=0)}
     targets |= {"anomaly": amount > amount.quantile(0.95), "reduction": None}
+    targets |= {"survival": np.c_[np.exp(-amount), np.arange(1000) % 2]}
     others = {"string_svm": ["".join(rng.choice(list("ACGT"), 20)) for _ in range(1000)]}
     others |= dict.fromkeys(["rnn", "lstm"], rng.normal(size=(1000, 12)))
     parts = [INTRO + " · ".join(f"[{name}](#{name})" for name in oz.list_families()) + "\n"]
@@ -39,6 +41,8 @@ def page() -> str:
         parts.append(f"## {name}\n")
         by_tree: dict[str, list[str]] = {}
         for task in family.estimators:
+            if task in getattr(family, "task_losses", ()):
+                continue
             tree = str(oz.get_space(name, others.get(name, X), targets[task], task=task))
             by_tree.setdefault(tree, []).append(f"`{type(family.estimator(task)).__name__}`")
         parts += [f"{', '.join(models)}\n\n```text\n{tree}\n```\n" for tree, models in by_tree.items()]

@@ -58,6 +58,7 @@ class Planner:
         most_folds: A bound on the default number of folds.
         copies: The first row that each row is a copy of. Copies stay on one side, under any `cv`.
         order: Each row's rank in time.
+        splits_by_strata: A splitter of the user's gets `strata` in place of `y`, which it could not stratify.
     """
 
     strata: np.ndarray
@@ -70,6 +71,7 @@ class Planner:
     most_folds: float = math.inf
     copies: np.ndarray | None = None
     order: np.ndarray | None = None
+    splits_by_strata: bool = False
 
     @cached_property
     def _ties(self) -> np.ndarray | None:
@@ -353,7 +355,7 @@ class Planner:
     def _from_splitter(self, splitter: Any, rows: np.ndarray, X: Table, y: np.ndarray) -> list[Split]:
         if self.order is not None:
             rows = rows[np.argsort(self.order[rows], kind="stable")]
-        splitter = copy.deepcopy(splitter)
+        splitter, y = copy.deepcopy(splitter), self.strata if self.splits_by_strata else y
         if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
             splitter.random_state = self.seed  # Else it would draw on NumPy's global state.
         with no_warnings():  # The summary covers rare classes and ignored groups.

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Literal, cast
+from typing import Any, Literal, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,8 @@ from optuna_zoo._text import count, some
 from optuna_zoo.data.amounts import are_amounts, find_format, is_currency
 from optuna_zoo.data.cells import as_texts
 
-TaskName = Literal["classification", "regression", "anomaly", "reduction"]
-TASKS: tuple[TaskName, ...] = ("classification", "regression", "anomaly", "reduction")
+TaskName = Literal["classification", "regression", "anomaly", "reduction", "ranking", "survival"]
+TASKS: tuple[TaskName, ...] = get_args(TaskName)
 _MOST_CLASSES = 20  # More whole values than this may be amounts.
 
 

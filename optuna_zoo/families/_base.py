@@ -243,9 +243,17 @@ class Family:
 
     def claims(self, cls: type) -> bool:
         """Whether `cls` itself is one of the family's estimators."""
+        return any(self._lists(cls, task) for task in self.estimators)
+
+    def serves(self, model: Estimator, task: str) -> bool:
+        """Whether `model` is one of the family's estimators for `task`, or derives from one."""
+        return any(self._lists(cls, task) for cls in type(model).__mro__)
+
+    def _lists(self, cls: type, task: str) -> bool:
         spelled = f"{cls.__module__.partition('.')[0]}.{cls.__name__}"
-        names = (cls, spelled, f"{cls.__module__}.{cls.__name__}")
-        return any(entry in names for task in self.estimators for entry in self.classes(task))
+        return any(
+            entry in (cls, spelled, f"{cls.__module__}.{cls.__name__}") for entry in self.classes(task)
+        )
 
 
 def for_each(names: str, needs: ReadOnlyParams) -> dict[str, ReadOnlyParams]:

@@ -1,16 +1,18 @@
 """What the families of XGBoost, LightGBM and CatBoost share."""
 
 import math
+from collections.abc import Mapping
 from functools import partial
+from itertools import cycle
 
-from optuna_zoo._types import Estimator
+from optuna_zoo._types import Estimator, Params
 from optuna_zoo.data.eval_sets import has_eval_set
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._known import KnownSettings
 from optuna_zoo.families._losses import DEVIANCES, QUANTILES
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.scoring.metric import Loss
-from optuna_zoo.space import Int
+from optuna_zoo.space import Choice, Int, Space
 from optuna_zoo.space.tree import Node
 from optuna_zoo.training import Trainer
 from optuna_zoo.training.boosting import BoostingTrainer
@@ -27,6 +29,9 @@ class BoostingFamily(Family):
         patience: The library's own parameters that ask for early stopping, which needs validation rows.
         safe_in_our_loop: Under these settings a model's first k rounds are the model that k rounds would have
             given, and the loss that its library reports is the one that it trains on.
+        loss: The parameter that selects the loss.
+        task_losses: For ranking and survival, the losses to search, each with its own parameters. The first
+            trials take them in turn.
     """
 
     booster: type[BoostingTrainer]
@@ -36,6 +41,20 @@ class BoostingFamily(Family):
     cheap_work = 3e7  # A fit can be stopped between rounds, so only one round has to be brief.
     patience: tuple[str, ...] = ()
     safe_in_our_loop: KnownSettings
+    loss = "objective"
+    task_losses: Mapping[str, Mapping[str, Space]] = {}
+
+    def losses_for(self, data: DataProfile) -> Mapping[str, Space]:
+        """The `task_losses` that suit this data and model."""
+        return self.task_losses.get(data.task, {})
+
+    def searched_loss(self, data: DataProfile) -> dict[str, Node]:
+        """The space's entry for the loss, where the score does not settle it."""
+        return {self.loss: Choice(dict(losses))} if (losses := self.losses_for(data)) else {}
+
+    def first_trials(self, data: DataProfile) -> list[Params]:
+        trials, losses = super().first_trials(data), cycle(self.losses_for(data))
+        return [trial | {self.loss: loss} for trial, loss in zip(trials, losses, strict=False)] or trials
 
     def first_rate(self, data: DataProfile) -> float:
         """High, to search quickly, and higher on large tables, which bear more rounds."""
@@ -82,7 +101,7 @@ class BoostingFamily(Family):
 
     def trainer(self, data: DataProfile) -> Trainer:
         """A user who asked for early stopping gets it on our folds, with their rounds as its cap."""
-        is_known = partial(self._has_known_settings, self._is_known(data))
+        is_known = partial(self._has_known_settings, self._is_known(data), data.task)
         names = data.spelled(self.rounds), data.spelled("learning_rate")
         trainer = self.booster(self.owns, is_known, *names, self.default_rounds)
         if patience := self._patience(data):
@@ -96,14 +115,24 @@ class BoostingFamily(Family):
             trainer.max_rounds, trainer.untuned_rounds = self.max_rounds, self.default_rounds
         return trainer
 
-    def _is_known(self, data: DataProfile) -> bool:
-        return self.safe_in_our_loop.cover(data.arguments) and self.has_librarys_fit(data.model)
+    def _safe_for(self, task: str) -> KnownSettings:
+        """Rankers stop on a score of ours, and survival has only known losses, so any named loss will do."""
+        safe = self.safe_in_our_loop
+        if task not in self.task_losses:
+            return safe
+        own = " ".join(name for branch in self.task_losses[task].values() for name in branch)
+        return KnownSettings(
+            f"{safe.names} {own}", {**safe.checks, self.loss: lambda loss: isinstance(loss, str)}
+        )
 
-    def _has_known_settings(self, search_is_known: bool, model: Estimator) -> bool:
+    def _is_known(self, data: DataProfile) -> bool:
+        return self._safe_for(data.task).cover(data.arguments) and self.has_librarys_fit(data.model)
+
+    def _has_known_settings(self, search_is_known: bool, task: str, model: Estimator) -> bool:
         """A first trial or an overridden `build` can bring settings that the search as a whole lacks."""
         if not (search_is_known and self.has_librarys_fit(model)):
             return False
-        return self.safe_in_our_loop.cover({self.aliases.get(k, k): v for k, v in self.moved(model).items()})
+        return self._safe_for(task).cover({self.aliases.get(k, k): v for k, v in self.moved(model).items()})
 
     def _patience(self, data: DataProfile) -> str | None:
         """The parameter by which the user asked for early stopping, if the library has no rows for it."""

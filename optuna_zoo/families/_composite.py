@@ -64,7 +64,8 @@ class _Part:
     def suits(self, data: DataProfile) -> bool:
         """A regressor that only ranks a classifier's columns, say, has no ranges here."""
         kinds = {"classification": is_classifier(self.model), "regression": is_regressor(self.model)}
-        return kinds.get(data.task, False) or not any(kinds.values())
+        is_for_task = kinds.get(data.task, False) or self.family.serves(self.model, data.task)
+        return is_for_task or not any(kinds.values())
 
 
 class Composite(Family):

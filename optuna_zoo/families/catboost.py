@@ -49,12 +49,22 @@ _POISSON_STEPS, _LARGE_COUNT = 10, 50
 class CatBoost(BoostingFamily):
     name = "catboost"
     portfolio = learned("catboost")
-    estimators = {"classification": "catboost.CatBoostClassifier", "regression": "catboost.CatBoostRegressor"}
+    estimators = {
+        "classification": "catboost.CatBoostClassifier",
+        "regression": "catboost.CatBoostRegressor",
+        "ranking": "catboost.CatBoostRanker",
+        "survival": "catboost.CatBoostRegressor",
+    }
     preparation = Preparation(encoding="native_filled", scale=False, max_levels=100_000, encode_labels=True)
     booster = CatBoostTrainer
     rounds, max_rounds, threads, seed = "iterations", 1000, "thread_count", "random_seed"
     default_rounds, cheap_work = 1000, 4e6
     target_units = ("loss_function",)
+    loss = "loss_function"
+    task_losses = {
+        "ranking": {"RMSE": Space(), "YetiRank": Space(), "QueryRMSE": Space()},
+        "survival": {"Cox": Space(), "SurvivalAft": Space(), "SurvivalAft:dist=Logistic": Space()},
+    }
     patience = ("use_best_model", "early_stopping_rounds", "od_wait", "od_pval", "od_type")
     # Monotone constraints are missing here, since they shrink the earlier trees at each round.
     safe_in_our_loop = KnownSettings(
@@ -130,7 +140,7 @@ class CatBoost(BoostingFamily):
             nodes["max_ctr_complexity"] = Int(1, 4)
             if not data.classification:
                 nodes["ctr_target_border_count"] = Int(1, 4)
-        nodes |= self.searched_rounds(data, 100, 1000)
+        nodes |= self.searched_loss(data) | self.searched_rounds(data, 100, 1000)
         weighs = data.given.get("loss_function", "Logloss") in _TAKE_CLASS_WEIGHTS
         if data.reweigh and weighs and not {"class_weights", "scale_pos_weight"} & set(data.given):
             nodes["auto_class_weights"] = Choice(["None", "SqrtBalanced", "Balanced"])
@@ -155,6 +165,13 @@ class CatBoost(BoostingFamily):
         if (
             params.get("boosting_type") == "Ordered"
             and params.get("grow_policy", "SymmetricTree") != "SymmetricTree"
+        ):
+            return False
+        is_symmetric = params.get("grow_policy", "SymmetricTree") == "SymmetricTree"
+        if re.match(r"\w+Pairwise", str(params.get("loss_function"))) and (
+            not is_symmetric
+            or params.get("boosting_type") == "Ordered"
+            or params.get("bootstrap_type") == "MVS"
         ):
             return False
         needs = (need for name, need in _ONLY_WITH.items() if name in params)

@@ -2,11 +2,13 @@
 
 import functools
 import re
+from collections.abc import Mapping
 
 import numpy as np
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
+from optuna_zoo.data.relevance import are_grades
 from optuna_zoo.families._base import declared_defaults, for_each, spellings
 from optuna_zoo.families._boosting import BoostingFamily
 from optuna_zoo.families._known import KnownSettings, between, one_of
@@ -38,7 +40,11 @@ _OBJECTIVES = (
 class LightGBM(BoostingFamily):
     name = "lightgbm"
     portfolio = learned("lightgbm")
-    estimators = {"classification": "lightgbm.LGBMClassifier", "regression": "lightgbm.LGBMRegressor"}
+    estimators = {
+        "classification": "lightgbm.LGBMClassifier",
+        "regression": "lightgbm.LGBMRegressor",
+        "ranking": "lightgbm.LGBMRanker",
+    }
     preparation = Preparation(encoding="native", scale=False, encode_labels=True)
     booster = LightGBMTrainer
     rounds, patience, threads = "n_estimators", ("early_stopping_round",), "n_jobs"
@@ -53,6 +59,7 @@ class LightGBM(BoostingFamily):
         },
     )
     safe_for_any_loss = KnownSettings(_ALWAYS_SAFE, {"boosting_type": one_of("gbdt goss")})
+    task_losses = {"ranking": {"regression": Space(), "rank_xendcg": Space(), "lambdarank": Space()}}
     target_units = ("objective", "reg_alpha", "min_split_gain", "max_delta_step")
     loss_names = LossNames(
         "objective",
@@ -128,10 +135,15 @@ class LightGBM(BoostingFamily):
             nodes["cat_l2"] = Float(0.01 * hessian, 30 * hessian, log=True)
             nodes["max_cat_to_onehot"] = Int(4, 100, log=True)
             nodes["min_data_per_group"] = Int(5, 200, log=True)
-        nodes |= self.searched_rounds(data, 30, 500)
+        nodes |= self.searched_loss(data) | self.searched_rounds(data, 30, 500)
         if not {"is_unbalance", "scale_pos_weight"} & set(data.given):
             nodes |= data.class_weight()
         return Space(nodes)
+
+    def losses_for(self, data: DataProfile) -> Mapping[str, Space]:
+        """The gain of "rank_xendcg" is always `2 ** relevance`."""
+        losses = super().losses_for(data).items()
+        return {loss: own for loss, own in losses if loss != "rank_xendcg" or are_grades(data.prepared.y)}
 
     def in_units(self, setting: ReadOnlyParams, data: DataProfile) -> Params:
         shared, (_, hessian) = {"learning_rate": self.first_rate(data), "reg_alpha": 0}, self.leaf_units(data)
@@ -159,7 +171,7 @@ class LightGBM(BoostingFamily):
             "max_cat_to_onehot": 4,
             "min_data_per_group": 100,
             "max_bin": 255,
-        }
+        } | ({"objective": "lambdarank"} if data.task == "ranking" else {})
 
     def settings(self, data: DataProfile) -> Params:
         # Left alone, LightGBM picks a layout by timing both, and results vary from run to run.

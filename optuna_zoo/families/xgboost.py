@@ -1,6 +1,9 @@
 """XGBoost."""
 
 import copy
+from collections.abc import Mapping
+
+from sklearn.utils.validation import has_fit_parameter
 
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
@@ -20,7 +23,9 @@ from optuna_zoo.training.xgboost import XGBoostTrainer
 _KEYWORDS = (
     "rate_drop skip_drop one_drop sample_type normalize_type tweedie_variance_power huber_slope "
     "quantile_alpha updater feature_selector top_k num_class disable_default_eval_metric "
-    "refresh_leaf process_type max_cached_hist_node seed_per_iteration"
+    "refresh_leaf process_type max_cached_hist_node seed_per_iteration aft_loss_distribution "
+    "aft_loss_distribution_scale ndcg_exp_gain lambdarank_pair_method lambdarank_num_pair_per_sample "
+    "lambdarank_normalization lambdarank_score_normalization lambdarank_unbiased lambdarank_bias_norm"
 )
 _ALWAYS_SAFE = (
     "n_estimators learning_rate grow_policy max_depth max_leaves min_child_weight subsample "
@@ -38,7 +43,12 @@ _OBJECTIVES = (
 class XGBoost(BoostingFamily):
     name = "xgboost"
     portfolio = learned("xgboost")
-    estimators = {"classification": "xgboost.XGBClassifier", "regression": "xgboost.XGBRegressor"}
+    estimators = {
+        "classification": "xgboost.XGBClassifier",
+        "regression": "xgboost.XGBRegressor",
+        "ranking": ("xgboost.XGBRegressor", "xgboost.XGBRanker"),  # The ranker refuses a regression loss.
+        "survival": "xgboost.XGBRegressor",
+    }
     preparation = Preparation(encoding="native", scale=False, encode_labels=True)
     booster = XGBoostTrainer
     rounds, patience, threads = "n_estimators", ("early_stopping_rounds",), "n_jobs"
@@ -55,6 +65,16 @@ class XGBoost(BoostingFamily):
         f"{_ALWAYS_SAFE} rate_drop skip_drop one_drop",
         {"booster": one_of("gbtree dart"), "tree_method": one_of("auto hist approx")},
     )
+    task_losses = {
+        "ranking": {"reg:squarederror": Space(), "rank:ndcg": Space(), "rank:pairwise": Space()},
+        "survival": {
+            "survival:cox": Space(),
+            "survival:aft": Space(
+                aft_loss_distribution=Choice(["normal", "logistic"]),
+                aft_loss_distribution_scale=Float(0.4, 2.5, log=True),
+            ),
+        },
+    }
     target_units = ("objective", "reg_alpha", "gamma", "base_score", "max_delta_step")
     loss_names = LossNames(
         "objective",
@@ -123,7 +143,11 @@ class XGBoost(BoostingFamily):
         if data.reweigh and data.n_classes == 2:
             negative, positive = max(data.class_sizes, key=len)
             nodes["scale_pos_weight"] = Float(*sorted([1.0, negative / positive]), log=True)
-        return Space(nodes)
+        return Space(nodes | self.searched_loss(data))
+
+    def losses_for(self, data: DataProfile) -> Mapping[str, Space]:
+        losses, only_ranks = super().losses_for(data), has_fit_parameter(data.model, "qid")
+        return {loss: own for loss, own in losses.items() if loss.startswith("rank:") or not only_ranks}
 
     def first_trials(self, data: DataProfile) -> list[Params]:
         if data.given.get("booster") == "gblinear":
@@ -162,6 +186,8 @@ class XGBoost(BoostingFamily):
             "gamma": 0.0,
             "max_cat_to_onehot": 4,
             "scale_pos_weight": 1.0,
+            "aft_loss_distribution": "normal",
+            "aft_loss_distribution_scale": 1.0,
         }
 
     def settings(self, data: DataProfile) -> Params:

@@ -45,7 +45,13 @@ class PreparedReducer(TransformerMixin, PreparedModel):
         check_fitted(self)
         return self.model_.get_feature_names_out()
 
-    def score(self, X: Table, y: Target | None = None, sample_weight: Vector | None = None) -> float:
+    def score(
+        self,
+        X: Table,
+        y: Target | None = None,
+        sample_weight: Vector | None = None,
+        groups: Vector | None = None,
+    ) -> float:
         """The model's own score."""
         return float(self._ask("score", X))
 

@@ -35,6 +35,8 @@ class Bench:
                 f"The search had {self.findings.n_rows:,} rows, and X has {n_rows(self.data.X):,}. "
                 "Pass the same X and y as to tune."
             )
+        if self.findings.task == "ranking":
+            raise ValueError("This plot samples single rows, and a ranker needs whole queries.")
         if self.findings.is_proxy or (y is None and TASKS[self.findings.task].scores_use_y):
             raise ValueError("This plot needs labels: pass y, for a search that had them.")
 

@@ -8,7 +8,7 @@ from sklearn.utils import get_tags
 
 from optuna_zoo._text import did_you_mean
 from optuna_zoo._types import Estimator, ReadOnlyParams
-from optuna_zoo.data.dataset import Dataset, as_vector
+from optuna_zoo.data.dataset import Dataset, as_vector, is_structured
 from optuna_zoo.data.target import TaskName, infer_task
 from optuna_zoo.estimators.common.protocol import is_estimator, last_step
 from optuna_zoo.families import Family, family_and_estimator, family_of
@@ -17,6 +17,7 @@ from optuna_zoo.scoring.goals import listed, pick, scores_in
 from optuna_zoo.scoring.routing import route
 from optuna_zoo.scoring.scorer import task_of_scoring
 from optuna_zoo.tasks import TASKS
+from optuna_zoo.tasks.booster_objectives import objectives_in
 from optuna_zoo.tasks.options import DEFAULTS, Options
 
 
@@ -41,12 +42,31 @@ class Call:
             options["cv"] = list(options["cv"])
         if own_score and options["threshold"] == "auto":  # That score may read the model in any way.
             options["threshold"] = None
+        options["task"] = _implied_task(members_of(model), options, given["y"])
         if options["task"] is None and is_choice(model):
             implied = (t.name for t in TASKS.values() if any(options[n] is not None for n in t.own_options))
             options["task"] = next(implied, None)
         return cls(
             model, data, Options(**options, score_name=score_name, reported=reported, own_score=own_score)
         )
+
+
+def _implied_task(models: Sequence[object], options: ReadOnlyParams, y: object) -> str | None:
+    """The stated task, or the one that a loss in the space, a scorer's name or the form of `y` implies."""
+    stated = options["task"]
+    losses = [each for each in objectives_in(options["space"]) if isinstance(each, str)]
+    if losses and stated_task(models, stated) == "classification":  # Its margins may come from any loss.
+        return stated
+    names = [goal for goal in listed(options["scoring"]) if isinstance(goal, str)]
+    for name, task in TASKS.items():
+        loss = next(filter(task.losses.search, losses), None) if task.losses else None
+        if loss and stated not in (None, name):
+            raise ValueError(
+                f"The loss {loss!r} is for {name}, but task={stated!r}. Change the one or the other."
+            )
+        if not stated and (loss or (task.score_names and any(map(task.score_names.fullmatch, names)))):
+            return name
+    return stated or ("survival" if is_structured(y) else None)
 
 
 def is_choice(model: object) -> TypeGuard[Sequence[object]]:
@@ -71,6 +91,8 @@ def stated_task(models: Sequence[object], task: str | None) -> TaskName | None:
         family, estimator = family_and_estimator(model)
         name = family.name if estimator is None else type(estimator).__name__
         own = _own_task(family, estimator)
+        if task and own == "regression" and _also_serves(last_step(estimator), task):
+            continue
         if task and own and task != own:
             raise ValueError(f"{name} is for {own}, but {source}. Change the model or the task.")
         if own and not task:
@@ -100,6 +122,12 @@ def settle_task(
                 f"{type(estimator).__name__} has no predict method; pass a classifier or a regressor."
             )
     return settled, reason
+
+
+def _also_serves(regressor: Estimator, task: str) -> bool:
+    """Whether its family uses this regressor's class for `task` too, under another loss."""
+    family = family_of(type(regressor))
+    return family is not None and family.serves(regressor, task)
 
 
 def _needs_no_target(model: object) -> bool:

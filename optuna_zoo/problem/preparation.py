@@ -13,6 +13,7 @@ from optuna_zoo.data.kinds import SHORT_LIST
 from optuna_zoo.data.pairwise import Pairwise, is_pairwise
 from optuna_zoo.data.schema import Schema
 from optuna_zoo.data.skew import is_skewed
+from optuna_zoo.estimators.linear.cox import CoxRegression
 from optuna_zoo.families import PREPARATION, ModelSpec
 from optuna_zoo.model.export import CannotExport
 from optuna_zoo.space import Choice, Space
@@ -137,7 +138,9 @@ class PreparationSpace:
     def _is_linear(self) -> bool:
         """Such a model adds columns up itself, and is chosen for coefficients that can be read."""
         bases = type(self._spec.model).__mro__
-        return LinearSVC in bases or LinearSVR in bases or any(".linear_model" in b.__module__ for b in bases)
+        return any(
+            b in (LinearSVC, LinearSVR, CoxRegression) or ".linear_model" in b.__module__ for b in bases
+        )
 
     def _options(self, schema: Schema) -> dict[str, list[object]]:
         """The values that would make a difference to this table and model, the plain one first."""

@@ -12,6 +12,8 @@ from optuna_zoo._text import number, some
 from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.dataset import Dataset, as_target, split_target
 from optuna_zoo.data.gaps import AnomalyCoder
+from optuna_zoo.data.relevance import DEFAULT_SCORE, Relevance
+from optuna_zoo.data.survival import SurvivalTarget
 from optuna_zoo.data.table import indexable
 from optuna_zoo.data.target import (
     TaskName,
@@ -22,6 +24,7 @@ from optuna_zoo.data.target import (
     ordinary_labels,
     positive_class,
 )
+from optuna_zoo.scoring.orderings import CONCORDANCE, RankingScoring, query_row_score, survival_scoring
 from optuna_zoo.scoring.paired import RowScore, paired_bootstrap, row_score
 from optuna_zoo.scoring.scorer import Scoring, task_of_scoring
 from optuna_zoo.search.estimator import ZooSearchCV
@@ -76,9 +79,9 @@ def compare(
         X: Rows that neither was fitted on.
         y: Their target, or the name of its column in `X`.
         scoring: A scorer or its name. The default is what `score` measures: the `scoring` that a search was
-            given, or else accuracy, R² or a detector's ROC AUC.
+            given, or else accuracy, R² or the task's default.
         sample_weight: A weight for each row.
-        groups: The rows of one group are drawn together.
+        groups: The rows of one group are drawn together. For rankers, they are the queries.
         time: A column's name, or a value a row. Rows are then drawn in unbroken stretches of time.
 
     Examples:
@@ -117,6 +120,9 @@ def _task_of(model: Estimator, name: str) -> TaskName | None:
         check_is_fitted(model, "best_params_")
     if is_outlier_detector(model):
         return "anomaly"
+    target = getattr(getattr(model, "best_estimator_", model), "target", None)
+    if isinstance(target, Relevance | SurvivalTarget):
+        return "ranking" if isinstance(target, Relevance) else "survival"
     return "classification" if is_classifier(model) else "regression" if is_regressor(model) else None
 
 
@@ -130,6 +136,10 @@ def _scoring(scoring: Any, task: TaskName | None, models: tuple[Any, Any], y: np
             return roc_auc_score(coder.transform(y), -model.score_samples(X), sample_weight=sample_weight)
 
         return Scoring.own("roc_auc", roc_auc)
+    if task == "ranking":
+        return RankingScoring(DEFAULT_SCORE if scoring is None else scoring, is_replaced=False)
+    if task == "survival":
+        return survival_scoring(CONCORDANCE if scoring is None else scoring)
     if scoring is None and task is None:
         raise ValueError("Neither model says whether it is a classifier or a regressor. Pass scoring.")
     if scoring is None:
@@ -150,6 +160,8 @@ def _scoring(scoring: Any, task: TaskName | None, models: tuple[Any, Any], y: np
 
 def _row_score(scoring: Scoring, model: Estimator, data: Dataset) -> RowScore:
     y = data.y
+    if isinstance(scoring, RankingScoring):
+        return query_row_score(scoring, model, data)
     if is_classifier(model) and y.ndim == 1:
         y = matched(y, np.asarray(model.classes_))
     elif is_regressor(model):

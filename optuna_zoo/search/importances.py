@@ -97,6 +97,8 @@ def _rows_of(search: "ZooSearchCV", X: Table, y: Target, params: Params) -> Data
             places = locate_columns(table, list(names), len(names), range(len(names)), table.shape[1])
             data = replace(data, X=table.iloc[:, places])
     requested = findings.scoring.requests.values()
+    if findings.task == "ranking" and "groups" in requested:
+        params = params | {"groups": findings.inner.queries}
     return replace(
         data,
         weights=findings.weights,

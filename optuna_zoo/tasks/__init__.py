@@ -7,14 +7,16 @@ from optuna_zoo.families import ModelSpec
 from optuna_zoo.tasks.anomaly import AnomalyDetection
 from optuna_zoo.tasks.base import Task
 from optuna_zoo.tasks.classification import Classification
+from optuna_zoo.tasks.ranking import Ranking
 from optuna_zoo.tasks.reduction import Reduction
 from optuna_zoo.tasks.regression import Regression
 from optuna_zoo.tasks.semi_supervised import SemiSupervised
 from optuna_zoo.tasks.several_targets import SeveralAmounts, SeveralLabels
+from optuna_zoo.tasks.survival import Survival
 
 # By the name that `task=` takes. Where two claim an estimator, the later one gets it.
 TASKS: dict[str, type[Task]] = {
-    task.name: task for task in (Classification, Regression, AnomalyDetection, Reduction)
+    task.name: task for task in (Classification, Regression, AnomalyDetection, Reduction, Ranking, Survival)
 }
 SEVERAL_TARGETS: dict[str, type[Task]] = {task.name: task for task in (SeveralLabels, SeveralAmounts)}
 _EVERY: list[type[Task]] = [*TASKS.values(), SemiSupervised]

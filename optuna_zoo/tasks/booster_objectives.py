@@ -1,31 +1,22 @@
-"""What a booster's objective says about its predictions: their link, and whether they only rank."""
+"""The objectives that a user gave a booster, and the offsets that their link allows."""
 
-import re
+from collections.abc import Mapping
 
 import numpy as np
 from sklearn.base import is_classifier
 
-from optuna_zoo._types import Estimator, Table
+from optuna_zoo._types import Table
 from optuna_zoo.data.table import n_rows
 from optuna_zoo.estimators.common.protocol import last_step, library_of, parts_of
 from optuna_zoo.estimators.common.requests import stated_requests
 from optuna_zoo.families import ModelSpec
 from optuna_zoo.model.output.links import link_of, objective_of
 from optuna_zoo.scoring.offsets import Offsets
+from optuna_zoo.space import Space
 from optuna_zoo.space.edit import possible_values
 
 _OFFSETS = {"lightgbm": "init_score", "xgboost": "base_margin", "catboost": "baseline"}
-_RANKS = re.compile("rank|ndcg|surviv|cox|pair|query|group|lambdamart|stochasticfilter", re.IGNORECASE)
 _BEND_THE_LINK = ("sigmoid", "reg_sqrt", "class_names")
-
-
-def only_ranks(spec: ModelSpec) -> bool:
-    """Whether the model predicts hazards or ranking scores, which are not in the target's unit."""
-    return any(
-        any(cls.__name__.endswith("Ranker") for cls in type(booster).__mro__)
-        or any(isinstance(each, str) and _RANKS.search(each) for each in _objectives(spec, booster))
-        for booster in filter(library_of, parts_of(spec.model))
-    )
 
 
 def read_offsets(specs: list[ModelSpec], X: Table) -> Offsets | None:
@@ -60,12 +51,27 @@ def _links(spec: ModelSpec) -> set:
     booster = last_step(spec.model)
     if not library_of(booster) or any(name.rpartition("__")[2] in _BEND_THE_LINK for name in spec.given):
         return {None}
-    return {link_of(each, is_classifier(booster)) for each in _objectives(spec, booster)}
+    return {
+        link_of(each, is_classifier(booster)) for each in given_objectives(spec) or [objective_of(booster)]
+    }
 
 
-def _objectives(spec: ModelSpec, booster: Estimator) -> list[object]:
-    """Each objective that a trial may have."""
-    given = [
-        v for name, v in spec.given.items() if name.rpartition("__")[2] in ("objective", "loss_function")
-    ]
-    return [value for each in given for value in possible_values(each)] or [objective_of(booster)]
+def given_objectives(spec: ModelSpec) -> list[object]:
+    """Each objective that the user set or asked to search."""
+    return objectives_in(spec.given)
+
+
+def objectives_in(space: object) -> list[object]:
+    """Each objective that some parameters name. They may be a `space` in any of its forms."""
+    if isinstance(space, list | tuple):
+        return [value for each in space for value in objectives_in(each)]
+    found: list[object] = []
+    entries = (
+        space.walk() if isinstance(space, Space) else space.items() if isinstance(space, Mapping) else ()
+    )
+    for name, entry in entries:
+        if str(name).rpartition("__")[2] in ("objective", "loss_function"):
+            found += entry if isinstance(entry, list | tuple) else possible_values(entry)
+        elif isinstance(entry, Mapping):
+            found += objectives_in(entry)
+    return found

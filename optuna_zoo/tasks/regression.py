@@ -15,7 +15,6 @@ from optuna_zoo.model.output.shift import QuantileShift
 from optuna_zoo.scoring.scorer import Scoring
 from optuna_zoo.tasks import losses
 from optuna_zoo.tasks.base import Curve, Task, checked_scoring
-from optuna_zoo.tasks.booster_objectives import only_ranks
 
 
 class Regression(Task):
@@ -30,11 +29,6 @@ class Regression(Task):
         return self._planner()
 
     def _scoring(self, scoring: ScorerLike | None) -> Scoring:
-        if scoring is None and any(map(only_ranks, self.specs)):
-            raise ValueError(
-                "This model predicts hazards or ranking scores, so their distance from y says nothing. "
-                "Pass scoring: a function of (estimator, X, y), such as a concordance or an NDCG."
-            )
         own = losses.own_score(self.specs, self.data.y) if scoring is None and self.data.y.ndim == 1 else None
         return checked_scoring(self, scoring, own or "neg_root_mean_squared_error")
 

@@ -13,13 +13,17 @@ import pandas as pd
 from optuna_zoo._types import Estimator, Params, ReadOnlyParams
 from optuna_zoo.data.dataset import Rowset
 from optuna_zoo.data.folds import Fold, Prepared
+from optuna_zoo.data.relevance import Relevance, checked_queries, is_scored
+from optuna_zoo.data.survival import has_comparable_pair
 from optuna_zoo.estimators.common.protocol import last_step
 from optuna_zoo.estimators.common.requests import declines_weights
+from optuna_zoo.model.fitting.orderings import by_query, for_training, is_ordering
+from optuna_zoo.model.fitting.pipelines import fit_earlier_steps, with_last_step
 from optuna_zoo.model.prepared import PreparedModel
+from optuna_zoo.model.query_scores import QueryScore
 from optuna_zoo.training.base import FoldFit, Trainer, Training, timed_fit
 from optuna_zoo.training.binned import Trees
 from optuna_zoo.training.mean_curve import MeanCurve
-from optuna_zoo.training.pipelines import fit_earlier_steps, with_last_step
 from optuna_zoo.training.timer import Timer
 from optuna_zoo.workers.jobs import OutOfTime
 
@@ -81,7 +85,8 @@ class BoostingTrainer(Trainer):
     def boost(self, model: Estimator, train: Prepared, valid: Prepared | None, watch: Watch) -> None:
         """Fit `model`. After each round pass its loss on `valid` to `watch`, and stop when that is true.
 
-        With no `valid`, pass NaN. Either way, leave the model's parameters as they were.
+        With no `valid`, pass NaN. Either way, leave the model's parameters as they were. For ranking and
+        survival, `train` is in the library's form already, and `for_library` puts `valid` in it.
         """
         raise NotImplementedError
 
@@ -148,7 +153,8 @@ class BoostingTrainer(Trainer):
         return int(model.get_params().get(self.rounds) or self.default_rounds)
 
     def _boost(self, model: Estimator, train: Prepared, watch: Watch, valid: Prepared | None = None) -> None:
-        self.boost(*fit_earlier_steps(model, train, valid), watch)
+        model, train, valid = fit_earlier_steps(model, train, valid)
+        self.boost(model, for_training(model, train), valid and by_query(valid), watch)
 
     def _time(self, model: Estimator, training: Training, rounds: int) -> FoldFit:
         fold = training.folds.get(0)
@@ -194,7 +200,7 @@ class BoostingTrainer(Trainer):
         only_scored = training.fast and not training.keeps_models
         rows = fold.train
         usual = isinstance(rows.X, np.ndarray | pd.DataFrame) and rows.y.ndim == 1 and not rows.fit_params
-        usual &= not declines_weights(model, "fit")
+        usual &= not (declines_weights(model, "fit") or is_ordering(rows))
         if not (only_scored and usual and self.is_own(model) and self.shares_bins(model)):
             return timed_fit(estimator, fold, partial(self._boost, watch=watch, valid=fold.validation))
 
@@ -267,5 +273,18 @@ class BoostingTrainer(Trainer):
         return _BYTES_A_TREE * self._rounds_of(estimator.model) * (classes if classes > 2 else 1)
 
 
+def ranking_loss(valid: Prepared | None) -> Callable[[np.ndarray], float] | None:
+    """For ranking, what the study's score falls short of 1 by, given the predictions for `valid`."""
+    if valid is None or not isinstance(valid.target, Relevance):
+        return None
+    score = QueryScore(valid.target.score, valid.y, checked_queries(valid.inner.queries), valid.weights)
+    return lambda predictions: 1 - score(predictions)
+
+
 def _can_validate(fold: Fold) -> bool:
-    return len(fold.validation.y) > 0 and len(np.unique(fold.train.y)) > 1
+    valid = fold.validation
+    if valid.target.task == "ranking":
+        return bool(is_scored(valid.y, checked_queries(valid.inner.queries), valid.weights).any())
+    if valid.target.task == "survival":
+        return has_comparable_pair(valid.y)
+    return len(valid.y) > 0 and len(np.unique(fold.train.y)) > 1

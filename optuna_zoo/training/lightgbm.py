@@ -8,8 +8,9 @@ from sklearn.base import is_classifier
 
 from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.folds import Fold, Prepared
+from optuna_zoo.model.fitting.orderings import for_library
 from optuna_zoo.training.binned import Trees, binned_once, n_classes
-from optuna_zoo.training.boosting import BoostingTrainer, Watch
+from optuna_zoo.training.boosting import BoostingTrainer, Watch, ranking_loss
 
 if TYPE_CHECKING:
     from lightgbm import Booster, Dataset
@@ -31,11 +32,12 @@ class LightGBMTrainer(BoostingTrainer):
         from lightgbm import EarlyStopException
 
         trees: list[int] = []  # A round whose sample allows no split adds no tree.
+        own_loss = ranking_loss(valid)
 
         def after_round(env: "CallbackEnv") -> None:
             trees.append(cast("Booster", env.model).current_iteration())
             losses = env.evaluation_result_list or []
-            if watch(losses[0][2] if valid else math.nan):
+            if watch(losses[0 if own_loss is None else -1][2] if valid else math.nan):
                 raise EarlyStopException(env.iteration, losses)
 
         arguments = {**train.fit_params, "sample_weight": train.weights, "callbacks": [after_round]}
@@ -47,6 +49,12 @@ class LightGBMTrainer(BoostingTrainer):
         model.set_params(**dict.fromkeys(metrics, ""))  # The empty metric is the objective's own loss.
         arguments["eval_set"] = [(valid.X, valid.y)]
         arguments["eval_sample_weight"] = None if valid.weights is None else [valid.weights]
+        if (
+            own_loss is not None
+        ):  # LightGBM's own metric is not read, and would refuse labels that are no grades.
+            arguments["eval_set"], arguments["eval_at"] = [(valid.X, np.zeros(len(valid.y)))], [1]
+            arguments["eval_group"] = [for_library(model, valid).fit_params["group"]]
+            arguments["eval_metric"] = lambda _, predictions: ("own", own_loss(predictions), False)
         model.fit(train.X, train.y, **arguments).set_params(**metrics)
         vars(model)["trees_by_round_"] = trees
 

@@ -15,9 +15,9 @@ from optuna_zoo.data.encoders.base import SupervisedEncoder
 from optuna_zoo.data.folds import Fold, Prepared
 from optuna_zoo.estimators.common.protocol import last_step
 from optuna_zoo.model.fitting.inner_splits import fit_arguments
+from optuna_zoo.model.fitting.pipelines import fit_earlier_steps
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.training.base import FoldFit, Trainer, Training, timed_fit
-from optuna_zoo.training.pipelines import fit_earlier_steps
 from optuna_zoo.training.timer import Timer
 
 _BRIEFEST = 0.05  # Seconds. A network always takes a few steps.

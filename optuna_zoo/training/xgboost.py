@@ -8,8 +8,9 @@ from sklearn.base import is_classifier
 
 from optuna_zoo._types import Estimator, Params, Table
 from optuna_zoo.data.folds import Fold, Prepared
+from optuna_zoo.model.fitting.orderings import for_library, is_ordering, train_xgboost
 from optuna_zoo.training.binned import Trees, binned_once, n_classes
-from optuna_zoo.training.boosting import BoostingTrainer, Watch
+from optuna_zoo.training.boosting import BoostingTrainer, Watch, ranking_loss
 
 if TYPE_CHECKING:
     from xgboost import DMatrix
@@ -30,6 +31,10 @@ class XGBoostTrainer(BoostingTrainer):
             def after_iteration(self, model: object, epoch: int, evals_log: Params) -> bool:
                 return watch(next(iter(evals_log["validation_0"].values()))[-1] if valid else math.nan)
 
+        if is_ordering(train):
+            held = valid and for_library(model, valid)
+            train_xgboost(model, train, held, [AfterRound()], ranking_loss(valid))
+            return
         given = {"callbacks": model.callbacks, "eval_metric": model.eval_metric}
         arguments = {**train.fit_params, "sample_weight": train.weights}
         vars(model)["callbacks"] = [AfterRound()]

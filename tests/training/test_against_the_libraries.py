@@ -16,7 +16,7 @@ from sklearn.metrics import get_scorer, log_loss, mean_poisson_deviance, roc_auc
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from tables import tune
-from xgboost import XGBClassifier, XGBRanker, XGBRegressor
+from xgboost import XGBClassifier, XGBRegressor
 
 import optuna_zoo as oz
 from optuna_zoo.estimators.common.protocol import fresh
@@ -380,17 +380,3 @@ def test_a_fold_that_no_trial_could_pass_is_left_out(model, scoring):
     search = tune(model, X, y, time=np.arange(240), cv=3, scoring=scoring, n_trials=2)
     assert not any(search.cv_results_["failure"])
     assert "constant y" in " ".join(str(search).split())
-
-
-@pytest.mark.parametrize(
-    ("model", "space"),
-    [
-        (XGBRegressor(objective="survival:cox"), None),
-        (XGBRegressor(), {"objective": "rank:pairwise"}),
-        (make_pipeline(StandardScaler(), CatBoostRegressor(loss_function="Cox")), None),
-        (XGBRanker(), {"max_depth": [2, 3]}),
-    ],
-)
-def test_hazards_and_ranks_need_a_score(model, space):
-    with pytest.raises(ValueError, match="Pass scoring"):
-        tune(model, X, AMOUNTS, space=space, task="regression")

@@ -67,7 +67,9 @@ class DeployedDetector(ABC):
         scores = self.score_samples(X)
         return self.target_.sign * (self.offset_ - scores)
 
-    def score(self, X: Table, y: Vector, sample_weight: "Vector | None" = None) -> float:
+    def score(
+        self, X: Table, y: Vector, sample_weight: "Vector | None" = None, groups: "Vector | None" = None
+    ) -> float:
         """ROC AUC. A model that was fitted with no labels reads them from this `y`."""
         from optuna_zoo.model.scores import scored_rows
 

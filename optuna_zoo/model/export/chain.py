@@ -10,6 +10,7 @@ from optuna_zoo._types import Estimator
 from optuna_zoo.data.column import Column
 from optuna_zoo.data.features import AsGiven, TablePreparer
 from optuna_zoo.data.skew import SkewedTarget
+from optuna_zoo.data.survival import SurvivalTarget
 from optuna_zoo.data.target import NoTarget, TargetScaler, label_codes, positive_class
 from optuna_zoo.model.adjusted_target import AdjustedTarget
 from optuna_zoo.model.blend import Blend
@@ -120,8 +121,11 @@ def _in_units(amounts: Value, target: Any) -> Value:
     if isinstance(target, AdjustedTarget):
         amounts = amounts if target.output is None else amounts.columns([target.output])
         return _in_units(amounts, target.target_).maximum(target.lowest_)
+    if isinstance(target, SurvivalTarget):
+        logs = amounts.log() if target.exponentiates_ else amounts
+        return -(logs + np.log(target.unit_)) if target.predicts_time_ else logs
     if not isinstance(target, TargetScaler):
-        return amounts  # A ranker's scores and a survival model's risks have no unit.
+        return amounts  # A ranker's scores have no unit.
     amounts = amounts.rescaled(target.scale_, target.offset_)
     if not isinstance(target, SkewedTarget):
         return amounts

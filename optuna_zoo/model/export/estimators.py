@@ -103,6 +103,7 @@ _WRITERS: dict[str, Writer] = {
         ("optuna_zoo", _pair("Polynomial"), kernels.polynomial),
         ("optuna_zoo", "DiscriminantClassifier", linear.discriminant),
         ("optuna_zoo", "ClassMeansClassifier", linear.class_means),
+        ("optuna_zoo", "CoxRegression", linear.linear),
         ("sklearn", _LINEAR, linear.linear),
         ("sklearn", "TweedieRegressor PoissonRegressor GammaRegressor", linear.generalised),
         ("sklearn", " ".join(map(_pair, ("DecisionTree", "RandomForest", "ExtraTrees"))), trees.forest),

@@ -9,7 +9,7 @@ from optuna_zoo.model.export.graph import Value
 
 
 def _values(X: Value, model: Estimator) -> Value:
-    return X @ np.atleast_2d(model.coef_).T + model.intercept_
+    return X @ np.atleast_2d(model.coef_).T + getattr(model, "intercept_", 0.0)
 
 
 def linear(X: Value, model: Estimator) -> Answers:

@@ -18,6 +18,7 @@ from optuna_zoo.estimators.common.protocol import fresh, last_step
 from optuna_zoo.model.fitting.chunked import fit_in_chunks
 from optuna_zoo.model.fitting.column_settings import follow_columns
 from optuna_zoo.model.fitting.inner_splits import CALIBRATION_FOLDS, fit_calibrated, fit_plainly
+from optuna_zoo.model.fitting.orderings import fit_ordering, is_ordering, target_for
 from optuna_zoo.model.output.links import probability_link
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 @config_context(enable_metadata_routing=False)  # Weights always go to the model.
 def fit_estimator(chain: "PreparedModel", train: Prepared, fit: "Fit | None", copy: bool) -> None:
-    """Set `model_`, `predictor_` and `link_`."""
+    """Set `model_`, `predictor_` and `link_`, and suit `target_` to the model's output."""
     model = chain.model_ = chain.predictor_ = fresh(chain.model)
     train, has_classes = follow_columns(model, train), train.target.has_classes
     if has_classes:
@@ -44,8 +45,11 @@ def fit_estimator(chain: "PreparedModel", train: Prepared, fit: "Fit | None", co
     elif chain.calibrate:
         chain.predictor_ = fit_calibrated(model, train)
         chain.model_ = chain.predictor_.calibrated_classifiers_[0].estimator
+    elif is_ordering(train):
+        fit_ordering(model, train)
     else:
         fit_plainly(model, train)
+    chain.target_ = target_for(model, train.target)
     chain.link_ = probability_link(last_step(chain.model_))
 
 

@@ -16,8 +16,9 @@ _LINKS: dict[Link, str] = {
     "identity": "regression regression_l2 l2 mean_squared_error mse l2_root root_mean_squared_error rmse "
     "regression_l1 l1 mean_absolute_error mae huber fair quantile mape mean_absolute_percentage_error "
     "lambdarank rank_xendcg reg:squarederror reg:squaredlogerror reg:pseudohubererror reg:absoluteerror "
-    "reg:quantileerror rank:pairwise rank:ndcg rank:map multiquantile multirmse logcosh expectile lq",
-    "log": "poisson gamma tweedie count:poisson reg:gamma reg:tweedie survival:cox",
+    "reg:quantileerror rank:pairwise rank:ndcg rank:map multiquantile multirmse logcosh expectile lq "
+    "yetirank yetirankpairwise pairlogit pairlogitpairwise queryrmse cox survivalaft",
+    "log": "poisson gamma tweedie count:poisson reg:gamma reg:tweedie survival:cox survival:aft",
     "logit": "binary multiclass softmax cross_entropy xentropy reg:logistic binary:logistic multi:softprob "
     "multi:softmax logloss crossentropy",
 }

@@ -1,4 +1,4 @@
-"""The way to a pipeline's last step, for trainers that fit that step themselves."""
+"""The way to a pipeline's last step, for code that fits that step itself."""
 
 from dataclasses import replace
 

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from optuna_zoo._types import CV, Estimator, Table, Vector
+from optuna_zoo.data.survival import SurvivalTarget
 from optuna_zoo.data.target import distinct_labels, label_codes
 from optuna_zoo.model.blend import Blend
 
@@ -65,6 +66,9 @@ class FoldAverage(Blend):
         classes = distinct_labels(data.y) if self.target.has_classes else None
         strata = np.zeros(len(data.y), dtype=int) if classes is None else label_codes(data.y, classes)
         planner = Planner(strata, data.groups, self.random_state, copies=data.copies, order=data.inner.order)
+        if isinstance(self.target, SurvivalTarget):
+            events = self.target.transform(data.y)["event"].astype(int)
+            planner = replace(planner, strata=events, splits_by_strata=True)
         splits = planner.plan(self.cv, None, data.X, data.y, None).splits[: self.n_splits]
         fitted = [clone(self.estimator).fit_rows(data.part(train)) for train, _ in splits]
         for each in fitted if classes is not None else ():

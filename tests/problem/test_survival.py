@@ -70,6 +70,7 @@ def test_a_blend_of_auto_takes_records_and_ships_without_optuna(tmp_path):
     options = {"space": {"catboost": {"iterations": 15}}, "preprocess": True, "cv": StratifiedKFold(2)}
     search = survive("auto", y=records, ensemble=True, n_trials=8, **options)
     model = search.best_estimator_
+    assert len(model.estimators_) > 1
     assert model.score(X, records) == pytest.approx(concordance(model.predict(X)))
     assert clone(model).fit(X, records).score(X, Y) > 0.75 and search.retrain(X, Y).score(X, Y) > 0.75
     (tmp_path / "model").write_bytes(pickle.dumps((model, X, model.predict(X))))

@@ -5,6 +5,8 @@ from typing import Any
 
 # Stored studies of "auto" are named after its families without these.
 LATER_ENTRANTS = ("discriminant", "laplace_kernel")
+# Earlier formats left the preparation out of these, so their values do not compare with new ones.
+REDEFINED_COSTS = ("model_size", "predict_time")
 
 
 def comparable(record: Mapping[str, Any], todays: Mapping[str, str]) -> dict[str, str]:

@@ -15,8 +15,9 @@ from optuna_zoo._types import Estimator, Params, Table
 from optuna_zoo.data.dataset import plainest
 from optuna_zoo.data.table import take
 from optuna_zoo.estimators.common.protocol import fresh
+from optuna_zoo.evaluation.deployed_footprint import deployed_footprint
 from optuna_zoo.evaluation.fold_cache import FoldCache
-from optuna_zoo.evaluation.scorecard import Pruned, Score, Scorecard, answering_once
+from optuna_zoo.evaluation.scorecard import Constrain, Pruned, Score, Scorecard, answering_once
 from optuna_zoo.evaluation.trial import Config, Keep, Seconds, TrialResult, TrialSpec
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.problem.problem import Problem
@@ -48,7 +49,7 @@ class Evaluator:
     """Everything that a worker needs. It is sent to each once.
 
     Args:
-        own_build, own_score: The steps that a subclass of `Objective` overrides, or None.
+        own_build, own_score, own_constraints: The steps that a subclass of `Objective` overrides, or None.
         own_names: Its `suggest` draws parameters that only its `build` understands.
     """
 
@@ -58,7 +59,9 @@ class Evaluator:
         own_build: Callable[[Params], Estimator] | None,
         own_score: Score | None,
         own_names: bool,
+        own_constraints: Constrain | None = None,
     ) -> None:
+        self.own_constraints = own_constraints
         self.problem, self.own_build, self.own_score, self._own_names = (
             problem,
             own_build,
@@ -80,7 +83,8 @@ class Evaluator:
         times: list[tuple[float, float]] = []
         models: list[PreparedModel] = []
         values: tuple[float, ...] = ()
-        capped = False
+        capped, footprint = False, {}
+        widest = max(range(len(splits)), key=lambda number: len(splits[number][0]))
         with no_warnings(), native_threads(spec.threads), contextlib.suppress(Pruned):
             fits = candidate.trainer.cross_validate(training)
             while fit := _next_fit(fits, spec.threads):
@@ -88,12 +92,22 @@ class Evaluator:
                 if not fit.scorable:
                     break
                 card.add(fit, Keep.PREDICTIONS in spec.keep)
+                if self.own_constraints is not None:
+                    card.constrain(fit, self.own_constraints)
+                if len(times) - 1 == widest and self.problem.task.options.limits:
+                    measured = fit.estimator
                 capped |= candidate.builder.capped(fit.estimator.model_)
                 if training.keeps_models and fit.deployable:
                     fit.estimator.features_ = fit.fold.train.features
                     candidate.builder.restore_threads(fit.estimator.model_)
                     models.append(fit.estimator)
             values = () if spec.fidelity.rounds else card.values()
+            if values and self.problem.task.options.limits:
+                candidate.builder.restore_threads(measured.model_)
+                answers = [(valid, own) for (_, valid), own in zip(splits, card.answers, strict=False)]
+                footprint = deployed_footprint(
+                    self.problem, candidate.trainer, measured, splits[widest], answers
+                )
         fit_seconds, plain_seconds = np.mean(times or [(0, 0)], axis=0).tolist()
         models = models if len(models) == len(training.folds) else []
         return TrialResult(
@@ -110,15 +124,21 @@ class Evaluator:
             oof_predictions=card.answers,
             fold_models=models,
             model_bytes=sum(map(candidate.trainer.size, models)),
+            footprint=footprint,
+            constraints=card.constraints,
         )
 
     def training(self, spec: TrialSpec, end: float) -> Training:
         """The trial as its trainer sees it."""
         config, task = spec.config, self.problem.task
         candidate = self.problem.candidates[config.family]
-        only_asks = self.own_score is None
+        limits = task.options.limits or {}
+        only_asks = self.own_score is None and self.own_constraints is None
+        keeps_models = Keep.MODELS in spec.keep and task.deploys_fold_models
         stock = all(scoring.only_asks for scoring in task.goals.every_scoring)
         stock &= not (task.goals.has_costs or task.options.return_train_score)
+        # A stand-in cannot be measured. A booster that is cut short has the right latency, but spare trees.
+        stock &= not limits or (keeps_models and bool(candidate.trainer.chooses) and "size" not in limits)
 
         def build(more: Params) -> Estimator:
             return self.model(replace(config, model=config.model | training.chosen | more), spec.threads)
@@ -126,11 +146,11 @@ class Evaluator:
         training = Training(
             config.model,
             build,
-            lambda model: candidate.wrap(model, config.params, only_scored=only_asks),
+            lambda model: candidate.wrap(model, config.params, only_scored=only_asks and not limits),
             self.cache.folds(candidate, config.preparation, spec.fidelity),
             Timer(end, spec.deadline.shortens, spec.deadline.usable),
             fast=only_asks and stock and self.own_build is None,
-            keeps_models=Keep.MODELS in spec.keep and task.deploys_fold_models,
+            keeps_models=keeps_models,
             rounds=spec.fidelity.rounds,
         )
         return training

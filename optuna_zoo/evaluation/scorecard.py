@@ -6,7 +6,7 @@ import functools
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,10 @@ from optuna_zoo._types import Estimator, Table
 from optuna_zoo.data.folds import Fold
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import take
+from optuna_zoo.evaluation.deployed_footprint import finished_copy
 from optuna_zoo.model.prepared import PreparedModel
 from optuna_zoo.problem.problem import Problem
+from optuna_zoo.scoring.footprint import pickled_bytes
 from optuna_zoo.scoring.goals import is_cost, measure, summarise
 from optuna_zoo.scoring.scorer import Asked
 from optuna_zoo.tasks.base import labelled_rows
@@ -24,6 +26,7 @@ from optuna_zoo.training import FoldFit
 from optuna_zoo.workers.jobs import Report
 
 Score = Callable[[Estimator, Table, np.ndarray, np.ndarray | None], float]
+Constrain = Callable[[Estimator, Table, np.ndarray], Mapping[str, float]]
 _ANSWERING = ("predict", "predict_proba", "score_samples")
 
 
@@ -56,6 +59,8 @@ class Scorecard:
         self.threshold: float | None = None
         self.answers: list[np.ndarray] = []
         self.seconds: list[float] = []
+        self.constraints: dict[str, float] = {}
+        self._finishing_bytes = 0
 
     @property
     def prunes(self) -> bool:
@@ -77,10 +82,25 @@ class Scorecard:
             self.seconds.append(time.monotonic() - start)
         if self._report and len(self._running) == number < len(self._splits) - 1:
             self._report_fold(main.pool(self._asked[-1:]) if self._asked else self.fold_scores[-1])
+        if number == 0 and task.goals.measures("model_size"):
+            (train, valid), answers = self._splits[0], task.answers(estimator, fold.X)
+            finished = finished_copy(task, model, train, [] if answers is None else [(valid, answers)])
+            self._finishing_bytes = pickled_bytes(finished) - pickled_bytes(model)
         for name, goal in self._others.items():
-            self._measures[name].append(measure(goal, estimator, fold, fit.seconds, params))
+            value = measure(goal, model if is_cost(goal) else estimator, fold, fit.seconds, params)
+            self._measures[name].append(value + self._finishing_bytes if goal == "model_size" else value)
         if task.options.return_train_score:
             self._score_training_rows(model, labelled_rows(task, self._splits[number][0]))
+
+    def constrain(self, fit: FoldFit, step: Constrain) -> None:
+        """Take the objective's own constraints on the fold that was added last."""
+        estimator = self._problem.with_offsets(fit.estimator, self._splits[len(self.seconds) - 1][1])
+        if not isinstance(values := step(estimator, fit.fold.X, fit.fold.y), Mapping):
+            raise TypeError(f"fold_constraints must return a dict of numbers by name, not {values!r}.")
+        for name, value in values.items():
+            if math.isnan(value):
+                raise ValueError(f"The constraint {name!r} is NaN on a fold.")
+            self.constraints[name] = max(float(value), self.constraints.get(name, -math.inf))
 
     def _score_training_rows(self, estimator: PreparedModel, rows: np.ndarray) -> None:
         task, data = self._task, self._task.data

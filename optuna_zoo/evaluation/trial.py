@@ -105,6 +105,8 @@ class TrialResult:
         capped: Our bound on iterations stopped the solver.
         oof_predictions: Each fold's answers about its validation rows, if they were to be kept.
         fold_models: Each fold's model, if they were to be kept and can be deployed; they hold `model_bytes`.
+        footprint: The deployed model's forecast figures, for each of the `limits`.
+        constraints: The largest value over the folds of each of the objective's own.
     """
 
     values: tuple[float, ...] = ()
@@ -120,4 +122,6 @@ class TrialResult:
     oof_predictions: list[np.ndarray] = field(default_factory=list)
     fold_models: list[PreparedModel] = field(default_factory=list)
     model_bytes: int = 0
+    footprint: dict[str, float] = field(default_factory=dict)
+    constraints: dict[str, float] = field(default_factory=dict)
     failure: Exception | None = None

@@ -3,7 +3,7 @@
 import copy
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from typing import Any, Literal, Self
 
@@ -37,7 +37,8 @@ class Objective:
     """Scores a model's settings by cross-validation; higher is better.
 
     The options mean what they mean in `tune`, except that the folds are the same in every run unless
-    `random_state` says otherwise. A subclass may override `suggest`, `build` and `score`.
+    `random_state` says otherwise. A subclass may override `suggest`, `build`, `score` and
+    `fold_constraints`.
 
     Examples:
         >>> import optuna, optuna_zoo as oz
@@ -69,6 +70,7 @@ class Objective:
         pos_label: object = None,
         final_rows: Literal["train", "all"] = "train",
         export: Literal["onnx"] | None = None,
+        limits: Mapping[str, float] | None = None,
         return_train_score: bool = False,
         cv: CV = None,
         test_size: float | None = None,
@@ -91,7 +93,8 @@ class Objective:
         self.threads = thread_count(self.n_jobs, cells(problem.call.data.X))
         self.fidelities = {label: Fidelity(each.training_bound) for label, each in problem.candidates.items()}
         build, score = self.build if own.build else None, self._weighted_score if own.score else None
-        self.evaluator = Evaluator(problem, build, score, own.suggest)
+        constrain = self.fold_constraints if own.fold_constraints else None
+        self.evaluator = Evaluator(problem, build, score, own.suggest, constrain)
         self.trials = Trials(problem, self.suggest, own.suggest)
         self.run: Callable[[BaseTrial, TrialSpec], TrialResult] = self._run_here
 
@@ -136,6 +139,10 @@ class Objective:
         if sample_weight is None and weights is not None and n_rows(X) == len(weights):
             sample_weight = weights  # An override need not pass them on.
         return self.problem.task.scoring.score(estimator, X, np.asarray(y), sample_weight)
+
+    def fold_constraints(self, estimator: Estimator, X: Table, y: Vector) -> Mapping[str, float]:
+        """By name, values that must be 0 or less on every fold. The arguments are those of `score`."""
+        return {}
 
     def _weighted_score(
         self, estimator: Estimator, X: Table, y: np.ndarray, weights: np.ndarray | None

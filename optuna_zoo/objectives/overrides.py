@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import isfunction
 
-_STEPS = ("suggest", "build", "score")
+_STEPS = ("suggest", "build", "score", "fold_constraints")
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class Overrides:
     suggest: bool
     build: bool
     score: bool
+    fold_constraints: bool
     call: bool
 
     @classmethod
@@ -26,7 +27,7 @@ class Overrides:
 
     @property
     def steps(self) -> list[Callable[..., object]]:
-        """The functions that take the place of `suggest`, `build` and `score`."""
+        """The functions that take the place of the objective's own steps."""
         return [getattr(self.owner, name) for name in _STEPS if getattr(self, name)]
 
     @property

@@ -1,5 +1,7 @@
 """What a trial stores beside its parameters and value, as user attributes."""
 
+from collections.abc import Mapping
+
 from optuna.trial import BaseTrial, FrozenTrial, TrialState
 
 from optuna_zoo.evaluation import Seconds, TrialResult
@@ -24,6 +26,7 @@ FIT_TIME = "fit_time"  # Mean seconds for one fit.
 SCORE_TIME = "score_time"  # And for one fold's score.
 SAVED_TIME = "saved_time"  # About how much longer the model's own fit would take.
 CAPPED = "hit_max_iter"  # True when our bound on iterations stopped the solver in some fold.
+FOOTPRINT = "footprint"  # For each of the `limits`, the forecast for the trial's deployed model.
 ROUNDS = "rounds"  # Chosen by early stopping.
 STILL_IMPROVING = "still_improving"  # True when the time or the cap ended the rounds or the training first.
 
@@ -40,6 +43,7 @@ def write(trial: BaseTrial, result: TrialResult) -> None:
         TIME_SPREADS: list(result.spreads) if any(result.spreads) else None,
         REPORTED: result.reported,
         SAVED_TIME: seconds.plain_fit - seconds.fit,
+        FOOTPRINT: result.footprint,
         CAPPED: result.capped,
         STILL_IMPROVING: result.unfinished,
         ROUNDS: next(iter(result.chosen.values()), None),
@@ -53,6 +57,11 @@ def seconds_of(trial: FrozenTrial) -> Seconds:
     """Zero where they are unknown."""
     fit, score, saved = (trial.user_attrs.get(name, 0.0) for name in (FIT_TIME, SCORE_TIME, SAVED_TIME))
     return Seconds(fit, score, fit + saved)
+
+
+def footprint_of(trial: FrozenTrial, limits: Mapping[str, float]) -> Mapping[str, float]:
+    """A trial that was not measured, such as one that the user added, counts as being at the limits."""
+    return dict(trial.user_attrs.get(FOOTPRINT, limits))
 
 
 def fold_seconds(trial: FrozenTrial) -> float:

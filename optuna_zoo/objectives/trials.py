@@ -21,6 +21,7 @@ from optuna_zoo.objectives.settings import Renaming, SettingCodec, free_names, o
 from optuna_zoo.problem.candidate import Candidate
 from optuna_zoo.problem.model_space import Setting
 from optuna_zoo.problem.problem import FAMILY, Problem
+from optuna_zoo.scoring.footprint import as_constraints
 from optuna_zoo.workers.jobs import OutOfTime, Report, TooSlow, Unsendable
 
 HOPELESS_AFTER = 10  # Trials that all failed.
@@ -149,12 +150,21 @@ class Trials:
             self._first_error = self._first_error or error
             return (math.nan,) * len(goals.each) if goals.several else math.nan
         records.write(trial, result)
+        if result.values:
+            self._constrain(trial, result)
         if result.values and not trial.user_attrs.get(records.OUTSIDE):
             return result.values if goals.several else result.values[0]
         if result.values and not goals.several:
             checkpoints = self._problem.candidate_of(trial.user_attrs).trainer.checkpoints
             trial.report(result.values[0], checkpoints + max(len(result.fold_scores) - 1, 0))
         raise optuna.TrialPruned
+
+    def _constrain(self, trial: BaseTrial, result: TrialResult) -> None:
+        values = as_constraints(result.footprint, self._problem.task.options.limits or {})
+        for name, value in result.constraints.items():
+            values[name] = max(value, values.get(name, value))
+        for name, value in values.items():
+            trial.set_constraint(name, value)
 
     def config_of(self, trial: FrozenTrial) -> Config:
         """A stored trial's, with what its training chose. Raises KeyError or ValueError if it is unknown."""

@@ -78,7 +78,7 @@ def summary(
         *(("Note", note) for note in _notes(outcome, trials, board)),
         BREAK,
         *scores.items(),
-        ("Families", _families(board) if len(problem.candidates) > 1 else ""),
+        ("Families", _families(board, problem) if len(problem.candidates) > 1 else ""),
         ("Front", _front(outcome) if task.goals.several else ""),
         ("Trials", f"{_states(trials)} in {outcome.search_seconds:.1f} s; ended by {outcome.ended_by}"),
         *(("Failed", f"{count(n, 'trial')}: {cause}") for cause, n in _causes(trials).most_common(3)),
@@ -216,9 +216,10 @@ def _goal_names(goals: Goals, overrides: Overrides) -> list[str]:
     ]
 
 
-def _families(board: pd.DataFrame) -> str:
+def _families(board: pd.DataFrame, problem: Problem) -> str:
+    none = "no score within the limits" if problem.task.options.limits else "no score"
     return ", ".join(
-        f"{row.family} {'no score' if np.isnan(row.tuned_score) else number(row.tuned_score, 4)} "
+        f"{row.family} {none if np.isnan(row.tuned_score) else number(row.tuned_score, 4)} "
         f"({count(row.trials, 'trial')})"
         for row in board.itertuples()
     )

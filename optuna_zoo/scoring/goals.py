@@ -1,15 +1,16 @@
 """What a study optimises: one score, or several scores and costs at once."""
 
+import copy
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
-import cloudpickle
 import numpy as np
 
 from optuna_zoo._text import numbered, some
 from optuna_zoo._types import Estimator, ReadOnlyParams, ScorerLike
 from optuna_zoo.data.folds import Fold
+from optuna_zoo.scoring.footprint import pickled_bytes
 from optuna_zoo.scoring.scorer import Scorer, Scoring
 
 T = TypeVar("T")
@@ -99,6 +100,10 @@ class Goals:
     def has_costs(self) -> bool:
         return len(self.every_scoring) < len(self.each) + len(self.reported)
 
+    def measures(self, cost: str) -> bool:
+        """Whether this cost is optimised or reported."""
+        return cost in filter(is_cost, [*self.each, *self.reported.values()])
+
     def merit(self, values: Sequence[float]) -> tuple[float, ...]:
         """Higher is better. The highest is best on the first goal, and on the Pareto front."""
         return tuple((self.signs * values).tolist())
@@ -113,11 +118,11 @@ def measure(goal: Any, estimator: Estimator, fold: Fold, fit_seconds: float, par
     if goal == "fit_time":
         return fit_seconds
     if goal == "model_size":
-        return len(cloudpickle.dumps(estimator.predictor_))
+        return pickled_bytes(estimator)
     if goal == "predict_time":
-        return _seconds(
-            lambda: (estimator.predict if hasattr(estimator, "predict") else estimator.transform)(fold.X)
-        )
+        X = copy.copy(fold.X)  # The fold's own table is prepared already.
+        answer = estimator.predict if hasattr(estimator, "predict") else estimator.transform
+        return _seconds(lambda: answer(X))
     if goal.needs_all_folds:
         return goal.ask(estimator, fold.X, fold.y, fold.weights, params)
     return goal.score(estimator, fold.X, fold.y, fold.weights)

@@ -48,7 +48,7 @@ class Context:
 
     def spec(self, config: Config, deadline: Deadline) -> TrialSpec:
         label, keep = config.family, Keep.PREDICTIONS
-        if self.averages_folds(label) or self._extends(label):
+        if self.averages_folds(label) or self._extends(label) or self.problem.task.options.limits:
             keep |= Keep.MODELS
         return TrialSpec(config, self.costs.fidelities[label], deadline, keep)
 
@@ -57,6 +57,8 @@ class Context:
         task, fidelity = self.problem.task, self.costs.fidelities[label]
         more_rows = len(self.problem.final_rows) > len(task.plan.rows)
         if not self.blends or task.data.known is not None or task.plan.ordered or more_rows:
+            return False
+        if task.options.limits:  # One refitted model takes far less room than those of all folds.
             return False
         seen = np.zeros(n_rows(task.data.X), dtype=bool)
         for train, _ in self.evaluator.cache.splits(fidelity):

@@ -148,6 +148,7 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
     test_size: float | None = None
     final_rows: Literal["train", "all"] = "train"
     export: Literal["onnx"] | None = None
+    limits: Mapping[str, float] | None = None
     space: ReadOnlyParams | list[ReadOnlyParams] | None = None
     sampler: optuna.samplers.BaseSampler | None = None
     pruner: optuna.pruners.BasePruner | None = None
@@ -276,7 +277,8 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
 
         The columns' kinds, the cut, the calibration and the intervals are learned anew, on the search's kind
         of folds. `params` go to the model's `fit`. A `time` that names a column holds again; pass `groups`,
-        and any other `time`, for the new rows.
+        and any other `time`, for the new rows. The search's `limits` hold too: if all rows would break one,
+        it warns and fits on a sample.
         """
         winner, findings = self._fitted(), self._findings
         if isinstance(self.model, Objective):
@@ -291,7 +293,8 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
         if time is None and self.time is not None:
             raise ValueError("The search had a time for each row. Pass time= for the new rows too.")
         rows = {"X": X, "y": y, "groups": groups, "sample_weight": sample_weight, "time": time}
-        return retrained(winner, findings.single, options, as_seed(self.random_state) or 0, rows | params)
+        seed = as_seed(self.random_state) or 0
+        return retrained(winner, findings.single, options, seed, rows | params, len(self.final_rows_))
 
     def prepare(self, X: Table) -> Table:
         """`X` exactly as `best_model_` takes it."""

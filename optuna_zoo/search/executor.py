@@ -218,7 +218,9 @@ def _needs_worker(evaluator: Evaluator, candidate: Candidate, budget: Budget) ->
     if any(map(_holds_code, given.values())):
         return True
     trusted = all(scoring.is_trusted for scoring in task.goals.scorings)
-    if budget.is_hard and (evaluator.own_build or evaluator.own_score or not trusted):
+    if budget.is_hard and (
+        evaluator.own_build or evaluator.own_score or evaluator.own_constraints or not trusted
+    ):
         return True
     if candidate.trainer.can_stop(model):
         return False

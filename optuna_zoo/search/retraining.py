@@ -1,6 +1,7 @@
 """Fits a search's deployed model on new rows, with the same settings and no search."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,10 +10,10 @@ from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit
 
 from optuna_zoo._quiet import no_warnings
-from optuna_zoo._types import CV, Estimator, Params
+from optuna_zoo._types import CV, Estimator, Params, Table
 from optuna_zoo.data.dataset import Dataset, plainest
 from optuna_zoo.data.refitting import read_anew
-from optuna_zoo.data.table import take
+from optuna_zoo.data.table import indexable, take
 from optuna_zoo.data.target import distinct_labels
 from optuna_zoo.families import ModelSpec
 from optuna_zoo.model.blend import Average
@@ -23,23 +24,29 @@ from optuna_zoo.model.training_rows import remember_rows
 from optuna_zoo.problem.call import Call
 from optuna_zoo.problem.models import Models
 from optuna_zoo.problem.problem import task_of
+from optuna_zoo.scoring.footprint import footprint, in_words, load
 from optuna_zoo.tasks import TASKS
 from optuna_zoo.tasks.base import Task, labelled_rows
 from optuna_zoo.tasks.options import Options
 
+_MOST_SAMPLES = 3
+_LEAST_SHARE = 0.7
+_SAMPLE_MARGIN = 0.9  # A part of each figure does not shrink with the rows.
+
 
 def retrained(
-    winner: Estimator, single: PreparedModel, options: Options, seed: int, rows: Params
+    winner: Estimator, single: PreparedModel, options: Options, seed: int, rows: Params, searched_rows: int
 ) -> Estimator:
     """A copy of `winner` that is fitted on `rows`, the arguments of a `fit`, as are its output steps.
 
     Args:
         single: The best single model, which is `winner` itself unless that is a blend.
         options: Those of the search, with its task and its one score.
+        searched_rows: How many rows `winner` was fitted on.
     """
     model, kind = clone(winner), TASKS[str(options.task)]
     if not kind.needs_y:  # A detector places its threshold in its own fit.
-        return model.fit(**rows)
+        return _checked(model.fit(**rows), indexable(rows["X"]), options.limits or {})
     model.set_params(threshold=None, pos_label=None, sharpening=None, output_steps=())
     members: list[Any] = list(model.estimators) if isinstance(model, Average) else [model]
     data = read_anew(single.features, **rows)
@@ -50,23 +57,64 @@ def retrained(
     task = task_of(Call(single.model, data, options), models, seed)
     steps = task.output_steps()
 
-    fitted, answers = [], []
+    unfitted = list(map(clone, members))
+    fitted, answers, readings = [], [], []
     for member in members:
-        one = member.estimator if isinstance(member, FoldAverage) else member
+        one: Any = member.estimator if isinstance(member, FoldAverage) else member
         own = replace(_read_for(one, data), weight_unit=one.weight_unit, weights=task.data.weights)
+        readings.append(own)
         by_fold = _fold_models(one, own, task) if steps or one is not member else []
         answers.append(
             [task.answers(m, take(data.X, v)) for m, (_, v) in zip(by_fold, task.plan.splits, strict=False)]
         )
         fitted.append(member.fit_rows(own.rowset) if one is member else member.adopt(by_fold))
     weights = list(model.weights) if isinstance(model, Average) else [1.0]
-    model = task.blend(fitted, weights) if isinstance(model, Average) else fitted[0]
-    task.decision.deploy(model, None)
     means = (np.average(fold, axis=0, weights=weights) for fold in zip(*answers, strict=True))
     folds = [(valid, mean) for (_, valid), mean in zip(task.plan.splits, means, strict=False)]
-    fit_output_steps(model, steps, OutOfFold(task.data, folds, task.classes))
-    remember_rows(model, task.data)
+
+    def finished(fitted: list[Estimator]) -> Estimator:
+        whole = task.blend(fitted, weights) if isinstance(winner, Average) else fitted[0]
+        task.decision.deploy(whole, None)
+        fit_output_steps(whole, steps, OutOfFold(task.data, folds, task.classes))
+        remember_rows(whole, task.data)
+        return whole
+
+    model = finished(fitted)
+    if not (limits := options.limits):
+        return model
+    every = sample = task.plan.rows
+    on_all = figures = footprint(model, data.X, limits)
+    for _ in range(_MOST_SAMPLES):
+        most = _SAMPLE_MARGIN * len(sample) / load(figures, limits)
+        # Far fewer rows than the winner had would not give the model that the search scored.
+        most = max(most, _LEAST_SHARE * searched_rows)
+        if load(figures, limits) <= 1 or most >= len(sample):
+            break
+        sample = task.planner.at_most(every, most)
+        parts = zip(unfitted, readings, strict=True)
+        model = finished([clone(member).fit_rows(own.part(sample)) for member, own in parts])
+        figures = footprint(model, data.X, limits)
+    if load(figures, limits) > 1:
+        raise _too_large(on_all, limits)
+    if len(sample) < len(every):
+        warnings.warn(
+            f"The model was fitted on only {len(sample):,} of {len(every):,} rows. On all, it had "
+            f"{in_words(on_all, limits)}. Tune again to use every row.",
+            stacklevel=3,
+        )
     return model
+
+
+def _checked(model: Estimator, X: Table, limits: Mapping[str, float]) -> Estimator:
+    if limits and load(figures := footprint(model, X, limits), limits) > 1:
+        raise _too_large(figures, limits)
+    return model
+
+
+def _too_large(figures: Mapping[str, float], limits: Mapping[str, float]) -> RuntimeError:
+    return RuntimeError(
+        f"On these rows the model has {in_words(figures, limits)}. Tune again on them, or loosen the limits."
+    )
 
 
 def _folds(cv: CV, members: list[Estimator]) -> CV:

@@ -4,13 +4,14 @@ import contextlib
 import math
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import optuna
 from optuna.trial import FixedTrial, FrozenTrial, TrialState
 
+from optuna_zoo._migration import studies
 from optuna_zoo._quiet import no_optuna_logs
 from optuna_zoo._types import ReadOnlyParams
 from optuna_zoo.evaluation import Deadline, Fidelity, TrialResult, TrialSpec
@@ -28,6 +29,7 @@ from optuna_zoo.scheduling.history import History
 from optuna_zoo.scheduling.intensifier import Intensifier
 from optuna_zoo.scheduling.refit_planner import RefitPlanner
 from optuna_zoo.scheduling.scheduler import Scheduler
+from optuna_zoo.scoring.footprint import in_words
 from optuna_zoo.search.context import Context
 from optuna_zoo.search.executor import Executor
 from optuna_zoo.search.fallback import Fallback, fallback_budget, needs_fallback
@@ -127,6 +129,8 @@ class Search:
 
     def _means_the_same(self, context: Context, store: StudyStore, record: Record) -> bool:
         """Whether the best trial of a study in an earlier format still gets its score."""
+        if any(map(context.problem.task.goals.measures, studies.REDEFINED_COSTS)):
+            return False
         _resize(context, record)
         trials = store.load().get_trials(deepcopy=False, states=[TrialState.COMPLETE])
         if (best := max(trials, key=context.history.merit, default=None)) is None:
@@ -242,7 +246,8 @@ class Search:
         if history.best is None or (used_up and not history.exhausted):
             context.trials.raise_if_all_failed(study.get_trials(deepcopy=False))
         if history.best is None and history.infeasible:
-            raise RuntimeError(_none_is_feasible(history.infeasible, ended_by))
+            limits = context.problem.task.options.limits or {}
+            raise RuntimeError(_none_is_feasible(history.infeasible, ended_by, limits))
         if history.best is None:
             slow = any(trial.user_attrs.get(records.TOO_SLOW) for trial in history.done)
             advice = "Raise n_trials" if used_up and not slow else "Raise timeout"
@@ -292,8 +297,16 @@ class Search:
         return replace(outcome, notes=[*outcome.notes, *filter(None, [context.executor.note])])
 
 
-def _none_is_feasible(trials: Sequence[FrozenTrial], ended_by: str) -> str:
+def _none_is_feasible(trials: Sequence[FrozenTrial], ended_by: str, limits: Mapping[str, float]) -> str:
     nearest = min(trials, key=lambda trial: sum(records.broken_constraints(trial).values()))
+    if limits and records.broken_constraints(nearest).keys() <= limits.keys():
+        figures = in_words(records.footprint_of(nearest, limits), limits)
+        family = f" ({nearest.user_attrs[FAMILY]})" if FAMILY in nearest.user_attrs else ""
+        return (
+            f"No model keeps to the limits, and the search was ended by {ended_by}. The nearest is trial "
+            f"{nearest.number}{family}, with {figures}. Loosen the limits, choose a smaller model, or raise "
+            "n_trials or timeout."
+        )
     broken = ", ".join(
         f"{name!r} at {value:g}" for name, value in records.broken_constraints(nearest).items()
     )

@@ -1,7 +1,7 @@
 """`tune`: a search in one call. Its docstring is the reference for every option."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import optuna
@@ -35,6 +35,7 @@ def tune(
     test_size: float | None = None,
     final_rows: Literal["train", "all"] = "train",
     export: Literal["onnx"] | None = None,
+    limits: Mapping[str, float] | None = None,
     space: ReadOnlyParams | list[ReadOnlyParams] | None = None,
     sampler: optuna.samplers.BaseSampler | None = None,
     pruner: optuna.pruners.BasePruner | None = None,
@@ -74,8 +75,8 @@ def tune(
         patience: Stop after this many trials with no new best.
         first_trials: Settings to try after the untuned model, by the model's own names. They may be partial.
             A fitted search stands for its winner, with its preparation.
-        task: "classification", "regression" or "anomaly". None takes it from the model, then from
-            `scoring`, then from `y`.
+        task: "classification", "regression", "anomaly", "ranking" or "survival". None takes it from the
+            model, then from `scoring`, then from `y`.
         scoring: A scikit-learn scorer or its name. Higher is better, so losses are negated. None means log
             loss, accuracy for a classifier without probabilities, RMSE or the regressor's own loss, and ROC
             AUC for anomalies. Of a dict or a list, `refit` names the one to optimise. Without that, a list
@@ -89,6 +90,8 @@ def tune(
         test_size: A fraction or number of rows to set aside and score once, as `test_score_`.
         final_rows: "all" fits the deployed model on the test rows too, once they are scored.
         export: "onnx" searches only models and preparations that `to_onnx` can write.
+        limits: `{"latency": seconds, "size": bytes}`, either or both. They bound `best_estimator_` as a
+            whole: its answer for one raw record, and its pickle.
         space: A dict laid over the family's space, a list of such dicts, or a `Space` that replaces it.
         sampler: Any Optuna sampler. None means `MutationSampler`.
         pruner: Any Optuna pruner. It sees the running mean after each fold. None prunes nothing.

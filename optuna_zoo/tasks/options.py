@@ -1,10 +1,14 @@
 """The options that decide what a trial's score means."""
 
+import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Literal
 
 from optuna_zoo._types import CV, ScorerLike
+
+_LIMIT_UNITS = {"latency": "seconds", "size": "bytes"}
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Options:
     pos_label: Hashable = None
     final_rows: Literal["train", "all"] = "train"
     export: Literal["onnx"] | None = None
+    limits: Mapping[str, float] | None = None
     return_train_score: bool = False
     score_name: str | None = None
     reported: Mapping[str, ScorerLike] | None = None
@@ -44,6 +49,21 @@ class Options:
             raise ValueError(f"final_rows must be 'train' or 'all', not {self.final_rows!r}.")
         if self.export not in (None, "onnx"):
             raise ValueError(f"export must be 'onnx' or None, not {self.export!r}.")
+        object.__setattr__(self, "limits", _checked_limits(self.limits))
+
+
+def _checked_limits(limits: object) -> dict[str, float] | None:
+    """A copy in one spelling, so that equal limits give the same study."""
+    if not isinstance(limits, Mapping | None):
+        raise TypeError(f"limits must be a dict such as {{'latency': 0.002, 'size': 5e6}}, not {limits!r}.")
+    for name, limit in (limits or {}).items():
+        if name not in _LIMIT_UNITS:
+            raise ValueError(f"limits takes 'latency' in seconds and 'size' in bytes, not {name!r}.")
+        if isinstance(limit, bool) or not isinstance(limit, Real) or not 0 < float(limit) < math.inf:
+            raise ValueError(
+                f"limits[{name!r}] must be a finite number of {_LIMIT_UNITS[name]} above 0, not {limit!r}."
+            )
+    return {name: float(limits[name]) for name in sorted(limits)} if limits else None
 
 
 _DERIVED = ("score_name", "reported", "default_folds", "own_score")

@@ -1,5 +1,7 @@
 """A trial that breaks `trial.set_constraint` has a score, but can never be part of the result."""
 
+import os
+
 import numpy as np
 import optuna
 import pytest
@@ -114,3 +116,27 @@ def test_spare_time_does_not_grow_a_model_beyond_its_constraint():
 
     search = tune(Few("random_forest", X, y, **OPTIONS), n_trials=2, timeout=60)
     assert len(search.best_model_.estimators_) == search.study_.best_trial.user_attrs["trees"]
+
+
+class FewLeaves(oz.Objective):
+    def fold_constraints(self, estimator, X, y):
+        return {"leaves": estimator.model_.get_n_leaves() - 6, "process": -os.getpid(), "rows": -len(X)}
+
+
+def test_fold_constraints_run_in_workers_and_take_the_worst_fold():
+    folds = [(np.arange(100), np.arange(100, 130)), (np.arange(100), np.arange(130, 200))]
+    objective = FewLeaves("decision_tree", X, y, space=oz.Space(max_depth=oz.Int(1, 6)), cv=folds)
+    search = tune(objective, n_trials=7, timeout=60, first_trials=[{"max_depth": 5}, {"max_depth": 2}])
+    constraints = search.study_.best_trial.constraints
+    assert search.best_model_.get_n_leaves() == 4 and feasible(search) and constraints["rows"] == -30
+    assert constraints["process"] != -os.getpid() and not objective.overrides.call
+
+
+@pytest.mark.parametrize(("values", "words"), [([1.0], "dict of numbers"), ({"gap": np.nan}, "'gap' is NaN")])
+def test_fold_constraints_must_be_named_numbers(values, words):
+    class Wrong(oz.Objective):
+        def fold_constraints(self, estimator, X, y):
+            return values
+
+    with pytest.raises((TypeError, ValueError), match=words):
+        tune(Wrong("ridge", X, y, **OPTIONS), n_trials=2)

@@ -1,6 +1,7 @@
 """From the best trials to the deployed model: refit, blend, then fit the output steps."""
 
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 from optuna_zoo._quiet import no_warnings
@@ -12,6 +13,7 @@ from optuna_zoo.report.outcome import Outcome
 from optuna_zoo.search.context import Context
 from optuna_zoo.search.finishing.blending import Blender
 from optuna_zoo.search.finishing.final_fit import FinalFit
+from optuna_zoo.search.finishing.limits import WithinLimits
 
 
 def finished(context: Context, outcome: Outcome, interrupted: bool) -> Outcome:
@@ -29,14 +31,15 @@ def finished(context: Context, outcome: Outcome, interrupted: bool) -> Outcome:
             label: replace(own, refit_fits=task.refit_fits) for label, own in costs.workloads.items()
         }
         try:
-            tested = _deployed(context, outcome, FinalFit(context, first.interrupted))
+            outcome = replace(outcome, best=tested.best, eligible=tested.eligible, oof=tested.oof)
+            tested = _deployed(context, outcome, FinalFit(context, first.interrupted), substitutes=False)
         except RuntimeError as error:
             note = f"The model has not seen the test rows, in spite of final_rows='all'. {error}"
             tested = replace(tested, notes=[*tested.notes, note])
     return replace(tested, test_score=scores[task.scoring.name], test_scores=scores)
 
 
-def _deployed(context: Context, outcome: Outcome, final_fit: FinalFit) -> Outcome:
+def _deployed(context: Context, outcome: Outcome, final_fit: FinalFit, substitutes: bool = True) -> Outcome:
     if context.blends and not final_fit.interrupted:
         blender = Blender(context, final_fit)
         final, blended = blender.run(outcome.best)
@@ -44,6 +47,10 @@ def _deployed(context: Context, outcome: Outcome, final_fit: FinalFit) -> Outcom
     else:
         context.executor.end_trials()
         outcome = replace(outcome, final=final_fit.run(outcome.best))
+    return WithinLimits(context, final_fit, partial(_finish, context)).run(outcome, substitutes)
+
+
+def _finish(context: Context, outcome: Outcome) -> Outcome:
     with no_warnings(), native_threads(context.executor.threads):
         return _with_output_steps(context, outcome)
 

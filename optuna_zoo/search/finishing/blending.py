@@ -1,7 +1,8 @@
 """A blend of the best trials, chosen greedily on their out-of-fold answers (Caruana's method)."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pickle import PicklingError
 
 import numpy as np
 from optuna.trial import FrozenTrial
@@ -10,9 +11,12 @@ from optuna_zoo._quiet import no_warnings
 from optuna_zoo.evaluation import Deadline
 from optuna_zoo.evaluation.fold_store import Standing, varied_first
 from optuna_zoo.evaluation.refit import Fitted
+from optuna_zoo.objectives import records
 from optuna_zoo.report.outcome import Blended, Final
+from optuna_zoo.scoring.footprint import pickled_bytes
 from optuna_zoo.search.context import Context
 from optuna_zoo.search.finishing.final_fit import FinalFit
+from optuna_zoo.search.finishing.lean_blend import beats_noise, lean_members
 
 _LEAST_GAIN = 1e-5  # The share of the score that another member must gain.
 
@@ -38,12 +42,19 @@ class Blender:
         except Exception as error:  # A scorer of the user's own may fail here. The search must survive that.
             self.notes.append(f"Nothing was blended, since stored predictions could not be scored: {error}.")
         context.executor.end_trials()
-        if len(counts) == 1 and not (context.has_fold_models(best) and context.budget.covers_refit):
-            self.notes = self.notes or ["No blend that the time allowed beat the best trial alone."]
+        averages_best = context.has_fold_models(best) and context.budget.covers_refit
+        if len(counts) == 1 and not averages_best:
+            bounds = "the time and the limits" if context.problem.task.options.limits else "the time"
+            self.notes = self.notes or [f"No blend that {bounds} allowed beat the best trial alone."]
             return self._final_fit.run(best), None
 
         order = dict.fromkeys([best.number, *(number for number, _ in counts.most_common())])
         finals = self._members([context.history.complete[number] for number in order])
+        if len(finals) > 1:
+            finals = self._lean(finals, counts)
+            if len(finals) == 1 and not averages_best:
+                final = finals[best.number]
+                return self._final_fit.run(best) if final.of_a_fold else final, None
         total = sum(counts[number] for number in finals)
         shares = {number: counts[number] / total for number in finals}
         problem, results = context.problem, context.store.results
@@ -59,6 +70,35 @@ class Blender:
         models = sum(len(answers) if final.of_a_fold else 1 for final in finals.values())
         trials = [(context.history.complete[number], share) for number, share in shares.items()]
         return finals[best.number], Blended(blend, trials, score, answers, models)
+
+    def _lean(self, finals: dict[int, Final], counts: Counter[int]) -> dict[int, Final]:
+        """`finals` without the members that take far more room than they earn."""
+        context = self._context
+
+        def gains(*blends: list[int]) -> bool:
+            return beats_noise(context, *(self._mean({n: counts[n] for n in each}) for each in blends))
+
+        try:
+            sizes = {
+                n: pickled_bytes(final.fitted.estimator) * (len(context.splits) if final.of_a_fold else 1)
+                for n, final in finals.items()
+            }
+        except (TypeError, PicklingError):  # A model of the user's own need not pickle.
+            return finals
+        with no_warnings():
+            kept = lean_members(sizes, gains)
+        if dropped := [number for number in finals if number not in kept]:
+            trials = f"{'trials' if dropped[1:] else 'trial'} {', '.join(map(str, dropped))}"
+            self.notes.append(
+                f"The blend leaves out {trials}: it would be ten times as large, for a gain within noise."
+            )
+        return {number: finals[number] for number in kept}
+
+    def _keeps_limits(self, numbers: Iterable[int]) -> bool:
+        """Whether these trials' models keep to the limits together, even if they share nothing."""
+        limits, trials = self._context.problem.task.options.limits or {}, self._context.history.complete
+        figures = [records.footprint_of(trials[number], limits) for number in numbers]
+        return all(sum(own[name] for own in figures) <= limit for name, limit in limits.items())
 
     def _refit_seconds(self, number: int) -> float:
         trial = self._context.history.complete[number]
@@ -100,6 +140,7 @@ class Blender:
             # When time is short, it is better spent on the first fit of a family than on a second.
             refitted = {label(n) for n in counts if seconds[n] and is_short}
             options = [n for n in options if n in counts or label(n) not in refitted]
+            options = [n for n in options if self._keeps_limits({n, *counts})]
             mean = self._mean(counts)
             scores = {
                 n: self._score(

@@ -43,6 +43,8 @@ nav:
       - howto/forecast.md
       - howto/intervals.md
       - howto/retraining.md
+      - howto/ranking.md
+      - howto/survival.md
       - howto/anomalies.md
       - howto/onnx.md
       - howto/cluster.md

@@ -35,9 +35,11 @@ CLAIMS = {
     "onnx": "np.allclose(probabilities, search.predict_proba(record | {'date': ['2001-10-05']}))",
     "intervals": "0.85 < covered < 0.95 and low.min() == 0",
     "own_objective": "study.best_value > 0.95 and set(search.best_params_) == {'kernel', 'C'}",
+    "ranking": "search.test_score_ > at_random + 0.2",
     "rare_class": "search.test_score_ > f1_at_half and careful.threshold_ < search.threshold_",
     "retraining": "list(report.query('shifted').index) == ['knots', 'phase'] and result.low < 0",
     "sampler": "study.best_value < 1.1",
+    "survival": "search.test_score_ > 0.65 and risk[0] > risk[1]",
     "text": "unseen.risk[0] > 2 * unseen.risk[1]",
 }
 
@@ -59,7 +61,7 @@ def test_a_page_runs_and_its_claim_holds(page, monkeypatch):
 
     if page.stem == "onnx":
         pytest.importorskip("onnx")
-    if page.stem in ("tutorial", "rare_class"):
+    if page.stem in ("tutorial", "rare_class", "ranking", "survival"):
         monkeypatch.setattr(oz, "tune", sooner)
     names = {"__name__": "__main__"}
     for step in OUTPUTS["run"](page, names):

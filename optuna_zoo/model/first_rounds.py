@@ -15,6 +15,10 @@ class FirstRounds(BaseEstimator):
         self.model = model
         self.rounds = rounds
 
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.model.classes_
+
     def fit(self, X: Table, y: np.ndarray) -> "FirstRounds":
         self.model.fit(X, y)
         return self

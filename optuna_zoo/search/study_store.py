@@ -94,8 +94,14 @@ class StudyStore:
     def find(self) -> Record | None:
         """Refuses a study of another problem."""
         stored = {each.study_name: each.user_attrs.get(_KEY) for each in self.storage.get_all_studies()}
-        ours = [name for name, own in stored.items() if isinstance(own, dict) and self._is_ours(own)]
-        ours.sort(key=lambda name: -stored[name]["format"])  # A study goes before the one that it replaced.
+        formats = {
+            name: own["format"]
+            for name, own in stored.items()
+            if isinstance(own, dict) and self._is_ours(own)
+        }
+        ours = sorted(
+            formats, key=lambda name: -formats[name]
+        )  # A study goes before the one that it replaced.
         self.name = next((name for name in (*ours, self.name, self._old_name) if name in stored), self.name)
         if self.name not in stored:
             return None

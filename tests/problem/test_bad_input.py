@@ -35,7 +35,7 @@ CASES = [
     ({"y": y.mask(y.index == 7)}, "missing.*position 7"),
     ({"y": y.map({0: "a", 1: ""})}, "missing"),
     ({"y": None}, "requires y"),
-    ({"y": "label"}, r"df\[name\]"),
+    ({"y": "label"}, "names no column of X"),
     ({"X": X.assign(label=y)}, "still holds the target"),
     ({"y": y * 0}, "only one class"),
     ({"y": np.arange(200) % 40}, "task="),

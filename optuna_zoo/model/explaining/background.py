@@ -56,8 +56,9 @@ class Background:
         width, schemas, rng = sample.shape[1], schemas_of(model), np.random.default_rng(0)
         used, readings = used_places(model, width), list(filter(None, schemas))
         size = min(int(np.clip(_CELLS // len(used), *_ROWS)), max(n_training_rows // _POOLED, 1))
-        strata = np.linspace(0, len(sample) - 1, len(sample) // size * size).round().astype(int)
-        strata = strata.reshape(size, -1)
+        strata = (
+            np.linspace(0, len(sample) - 1, len(sample) // size * size).round().astype(int).reshape(size, -1)
+        )
         blank = {column.place for schema in readings for column in schema.of_kind("text")}
         blank |= set(range(width)).difference(used)
         sources = np.tile(strata[:, strata.shape[1] // 2, None], width)

@@ -22,7 +22,7 @@ def margins(rows: Rows, known: Words, weights: np.ndarray) -> Value:
     strings, size = rows.given[known.place], len(known.columns) + 1  # The last place is for all unknown ones.
     forms = list(known.ids) or [""]
     rng = np.random.default_rng(0)
-    rows.note(known.place, [rng.choice([" ", ", "]).join(rng.choice(forms, n)) for n in range(1, 30)])
+    rows.note(known.place, [str(rng.choice([" ", ", "])).join(rng.choice(forms, n)) for n in range(1, 30)])
 
     words, owners = _split(strings)
     ids = words.look_up(forms, np.array(list(known.ids.values()) or [0], np.int64), 0)

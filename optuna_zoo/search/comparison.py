@@ -40,6 +40,15 @@ class Comparison:
         high: Its upper end.
         scores: The scores of `a` and of `b`.
         scoring: The score's name.
+
+    Examples:
+        >>> import optuna_zoo as oz
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> a, b = (oz.tune("ridge", X[:n], y[:n], n_trials=1, random_state=0, verbose=0) for n in (300, 30))
+        >>> found = oz.compare(a, b, X[300:], y[300:])
+        >>> found.low < found.difference < found.high
+        True
     """
 
     difference: float

@@ -15,7 +15,7 @@ from optuna_zoo._types import Params, ReadOnlyParams, Table, Target, Vector
 from optuna_zoo.data.copies import find_copies, ties
 from optuna_zoo.data.frames import to_pandas
 from optuna_zoo.data.inner import InnerSplitter
-from optuna_zoo.data.order import time_ranks
+from optuna_zoo.data.order import Gap, time_in_gaps, time_ranks
 from optuna_zoo.data.schema import Roles, Schema
 from optuna_zoo.data.table import as_table, column_names, indexable, is_frame, n_rows, shape_of, take
 from optuna_zoo.data.target import unified
@@ -112,11 +112,12 @@ class Dataset:
         time: "Vector | str | None" = None,
         fit_params: ReadOnlyParams | None = None,
         columns: Mapping[Any, str] | None = None,
+        gap: Gap | None = None,
     ) -> "Dataset":
         X, y = split_target(indexable(X), y)
         if n_rows(X) < 2:
             raise ValueError(f"X has {count(n_rows(X), 'sample')}, too few to validate a model on.")
-        data = cls.read(X, y, groups, sample_weight, time, fit_params, columns)
+        data = cls.read(X, y, groups, sample_weight, time, fit_params, columns, gap)
         _refuse_copy_of_target(X, y, data.labels)
         return data
 
@@ -130,11 +131,12 @@ class Dataset:
         time: "Vector | str | None" = None,
         fit_params: ReadOnlyParams | None = None,
         columns: Mapping[Any, str] | None = None,
+        gap: Gap | None = None,
     ) -> "Dataset":
         """As `check`, without the checks that only a search needs. Copies are not yet looked for."""
         X, y = split_target(indexable(X), y)
         labels = None if y is None else as_target(y, X, allow_gaps=True)
-        inner = inner_splitter(X, groups, time, columns)
+        inner = inner_splitter(X, groups, time, columns, gap)
         dtype = y.dtypes.iloc[0] if isinstance(y, pd.DataFrame) else getattr(to_pandas(y), "dtype", None)
         is_categorical = isinstance(dtype, pd.CategoricalDtype)
         return cls(
@@ -189,17 +191,25 @@ def split_target(X: Table, y: Any) -> tuple[Table, Any]:
 
 
 def inner_splitter(
-    X: Table, groups: "Vector | None", time: "Vector | str | None", columns: Mapping[Any, str] | None = None
+    X: Table,
+    groups: "Vector | None",
+    time: "Vector | str | None",
+    columns: Mapping[Any, str] | None = None,
+    gap: Gap | None = None,
 ) -> InnerSplitter:
     """From the arguments of a `fit`. A time that is a column of `X` is read as `columns` says."""
     codes = None if groups is None else pd.factorize(as_vector(groups, "groups", X))[0]
+    if time is None and gap is not None:
+        raise ValueError("gap is a distance in time, so it needs time=, a column's name or one value a row.")
     if time is None:
         return InnerSplitter(codes, queries=codes)
     times = _time_values(time, X)
     vector, place = as_vector(times, "time", X), _place_of(times, X)
     name = "time" if place is None else (column_names(X) or range(place + 1))[place]
     told = columns if place is not None and isinstance(columns, Mapping) else {}
-    return InnerSplitter(codes, time_ranks(vector, name, told.get(name, told.get(place))), codes)
+    reading = told.get(name, told.get(place))
+    clock = None if gap is None else time_in_gaps(vector, gap, name, reading)
+    return InnerSplitter(codes, time_ranks(vector, name, reading), codes, clock)
 
 
 def _place_of(values: "Vector | None", X: Table) -> int | None:

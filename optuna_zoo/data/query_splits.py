@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from optuna_zoo._types import CV, Table
+from optuna_zoo.data.inner import beyond_gap
 from optuna_zoo.data.splits import Plan, Planner, Split
 
 
@@ -32,7 +33,7 @@ class QueryPlanner(Planner):
     def hold_out(self, rows: np.ndarray, fraction: float, ordered: bool = False) -> Split:
         _, last = super().hold_out(rows, fraction, ordered)
         held = np.isin(self._queries[rows], self._queries[last])
-        return rows[~held], rows[held]
+        return beyond_gap(self.clock, rows[~held], rows[held]), rows[held]
 
     def at_most(self, rows: np.ndarray, most: float) -> np.ndarray:
         """Whole queries of about `most` rows in all. The first is one that counts, whatever its size."""

@@ -15,6 +15,7 @@ from optuna_zoo._quiet import no_warnings
 from optuna_zoo._text import count
 from optuna_zoo._types import CV, Splits, Table
 from optuna_zoo.data.copies import ties
+from optuna_zoo.data.inner import beyond_gap
 from optuna_zoo.data.table import take
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -22,6 +23,7 @@ _RESAMPLES = 10
 # Forward folds validate on this last part of the rows. On less history, a model is unlike the final one.
 _FORWARD_SHARE = 0.5
 SAMPLED = ", each sampled down to"
+_GAP_TOO_LONG = "gap leaves a split with no rows to train on. Shorten it, or validate on fewer rows."
 _CV_FORMS = "a number of folds, a hold-out fraction, 'bootstrap', a splitter or (train, test) index pairs"
 
 
@@ -56,6 +58,7 @@ class Planner:
         scarce: Rows that a sample keeps before any others.
         default_folds: Takes the place of the number that the rows would call for.
         most_folds: A bound on the default number of folds.
+        clock: Each row's time in units of the gap. Rows within a gap of the later side do not train.
         copies: The first row that each row is a copy of. Copies stay on one side, under any `cv`.
         order: Each row's rank in time.
         splits_by_strata: A splitter of the user's gets `strata` in place of `y`, which it could not stratify.
@@ -69,6 +72,7 @@ class Planner:
     scarce: np.ndarray | None = None
     default_folds: int | None = None
     most_folds: float = math.inf
+    clock: np.ndarray | None = None
     copies: np.ndarray | None = None
     order: np.ndarray | None = None
     splits_by_strata: bool = False
@@ -132,6 +136,8 @@ class Planner:
         test_rows = None
         if test_size is not None:
             rows, test_rows = self.hold_out(rows, _fraction(test_size, len(rows)), ordered)
+            if not len(rows):
+                raise ValueError(_GAP_TOO_LONG)
             test_rows = self._unseen(rows, test_rows, by_groups=given is None)
             if not len(test_rows):
                 raise ValueError(f"test_size leaves no rows to test on. {self._advice}")
@@ -149,6 +155,11 @@ class Planner:
             splits = [(train[np.isin(train, rows)], valid[np.isin(valid, rows)]) for train, valid in given]
             splits = self._apart(splits, rows, ordered)
             description = f"{count(len(splits), 'given split')}"
+        if self.clock is not None:
+            splits = [(beyond_gap(self.clock, train, valid), valid) for train, valid in splits]
+            description += ", after a gap"
+            if not all(len(train) for train, _ in splits):
+                raise ValueError(_GAP_TOO_LONG)
         if not all(len(train) and len(valid) for train, valid in splits):
             raise ValueError(
                 "A split has no training or no validation rows. Use fewer folds or a smaller test_size."
@@ -233,7 +244,10 @@ class Planner:
         """The last rows when they are in time order, else whole groups, else a stratified sample."""
         kept = int(np.clip(round(len(rows) * (1 - fraction)), 1, len(rows) - 1))
         if self.order is not None:
-            return self._forward(rows, 1, fraction)[0] if np.ptp(self.order[rows]) else (rows, rows[:0])
+            train, held = (
+                self._forward(rows, 1, fraction)[0] if np.ptp(self.order[rows]) else (rows, rows[:0])
+            )
+            return beyond_gap(self.clock, train, held), held
         if ordered:
             rows = np.sort(rows)
             held = np.arange(len(rows)) >= kept

@@ -65,7 +65,14 @@ class FoldAverage(Blend):
         data = replace(data, weight_unit=self.estimator.weight_unit)
         classes = distinct_labels(data.y) if self.target.has_classes else None
         strata = np.zeros(len(data.y), dtype=int) if classes is None else label_codes(data.y, classes)
-        planner = Planner(strata, data.groups, self.random_state, copies=data.copies, order=data.inner.order)
+        planner = Planner(
+            strata,
+            data.groups,
+            self.random_state,
+            copies=data.copies,
+            order=data.inner.order,
+            clock=data.inner.clock,
+        )
         if isinstance(self.target, SurvivalTarget):
             events = self.target.transform(data.y)["event"].astype(int)
             planner = replace(planner, strata=events, splits_by_strata=True)

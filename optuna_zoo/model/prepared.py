@@ -30,6 +30,7 @@ from optuna_zoo.model.weights import coefficients, importances
 if TYPE_CHECKING:
     from optuna_zoo.data.dataset import Rowset
     from optuna_zoo.data.folds import Prepared
+    from optuna_zoo.data.order import Gap
 
 Fit = Callable[[Estimator, "Prepared"], None]
 _CACHED_METHODS = ("predict", "predict_proba", "score_samples")
@@ -78,16 +79,17 @@ class PreparedModel(Deployed):
         sample_weight: "Vector | None" = None,
         groups: "Vector | None" = None,
         time: "Vector | str | None" = None,
+        gap: "Gap | None" = None,
         **fit_params: Any,
     ) -> Self:
-        """The columns' kinds are inferred again. Any split inside the fit respects `groups` and `time`.
+        """The columns' kinds are inferred again. Splits inside the fit respect `groups`, `time` and `gap`.
 
         `fit_params` go to the model.
         """
         from optuna_zoo.data.refitting import read_anew
         from optuna_zoo.model.training_rows import remember_rows
 
-        data = read_anew(self.features, X, y, sample_weight, groups, time, **fit_params)
+        data = read_anew(self.features, X, y, sample_weight, groups, time, gap, **fit_params)
         self.__dict__.pop("interval_", None)  # It was calibrated for the earlier fit.
         self.fit_rows(replace(data, weight_unit=self.weight_unit).rowset)
         remember_rows(self, data)

@@ -16,6 +16,7 @@ from optuna_zoo._random import as_seed
 from optuna_zoo._threads import thread_count
 from optuna_zoo._types import CV, Estimator, Params, RandomState, ReadOnlyParams, Table, Vector
 from optuna_zoo.data.folds import cells
+from optuna_zoo.data.order import Gap
 from optuna_zoo.data.splits import Split
 from optuna_zoo.data.table import n_rows
 from optuna_zoo.evaluation import Evaluator, Fidelity, TrialResult, TrialSpec
@@ -62,6 +63,7 @@ class Objective:
         groups: "Vector | None" = None,
         sample_weight: "Vector | None" = None,
         time: "Vector | str | None" = None,
+        gap: Gap | None = None,
         fit_params: ReadOnlyParams | None = None,
         task: str | None = None,
         scoring: Any = None,

@@ -36,7 +36,7 @@ class Call:
         options["scoring"], score_name, reported = pick(given["scoring"], given["refit"])
         scorers = [*listed(options["scoring"]), *(reported or {}).values()]
         fit_params, score_params = route(given["fit_params"] or {}, members_of(model), scorers)
-        rows = {name: given[name] for name in ("X", "y", "groups", "sample_weight", "time", "columns")}
+        rows = {name: given[name] for name in ("X", "y", "groups", "sample_weight", "time", "columns", "gap")}
         data = replace(Dataset.check(**rows, fit_params=fit_params), score_params=score_params)
         if isinstance(options["cv"], Iterator):
             options["cv"] = list(options["cv"])
@@ -74,12 +74,12 @@ def is_choice(model: object) -> TypeGuard[Sequence[object]]:
 
 
 def members_of(model: object) -> Sequence[object]:
-    """The models that the user named; none for "auto"."""
+    """The models that the user named, which leaves out "auto"."""
     if not is_choice(model):
         return [model]
-    if not isinstance(model, str) and (not model or any(map(is_choice, model))):
-        raise ValueError("A list of models needs at least one, and cannot hold 'auto' or another list.")
-    return [] if isinstance(model, str) else model
+    if not model or any(isinstance(each, list | tuple) for each in model):
+        raise ValueError("A list of models needs at least one, and cannot hold another list.")
+    return [] if isinstance(model, str) else [each for each in model if not is_choice(each)]
 
 
 def stated_task(models: Sequence[object], task: str | None) -> TaskName | None:

@@ -20,9 +20,13 @@ def fingerprint(problem: Problem, steps: Sequence[Callable[..., object]]) -> dic
 
     An option at its default has no digest, so that adding an option leaves stored studies as they are.
     """
-    task, specs = problem.task, list(problem.models.specs.values())
-    if problem.models.entrants:  # A family that joins "auto" does not change the other families' scores.
-        specs = [spec for spec in specs if spec.family.name not in LATER_ENTRANTS]
+    task, models = problem.task, problem.models
+    # A family that joins "auto", bare or wrapped for several targets, changes no other family's scores.
+    specs = [
+        spec
+        for label, spec in models.specs.items()
+        if not (label in models.entrants and (label in LATER_ENTRANTS or isinstance(spec.family, Composite)))
+    ]
     data, options = task.data, task.options
     goals = zip(listed(options.scoring), task.goals.names, strict=False)
     parts = {
@@ -40,6 +44,8 @@ def fingerprint(problem: Problem, steps: Sequence[Callable[..., object]]) -> dic
             parts[option.name] = getattr(options, option.name)
     if data.inner.order is not None:
         parts["time"] = data.inner.order
+    if data.inner.clock is not None:
+        parts["gap"] = data.inner.clock.round(9)
     if data.fit_params:
         parts["fit_params"] = data.fit_params
     if data.score_params:

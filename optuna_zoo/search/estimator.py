@@ -25,6 +25,8 @@ from optuna_zoo._quiet import no_optuna_logs
 from optuna_zoo._random import as_seed
 from optuna_zoo._text import some
 from optuna_zoo._types import Estimator, Params, RandomState, ReadOnlyParams, Table, Vector
+from optuna_zoo.data.inner import InnerSplitter
+from optuna_zoo.data.order import Gap
 from optuna_zoo.data.pairwise import is_pairwise
 from optuna_zoo.data.splits import Split
 from optuna_zoo.estimators.common.parameters import parameters
@@ -59,7 +61,7 @@ from optuna_zoo.tasks.base import Task
 from optuna_zoo.tasks.options import DEFAULTS, Options
 
 # The options that are passed on to the `Objective`, with their defaults.
-_PROBLEM_DEFAULTS = DEFAULTS | {"time": None}
+_PROBLEM_DEFAULTS = DEFAULTS | {"time": None, "gap": None}
 
 
 def _has(method: str) -> Callable[["ZooSearchCV"], bool]:
@@ -145,6 +147,7 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
     pos_label: object = None
     cv: Any = None
     time: "Vector | str | None" = None
+    gap: Gap | None = None
     test_size: float | None = None
     final_rows: Literal["train", "all"] = "train"
     export: Literal["onnx"] | None = None
@@ -276,9 +279,9 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
         """A new model with the winner's settings, fitted on these rows with no search.
 
         The columns' kinds, the cut, the calibration and the intervals are learned anew, on the search's kind
-        of folds. `params` go to the model's `fit`. A `time` that names a column holds again; pass `groups`,
-        and any other `time`, for the new rows. The search's `limits` hold too: if all rows would break one,
-        it warns and fits on a sample.
+        of folds. `params` go to the model's `fit`. A `time` that names a column holds again, as does `gap`;
+        pass `groups`, and any other `time`, for the new rows. The search's `limits` hold too: if all rows
+        would break one, it warns and fits on a sample.
         """
         winner, findings = self._fitted(), self._findings
         if isinstance(self.model, Objective):
@@ -290,9 +293,12 @@ class ZooSearchCV(Stored, _Results, MetaEstimatorMixin, BaseEstimator):
         scoring = next(filter(None, scores_in(options.scoring)), usual)
         options = replace(options, task=findings.task, scoring=scoring, score_name=None, reported=None)
         time = params.pop("time", self.time if isinstance(self.time, str | int) else None)
-        if time is None and self.time is not None:
+        gap, inner = params.pop("gap", self.gap), findings.inner or InnerSplitter()
+        if time is None and (self.time is not None or inner.order is not None):
             raise ValueError("The search had a time for each row. Pass time= for the new rows too.")
-        rows = {"X": X, "y": y, "groups": groups, "sample_weight": sample_weight, "time": time}
+        if gap is None and inner.clock is not None:
+            raise ValueError("The search's Objective had a gap. Pass gap= for the new rows too.")
+        rows = {"X": X, "y": y, "groups": groups, "sample_weight": sample_weight, "time": time, "gap": gap}
         seed = as_seed(self.random_state) or 0
         return retrained(winner, findings.single, options, seed, rows | params, len(self.final_rows_))
 

@@ -132,9 +132,8 @@ def _remarks(outcome: Outcome) -> list[str]:
     data, remarks = outcome.problem.task.data, []
     if outcome.final and len(outcome.final_rows) < n_rows(data.X):
         remarks.append("The search fitted it on the rows in search.final_rows_.")
-    if ties := [
-        name for name, codes in (("groups", data.groups), ("time", data.inner.order)) if codes is not None
-    ]:
+    given = {"groups": data.groups, "time": data.inner.order, "gap": data.inner.clock}
+    if ties := [name for name, codes in given.items() if codes is not None]:
         remarks.append(f"The search also had {' and '.join(ties)}, which rule any split inside a fit.")
     if outcome.candidate.trainer.adapts and outcome.budget.is_timed:
         remarks.append("The search trained it within a time limit, so this network will differ.")

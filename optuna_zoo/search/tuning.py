@@ -7,6 +7,7 @@ from typing import Any, Literal
 import optuna
 
 from optuna_zoo._types import RandomState, ReadOnlyParams, Vector
+from optuna_zoo.data.order import Gap
 from optuna_zoo.search.estimator import ZooSearchCV
 from optuna_zoo.search.listeners import Callback
 from optuna_zoo.search.storage import Storage
@@ -32,6 +33,7 @@ def tune(
     pos_label: object = None,
     cv: Any = None,
     time: "Vector | str | None" = None,
+    gap: Gap | None = None,
     test_size: float | None = None,
     final_rows: Literal["train", "all"] = "train",
     export: Literal["onnx"] | None = None,
@@ -59,7 +61,7 @@ def tune(
     """Tune `model` on a table by cross-validation, and fit the best setting.
 
     Args:
-        model: A family's name, an estimator or its class, a pipeline, a list of these, "auto", or an
+        model: A family's name, an estimator or its class, a pipeline, "auto", a list of these, or an
             `Objective`, which brings its own data.
         X: A pandas or Polars frame, an array, a list of rows or records, or a sparse matrix. It may hold
             text, dates and gaps.
@@ -87,6 +89,8 @@ def tune(
         cv: A number of folds, a hold-out fraction, "bootstrap", a splitter, or index pairs. None means 5
             folds up to 10,000 rows, 3 up to 100,000, and then a hold-out of 20%.
         time: A column's name, or one value a row. The folds then validate forward in that order.
+        gap: The least distance in `time` from the training rows to the later ones, in every split: a duration
+            such as "7D" for dates, or a number in the time's own unit.
         test_size: A fraction or number of rows to set aside and score once, as `test_score_`.
         final_rows: "all" fits the deployed model on the test rows too, once they are scored.
         export: "onnx" searches only models and preparations that `to_onnx` can write.

@@ -133,7 +133,9 @@ class Task:
         """The usual splits, which respect groups, copies and time, and keep each stratum's share."""
         data = self.data
         strata = np.zeros(n_rows(data.X), dtype=int) if strata is None else strata
-        return Planner(strata, data.groups, self.seed, copies=data.copies, order=data.inner.order)
+        return Planner(
+            strata, data.groups, self.seed, copies=data.copies, order=data.inner.order, clock=data.inner.clock
+        )
 
     def _scoring(self, scoring: ScorerLike | None) -> Scoring:
         """One of the user's scorers, checked. None stands for the task's default score."""

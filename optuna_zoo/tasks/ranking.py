@@ -54,11 +54,15 @@ class Ranking(Ordering):
                 "one. Check y and groups."
             )
         self.data = replace(data, y=y, score_params={GROUPS: queries, **data.score_params})
-        ties, order = checked_queries(data.inner.groups), data.inner.order
-        if order is not None:  # A query takes place at the time of its latest row.
-            order = pd.Series(order).groupby(ties).transform("max").to_numpy()
+        ties = checked_queries(data.inner.groups)
+        order, clock = (  # A query takes place at the time of its latest row.
+            None if times is None else pd.Series(times).groupby(ties).transform("max").to_numpy()
+            for times in (data.inner.order, data.inner.clock)
+        )
         scored = is_scored(y, queries, self.weights)
-        return QueryPlanner(np.zeros(len(y), dtype=int), ties, self.seed, scarce=scored, order=order)
+        return QueryPlanner(
+            np.zeros(len(y), dtype=int), ties, self.seed, scarce=scored, order=order, clock=clock
+        )
 
     def _scoring(self, scoring: ScorerLike | None) -> Scoring:
         is_replaced = scoring is None and self.options.own_score

@@ -124,9 +124,11 @@ def _hold_out(model: Network, rows: Rows, inner: InnerSplitter) -> tuple[Rows, T
         marks = np.isin(np.arange(n), inner.part(order.cpu().numpy()).hold_out(n, fraction))
         if marks.mean() > 0.5:  # One large group is better learned from.
             marks[:] = False
-    chosen = torch.tensor(marks, device=order.device)
-    held = order[chosen]
-    return replace(rows, labelled=order[~chosen], every=rows.every[~torch.isin(rows.every, held)]), held
+    rest = np.isin(np.arange(n), inner.part(order.cpu().numpy()).rest(n, np.flatnonzero(marks)))
+    held, trains = order[torch.tensor(marks, device=order.device)], torch.tensor(rest, device=order.device)
+    return replace(
+        rows, labelled=order[trains], every=rows.every[~torch.isin(rows.every, order[~trains])]
+    ), held
 
 
 def answers(model: Network, X: Table) -> np.ndarray:

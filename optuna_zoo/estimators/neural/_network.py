@@ -15,6 +15,7 @@ from sklearn.utils import Tags
 from optuna_zoo._text import some
 from optuna_zoo._types import RandomState, Table, Vector
 from optuna_zoo.data.dataset import as_vector, inner_splitter
+from optuna_zoo.data.order import Gap
 from optuna_zoo.data.table import indexable
 from optuna_zoo.data.target import TargetScaler, check_classes, distinct_labels, label_codes
 from optuna_zoo.estimators.common.parameters import number, one_of, optional, parameters, ruled, whole
@@ -52,7 +53,7 @@ class Network(BaseEstimator):
         planned_seconds_: About how long the fit would take with no limit.
     """
 
-    splits_inside: ClassVar[bool] = True  # So a search passes `groups` and `time` to `fit`.
+    splits_inside: ClassVar[bool] = True  # So a search passes `groups`, `time` and `gap` to `fit`.
 
     epochs: int = whole(40)
     batch_size: int = whole(128, least=2)
@@ -79,6 +80,7 @@ class Network(BaseEstimator):
         *,
         groups: Vector | None = None,
         time: Vector | None = None,
+        gap: Gap | None = None,
         seconds: float = math.inf,
         report: Callable[[int], bool] | None = None,
     ) -> Self:
@@ -86,11 +88,11 @@ class Network(BaseEstimator):
 
         `report(checkpoint)` is called after each fifth of the fit but the last, with 0 to 3. It may ask this
         estimator for predictions, and stops the fit by returning True. The rows held out for early stopping
-        are whole `groups`, or the latest in `time`.
+        are whole `groups`, or the latest in `time`, a `gap` after the training rows.
         """
         from optuna_zoo.estimators.neural._fit import fit
 
-        fit(self, X, y, sample_weight, inner_splitter(indexable(X), groups, time), seconds, report)
+        fit(self, X, y, sample_weight, inner_splitter(indexable(X), groups, time, gap=gap), seconds, report)
         return self
 
     def resume(

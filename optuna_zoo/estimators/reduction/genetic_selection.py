@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from optuna_zoo._types import CV, Estimator, Matrix, RandomState, ScorerLike, Splits, Table, Target, Vector
 from optuna_zoo.data.dataset import inner_splitter
 from optuna_zoo.data.inner import InnerSplitter
+from optuna_zoo.data.order import Gap
 from optuna_zoo.estimators.common.parameters import check_parameters, number, optional, parameters, whole
 from optuna_zoo.estimators.common.protocol import delegated, is_estimator, seeded, weight_arguments
 from optuna_zoo.estimators.common.weights import checked_weights
@@ -62,7 +63,7 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         [False, True, False, True, False]
     """
 
-    splits_inside = True  # So a search passes `groups` and `time` to `fit`.
+    splits_inside = True  # So a search passes `groups`, `time` and `gap` to `fit`.
 
     estimator: Estimator = field(kw_only=False)
     scoring: ScorerLike | None = None
@@ -84,8 +85,9 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         sample_weight: Vector | None = None,
         groups: Vector | None = None,
         time: Vector | str | None = None,
+        gap: Gap | None = None,
     ) -> Self:
-        """Rows of one group stay in one fold. With a `time` for each row, a number of folds goes forward."""
+        """A group stays in one fold. With `time`, a number of folds goes forward, each after a `gap`."""
         self._check_parameters()
         X, y = self._checked(X, y, ensure_min_samples=2, multi_output=True)
         if is_classifier(self):
@@ -96,7 +98,12 @@ class GeneticFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         model = seeded(self.estimator, seed)
 
         judge = MaskScores(
-            model, self.scoring, X, y, weights, self._splits(X, y, inner_splitter(X, groups, time), seed)
+            model,
+            self.scoring,
+            X,
+            y,
+            weights,
+            self._splits(X, y, inner_splitter(X, groups, time, gap=gap), seed),
         )
         self.support_ = self._evolve(judge, np.random.default_rng(seed))
         self.score_ = judge(self.support_)[0]

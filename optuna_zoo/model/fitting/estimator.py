@@ -56,7 +56,7 @@ def fit_estimator(chain: "PreparedModel", train: Prepared, fit: "Fit | None", co
 def _fit_calibrated_in_chunks(model: Estimator, train: Prepared) -> CalibratedClassifierCV:
     size, most = len(train.y), cast(Rows, train.X).chunk_rows
     held = train.inner.hold_out(size, min(most / size, 0.1))[:most]
-    fit_in_chunks(model, train.part(np.setdiff1d(np.arange(size), held)), np.unique(train.y))
+    fit_in_chunks(model, train.part(train.inner.rest(size, held)), np.unique(train.y))
     X, everything = train.features.transform(train.X[held]), [(np.arange(len(held)),) * 2]
     calibrated = CalibratedClassifierCV(FrozenEstimator(model), cv=everything)
     return calibrated.fit(X, train.y[held], sample_weight=take(train.weights, held))

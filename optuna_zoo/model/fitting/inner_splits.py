@@ -24,11 +24,13 @@ _USUAL_FOLDS = 5  # What scikit-learn makes of `cv=None`.
 
 
 def fit_arguments(model: Estimator, train: Prepared) -> Params:
-    """The keywords of `model.fit`: weights, the user's fit parameters, and the rows' groups and time."""
+    """The keywords of `model.fit`: weights, the user's fit parameters, and the rows' groups, time and gap."""
     arguments: Params = {**requested_weights(model, train.weights), **train.fit_params}
     if train.inner.groups is not None and any(map(splits_by_groups, parts_of(model))):
         arguments["groups"] = train.inner.groups
-    ties = {"groups": train.inner.groups, "time": train.inner.order}
+    ties: Params = {"groups": train.inner.groups, "time": train.inner.order}
+    if train.inner.clock is not None:
+        ties |= {"time": train.inner.clock, "gap": 1}
     for prefix, part in _parts(model):
         if getattr(type(part), "splits_inside", False) and has_fit_parameter(part, "time"):
             arguments |= {prefix + name: codes for name, codes in ties.items() if codes is not None}

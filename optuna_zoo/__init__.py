@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING
 from optuna_zoo import _migration  # noqa: F401
 
 if TYPE_CHECKING:
-    from optuna_zoo import estimators, plot, samplers
+    from optuna_zoo import estimators, plot, samplers, testing
     from optuna_zoo.data.features import Preparation
     from optuna_zoo.families import DataProfile, Family, list_families, register
     from optuna_zoo.objectives import Objective, get_space
     from optuna_zoo.search import ZooSearchCV, tune
     from optuna_zoo.search.comparison import Comparison, compare
     from optuna_zoo.space import Choice, Fixed, Float, Int, Space
+    from optuna_zoo.training import Trainer
 
 __version__ = "0.2.0"
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "Objective",
     "Preparation",
     "Space",
+    "Trainer",
     "ZooSearchCV",
     "compare",
     "estimators",
@@ -40,9 +42,10 @@ __all__ = [
     "plot",
     "register",
     "samplers",
+    "testing",
     "tune",
 ]
-_PACKAGES = ("estimators", "families", "plot", "samplers")
+_PACKAGES = ("estimators", "families", "plot", "samplers", "testing")
 _HOMES = {
     "data.features": ("Preparation",),
     "families": ("DataProfile", "Family", "list_families", "register"),
@@ -50,6 +53,7 @@ _HOMES = {
     "search": ("ZooSearchCV", "tune"),
     "search.comparison": ("Comparison", "compare"),
     "space": ("Choice", "Fixed", "Float", "Int", "Space"),
+    "training": ("Trainer",),
 }
 
 if not TYPE_CHECKING:

@@ -30,7 +30,7 @@ CLAIMS = {
     "anomalies": "list(alerts.nsmallest(2, 'score').reason) == ['wind', 'temp_max']",
     "cluster": "len(search.study_.trials) == 10 and len(second.cv_results_['number']) == 8",
     "explaining": "importances.index[0] == 'size' and (reasons.idxmax(axis=1) == 'size').all()",
-    "forecast": "-search.test_score_ < as_today and 0.84 < covered < 0.96",
+    "forecast": "-search.test_score_ < as_last_month and 0.84 < covered < 0.96",
     "grid_search": "before.best_params_ == after.best_params_",
     "onnx": "np.allclose(probabilities, search.predict_proba(record | {'date': ['2001-10-05']}))",
     "intervals": "0.85 < covered < 0.95 and low.min() == 0",
@@ -86,8 +86,8 @@ def test_the_example_of_tune_runs():
 def test_the_reference_has_every_public_name():
     pages = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/api/*.md"))
     listed = {path.rpartition(".")[2] for path in re.findall(r"^::: (\S+)", pages, re.MULTILINE)}
-    public = {*oz.__all__, *dir(oz.estimators), *oz.samplers.__all__, *oz.plot.__all__}
-    assert public - listed == {"estimators", "plot", "samplers"}
+    public = {*oz.__all__, *dir(oz.estimators), *oz.samplers.__all__, *oz.plot.__all__, *oz.testing.__all__}
+    assert public - listed == {"estimators", "plot", "samplers", "testing"}
 
 
 def test_every_link_names_a_file():

@@ -65,7 +65,6 @@ class ModelSpec:
         space: Any,
         preprocess: bool,
         needs_space: bool = True,
-        label: str | None = None,
     ) -> "ModelSpec":
         family, estimator = family_and_estimator(model)
         by_name = estimator is None
@@ -77,7 +76,7 @@ class ModelSpec:
         if isinstance(family, Composite):
             family = Composite(estimator, entries)
             if needs_space and not space and not family.has_parts:
-                raise ValueError(_how_to_give_a_space(estimator, label))
+                raise ValueError(_how_to_give_a_space(estimator))
         replaced = tuple(f"{name}__" for name in entries)
         moved = {name: v for name, v in family.moved(estimator).items() if not name.startswith(replaced)}
         estimator = family.complete(estimator)
@@ -214,17 +213,17 @@ def family_and_estimator(model: Any) -> tuple[Family, Any]:
     return family_of(type(model)) or Composite(model, {}), model
 
 
-def _how_to_give_a_space(estimator: Estimator, label: str | None) -> str:
+def _how_to_give_a_space(estimator: Estimator) -> str:
     params = estimator.get_params(deep=True)
     numbers = [name for name, value in params.items() if isinstance(value, float) and value > 0]
     example = "'parameter': [1, 2, 3]"
     if numbers:
         value = params[numbers[0]]
         example = f"{numbers[0]!r}: oz.Float({value / 10:g}, {value * 10:g}, log=True)"
-    example = example if label is None else f"{label!r}: {{{example}}}"
     return (
         f"{type(estimator).__name__} belongs to no known family, so it needs a search space, such as "
-        f"tune(model, X, y, space={{{example}}}). Its parameters are: {', '.join(params)}."
+        f"tune(model, X, y, space={{{example}}}). Its parameters are: {', '.join(params)}. "
+        "In a list, such as ['auto', model], it is scored once as it is."
     )
 
 

@@ -19,7 +19,7 @@ from optuna_zoo.problem.openmp import torch_has_its_own_runtime
 from optuna_zoo.space import Space
 from optuna_zoo.tasks import SEVERAL_TARGETS, TASKS
 from optuna_zoo.tasks.options import Options
-from optuna_zoo.tasks.several_targets import takes_several_targets
+from optuna_zoo.tasks.several_targets import one_model_a_target, takes_several_targets
 
 
 @dataclass(frozen=True)
@@ -67,24 +67,27 @@ class Models:
         if not is_choice(model):
             spec = ModelSpec.read(model, task, reason, space, preprocess)
             return cls({spec.family.name: spec})
-        entrants: dict[str, Entrant] = {}
-        left_out: dict[str, str] = {}
-        if isinstance(model, str):
-            every, left_out = TASKS[task].entrants(data, options)
-            left_out |= {e.name: why for e in every if (why := _unsuited(e.name, task, data))}
-            if options.export:
-                left_out |= {e.name: export.LEFT_OUT[e.name] for e in every if e.name in export.LEFT_OUT}
-            entrants = {e.name: e for e in every if e.name not in left_out}
-            if not (model := list(entrants)):
-                raise ValueError(f"No family of 'auto' suits this data: {left_out}.")
-        specs = [ModelSpec.read(each, task, reason, {}, preprocess, needs_space=False) for each in model]
-        labels = numbered([spec.family.name for spec in specs])
-        spaces = _spaces(space or {}, dict(zip(labels, specs, strict=True)), left_out)
-        specs = [
-            ModelSpec.read(each, task, reason, spaces[label], preprocess, label=label)
-            for label, each in zip(labels, model, strict=True)
-        ]
-        return cls(dict(zip(labels, specs, strict=True)), True, entrants, left_out)
+        named = members_of(model)
+        has_auto = isinstance(model, str) or len(named) < len(model)
+        entrants, left_out = _auto(task, data, options) if has_auto else ({}, {})
+        # The families of "auto" come first, since the schedule starts with its leader.
+        members = [*entrants, *(each for each in named if not (isinstance(each, str) and each in entrants))]
+        if not members:
+            raise ValueError(f"No family of 'auto' suits this data: {left_out}.")
+        plain = [ModelSpec.read(each, task, reason, {}, preprocess, needs_space=False) for each in members]
+        by_label = dict(zip(numbered([spec.family.name for spec in plain]), plain, strict=True))
+        left_out = {name: why for name, why in left_out.items() if name not in by_label}
+        spaces, chosen = _spaces(space or {}, by_label, left_out), {}
+        several = task in SEVERAL_TARGETS and data.y.ndim == 2
+        for (label, spec), each in zip(by_label.items(), members, strict=True):
+            if several and label in entrants and not takes_several_targets(spec.model):
+                chosen[label] = one_model_a_target(spec, spaces[label], preprocess)
+                entrants[label] = entrants[label]._replace(speed=entrants[label].speed / data.y.shape[1])
+            else:
+                chosen[label] = ModelSpec.read(
+                    each, task, reason, spaces[label], preprocess, needs_space=False
+                )
+        return cls(chosen, True, entrants, left_out)
 
     @property
     def lead(self) -> ModelSpec:
@@ -97,7 +100,8 @@ class Models:
 
     @property
     def name(self) -> str:
-        return "auto" if self.entrants else "+".join(self.specs).replace(" ", "")
+        labels = dict.fromkeys("auto" if label in self.entrants else label for label in self.specs)
+        return "+".join(labels).replace(" ", "")
 
 
 def stated_model(model: object, task: Any) -> Any:
@@ -107,6 +111,19 @@ def stated_model(model: object, task: Any) -> Any:
     if estimator is not None:
         return estimator
     return family.estimator(task if task in family.estimators else next(iter(family.estimators)))
+
+
+def _auto(task: TaskName, data: Dataset, options: Options) -> tuple[dict[str, Entrant], dict[str, str]]:
+    """The families of "auto" that suit the call, and for each of the others the reason."""
+    every, left_out = TASKS[task].entrants(data, options)
+    left_out |= {e.name: why for e in every if (why := _unsuited(e.name, task, data))}
+    if options.export:
+        left_out |= {e.name: export.LEFT_OUT[e.name] for e in every if e.name in export.LEFT_OUT}
+    if options.export and task in SEVERAL_TARGETS and data.y.ndim == 2:
+        single = (e.name for e in every if e.name not in left_out)
+        single = (name for name in single if not takes_several_targets(family_named(name).estimator(task)))
+        left_out |= dict.fromkeys(list(single), "ONNX takes no model that is fitted once for each target")
+    return {e.name: e for e in every if e.name not in left_out}, left_out
 
 
 def _unsuited(name: str, task: TaskName, data: Dataset) -> str | None:
@@ -121,8 +138,6 @@ def _unsuited(name: str, task: TaskName, data: Dataset) -> str | None:
         return "there are too many rows"
     if data.weights is not None and weight_argument(family.estimator(task)) is None:
         return "the rows have weights"
-    if task in SEVERAL_TARGETS and data.y.ndim == 2 and not takes_several_targets(family.estimator(task)):
-        return "there are several targets"
     return None
 
 

@@ -21,7 +21,7 @@ def leaderboard(outcome: Outcome, trials: Sequence[FrozenTrial]) -> pd.DataFrame
         untuned = next((t for t in reversed(own) if records.is_untuned(t) and t.values), None)
         eligible = (trial for trial in outcome.eligible if records.is_of(trial, label))
         best = max(eligible, key=lambda trial: goals.main_score(trial.values), default=None)
-        if own or not problem.models.entrants:
+        if own or label not in problem.models.entrants:
             rows.append(
                 {
                     "family": label,

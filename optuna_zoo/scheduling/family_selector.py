@@ -35,6 +35,9 @@ class FamilySelector:
         """None if the time left suits only families of "auto" that are out of the race."""
         workloads = list(self._costs.workloads.values())
         lead = workloads[0]
+        named = [each for each in workloads if not each.entrant and not self._count(each)]
+        if named and self._count(lead):  # A model that the user named does not wait for those of "auto".
+            return named[0].label
         if lead.entrant and self._budget.is_timed:
             due = 1 if self._is_heavy(lead) else self._policy.lead_trials
             if self._count(lead) < due and not lead.opening_trials:

@@ -1,16 +1,22 @@
-"""A `y` of several columns, which go to the model together."""
+"""A `y` of several columns, which go to the model together, or each to a copy of it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 from sklearn.utils import get_tags
 
 from optuna_zoo._types import Estimator, ScorerLike, Table
 from optuna_zoo.data.splits import Planner
 from optuna_zoo.data.target import as_amounts
 from optuna_zoo.estimators.common.protocol import last_step
+from optuna_zoo.families import ModelSpec
 from optuna_zoo.model.scores import plain_score
 from optuna_zoo.scoring.scorer import Scoring
+from optuna_zoo.space import Space
+from optuna_zoo.space.edit import renamed
 from optuna_zoo.tasks.base import Task, checked_scoring
 from optuna_zoo.tasks.regression import Regression
 
@@ -50,6 +56,17 @@ def takes_several_targets(model: object) -> bool:
         return False
     tags = get_tags(model)
     return bool(tags.target_tags.multi_output or (tags.classifier_tags and tags.classifier_tags.multi_label))
+
+
+def one_model_a_target(spec: ModelSpec, space: Mapping[str, Any], preprocess: bool) -> ModelSpec:
+    """The family of `spec`, fitted once for each target. `space` is in the family's own parameter names."""
+    wrapper = MultiOutputClassifier if spec.task == "classification" else MultiOutputRegressor
+    entries = ModelSpec.read(spec.family, spec.task, None, space, preprocess).entries
+    entries = renamed(entries, {name: f"estimator__{name}" for name, _ in entries.walk()})
+    inner = entries if isinstance(space, Space) else dict(entries)
+    wrapped = ModelSpec.read(wrapper(spec.model), spec.task, spec.task_reason, inner, preprocess)
+    wrapped.family.name = spec.family.name
+    return wrapped
 
 
 def _check_models(task: Task, wrapper: str) -> None:

@@ -85,13 +85,34 @@ class FoldFit:
 
 @dataclass
 class Trainer:
-    """Calls the model's own `fit`, which cannot be stopped from inside.
+    """How a family's models are fitted. This one calls the model's own `fit`, which cannot be stopped.
+
+    A family returns a subclass from `trainer(data)`. Trials go through `fit_fold`, and the final fit through
+    `refit`.
 
     Attributes:
         is_own: Whether a model is the library's own class, whose `fit` no subclass has changed.
         checkpoints: How many reports a pruner gets before that of the first fold.
         adapts: A fit takes whatever time it is given, so it never needs fewer rows.
         fits_last_step: It also serves a pipeline that ends in its kind of model.
+
+    Examples:
+        >>> import optuna_zoo as oz
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> class Counting(oz.Trainer):
+        ...     def notes(self, estimator):
+        ...         return [f"the smallest class has {estimator.model_.class_count_.min():.0f} rows"]
+        >>> class NaiveBayes(oz.Family):
+        ...     name = "naive_bayes"
+        ...     estimators = {"classification": GaussianNB}
+        ...     def space(self, data):
+        ...         return oz.Space(var_smoothing=oz.Float(1e-12, 1e-3, log=True))
+        ...     def trainer(self, data):
+        ...         return Counting(self.owns)
+        >>> search = oz.tune(NaiveBayes(), *load_iris(return_X_y=True), n_trials=2, n_jobs=1, verbose=0)
+        >>> "the smallest class has 50 rows" in " ".join(str(search).split())
+        True
     """
 
     is_own: Callable[[Estimator], bool]
@@ -129,6 +150,7 @@ class Trainer:
         return False
 
     def cross_validate(self, training: Training) -> Iterator[FoldFit]:
+        """Fit a trial's model on each fold in turn, for as long as its deadline allows."""
         model, folds = training.build({}), training.folds
         quickest = 0.0
         for number in range(len(folds)):
@@ -139,6 +161,7 @@ class Trainer:
             yield fit
 
     def fit_fold(self, model: Estimator, fold: Fold, number: int, training: Training) -> FoldFit:
+        """Fit a copy of the unfitted `model` on the prepared rows `fold.train`."""
         return timed_fit(training.wrap(model), fold)
 
     def settle(self, training: Training) -> Params:

@@ -58,6 +58,7 @@ if TYPE_CHECKING:  # For editors, type checkers and the API reference.
     from optuna_zoo.estimators.neural.recurrent import RNNRegressor as RNNRegressor
     from optuna_zoo.estimators.neural.temporal_ensembling import TemporalEnsembling as TemporalEnsembling
     from optuna_zoo.estimators.neural.vat import VAT as VAT
+    from optuna_zoo.estimators.per_label import PerLabelClassifier as PerLabelClassifier
     from optuna_zoo.estimators.reduction.genetic_selection import (
         GeneticFeatureSelector as GeneticFeatureSelector,
     )
@@ -85,6 +86,7 @@ _MODULES = {
     ".model.output.shift": "QuantileShift",
     ".model.blend": "Blend",
     "linear.class_means": "ClassMeansClassifier",
+    "per_label": "PerLabelClassifier",
     "linear.cox": "CoxRegression",
     "linear.discriminant": "DiscriminantClassifier",
     "kernels.laplace_kernel": "LaplaceKernelClassifier LaplaceKernelRegressor",

@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.utils import get_tags
 
 from optuna_zoo._types import Estimator, ScorerLike, Table
 from optuna_zoo.data.splits import Planner
 from optuna_zoo.data.target import as_amounts
 from optuna_zoo.estimators.common.protocol import last_step
+from optuna_zoo.estimators.per_label import PerLabelClassifier
 from optuna_zoo.families import ModelSpec
 from optuna_zoo.model.scores import plain_score
 from optuna_zoo.scoring.scorer import Scoring
@@ -60,7 +61,7 @@ def takes_several_targets(model: object) -> bool:
 
 def one_model_a_target(spec: ModelSpec, space: Mapping[str, Any], preprocess: bool) -> ModelSpec:
     """The family of `spec`, fitted once for each target. `space` is in the family's own parameter names."""
-    wrapper = MultiOutputClassifier if spec.task == "classification" else MultiOutputRegressor
+    wrapper = PerLabelClassifier if spec.task == "classification" else MultiOutputRegressor
     entries = ModelSpec.read(spec.family, spec.task, None, space, preprocess).entries
     entries = renamed(entries, {name: f"estimator__{name}" for name, _ in entries.walk()})
     inner = entries if isinstance(space, Space) else dict(entries)

@@ -142,7 +142,7 @@ def test_auto_fits_a_family_of_one_target_once_for_each(task):
     objective = oz.Objective("auto", X, y, cv=2, n_jobs=1, space={"catboost": {"iterations": 30}})
     assert not objective.problem.models.left_out.keys() - {"neural_net"}
     for label, candidate in objective.problem.candidates.items():
-        if type(candidate.builder.model).__name__.startswith("MultiOutput") and label != "neural_net":
+        if hasattr(candidate.builder.model, "estimator") and label != "neural_net":
             params = candidate.model_space.space.suggest(
                 FixedTrial(next(iter(candidate.model_space.first_points)))
             )
@@ -152,3 +152,10 @@ def test_auto_fits_a_family_of_one_target_once_for_each(task):
     search = tune("auto", X, y, cv=2, n_trials=1)
     assert search.best_family_ == "lightgbm" and len(search.best_model_.estimators_) == 2
     assert search.predict(X).shape == y.shape
+
+
+def test_auto_takes_a_label_that_a_fold_lacks():
+    X, _ = numeric_table()
+    y = np.column_stack([X[:, 0] > 0, np.arange(200) == 0, X[:, 1] > 0]).astype(int)
+    search = tune("auto", X, y, cv=2, n_trials=2, error_score="raise")
+    assert search.leaderboard_.set_index("family").default_score["logistic"] > 0.9

@@ -188,7 +188,7 @@ def _messy_table(case: _Case) -> None:
     _require(X.equals(before), "the user's table was changed")
     new, _ = messy_table(case.task, seed=1)
     new.loc[:4, "town"] = "Atlantis"
-    batch = pickle.loads(pickle.dumps(search)).predict(new[new.columns[::-1]])[:8]
+    batch = pickle.loads(pickle.dumps(search.best_estimator_)).predict(new[new.columns[::-1]])[:8]
     singly = np.concatenate([search.predict(new.iloc[[i]]) for i in range(8)])
     _require(_agree(batch, singly), "a pickled copy answers otherwise in a batch than the model row by row")
     used = case.family.fitted_params(search.best_model_)

@@ -1,7 +1,7 @@
 """What the user asked to tune: the family, the task, the estimator and the parameters that they set."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from sklearn.pipeline import Pipeline
@@ -41,6 +41,7 @@ class ModelSpec:
         by_name: The model was given as a family's name, or came from "auto".
         followed: The entries that were added for the model to train on the score's loss.
         fit_params: The user's further arguments for the model's `fit`.
+        wrapped: The model of one target, if "auto" wrapped it to take several.
     """
 
     family: Family
@@ -55,6 +56,7 @@ class ModelSpec:
     by_name: bool
     followed: tuple[str, ...] = ()
     fit_params: ReadOnlyParams = field(default_factory=dict)
+    wrapped: "ModelSpec | None" = None
 
     @classmethod
     def read(
@@ -156,6 +158,8 @@ class ModelSpec:
     @property
     def allows_target_scaling(self) -> bool:
         """Scaling would change the meaning of a deviance, or of a value that the user set in y's unit."""
+        if self.wrapped is not None:
+            return replace(self.wrapped, fit_params=self.fit_params).allows_target_scaling
         if isinstance(self.family, Composite) or any(loss.name in DEVIANCES for loss in self.losses):
             return False
         if not self.family.allows_target_scaling(self.fit_params):

@@ -25,7 +25,7 @@ def fingerprint(problem: Problem, steps: Sequence[Callable[..., object]]) -> dic
     specs = [
         spec
         for label, spec in models.specs.items()
-        if not (label in models.entrants and (label in LATER_ENTRANTS or isinstance(spec.family, Composite)))
+        if not (label in models.entrants and (label in LATER_ENTRANTS or spec.wrapped))
     ]
     data, options = task.data, task.options
     goals = zip(listed(options.scoring), task.goals.names, strict=False)

@@ -62,12 +62,15 @@ def takes_several_targets(model: object) -> bool:
 def one_model_a_target(spec: ModelSpec, space: Mapping[str, Any], preprocess: bool) -> ModelSpec:
     """The family of `spec`, fitted once for each target. `space` is in the family's own parameter names."""
     wrapper = PerLabelClassifier if spec.task == "classification" else MultiOutputRegressor
-    entries = ModelSpec.read(spec.family, spec.task, None, space, preprocess).entries
-    entries = renamed(entries, {name: f"estimator__{name}" for name, _ in entries.walk()})
+    one = ModelSpec.read(spec.family, spec.task, None, space, preprocess)
+    entries = renamed(one.entries, {name: f"estimator__{name}" for name, _ in one.entries.walk()})
     inner = entries if isinstance(space, Space) else dict(entries)
-    wrapped = ModelSpec.read(wrapper(spec.model), spec.task, spec.task_reason, inner, preprocess)
-    wrapped.family.name = spec.family.name
-    return wrapped
+    whole = ModelSpec.read(wrapper(spec.model), spec.task, spec.task_reason, inner, preprocess)
+    family = whole.family  # Made for this model alone.
+    family.name = one.family.name
+    # One setting serves every target, so they need one unit.
+    family.preparation = replace(family.preparation, scale_target=spec.task == "regression")
+    return replace(whole, wrapped=one)
 
 
 def _check_models(task: Task, wrapper: str) -> None:

@@ -138,7 +138,7 @@ def test_a_list_may_hold_auto(limit):
 def test_auto_fits_a_family_of_one_target_once_for_each(task):
     X, first = messy_table(task, rows=120)
     size = X["size [m²]"] / 1000
-    y = np.column_stack([first, size] if task == "regression" else [first == "yes", size > 0.5]) * 1
+    y = np.column_stack([first * 1e4, size] if task == "regression" else [first == "yes", size > 0.5]) * 1
     objective = oz.Objective("auto", X, y, cv=2, n_jobs=1, space={"catboost": {"iterations": 30}})
     assert not objective.problem.models.left_out.keys() - {"neural_net"}
     for label, candidate in objective.problem.candidates.items():

@@ -3,7 +3,10 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+import sklearn
+from scipy import sparse
 from sklearn.linear_model import Lasso
 from sklearn.svm import NuSVC, NuSVR
 from tables import messy_table, numeric_table, tune
@@ -60,10 +63,15 @@ def test_every_parameter_changes_the_model_somewhere_in_its_branch(model, task):
     check_family(model, task=task, space=brief, checks=["parameters_matter"])
 
 
-@pytest.mark.parametrize("check", ["default_first", "messy_table", "rare_classes", "sparse", "zero_weights"])
+@pytest.mark.parametrize("check", ["default_first", "messy_table", "rare_classes"])
 @pytest.mark.parametrize(("model", "task"), CASES)
 def test_shared_check(model, task, check):
     check_family(model, task=task, space=short(model), checks=[check])
+
+
+@pytest.mark.parametrize("model", ["ridge", "lightgbm", "knn", "hist_gradient_boosting"])
+def test_the_shared_checks_of_sparse_rows_and_weights(model):
+    check_family(model, space=short(model), checks=["sparse", "zero_weights"])
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -84,6 +92,35 @@ def test_units_do_not_change_the_result(model):
         assert tune(model, other, y * target_unit, **options).best_score_ / target_unit == pytest.approx(
             plain, rel=0.15
         )
+
+
+@pytest.mark.parametrize(("model", "task"), CASES)
+def test_sparse_input_stays_sparse(model, task):
+    dense, y = numeric_table(task)
+    X = sparse.coo_array(np.where(np.abs(dense) > 0.4, dense, 0))
+    if not family_named(model).takes_sparse:
+        with pytest.raises(ValueError, match="sparse"):
+            tune(model, X, y, task=task)
+        return
+    search = tune(model, X, y, task=task, cv=2, n_trials=3, space=short(model))
+    assert not any(search.cv_results_["failure"])
+    assert sparse.issparse(search.best_estimator_.features_.transform(X))
+    assert search.predict(X.toarray()) == pytest.approx(search.predict(X))
+    assert search.score(X, y) > 0.5
+
+
+@pytest.mark.parametrize("model", sorted(set(table_families("regression")) - {"knn"}))
+def test_rows_of_weight_zero_neither_train_nor_score(model):
+    if model == "mlp" and sklearn.__version__.startswith("1.6."):
+        pytest.skip("It takes weights from scikit-learn 1.7.")
+    X, y = numeric_table("regression", rows=300)
+    weights = np.arange(300) % 3 > 0
+    search = tune(
+        model, X, np.where(weights, y, -y), sample_weight=weights, task="regression", cv=2, space=short(model)
+    )
+    assert not any(search.cv_results_["failure"])
+    assert -search.best_score_ < 0.7 * y.std()
+    assert search.score(X, y) > 0.6
 
 
 def test_lasso_range_ends_where_every_weight_becomes_zero():

@@ -1,4 +1,5 @@
 import importlib.util
+import os
 
 import optuna
 import pytest
@@ -10,6 +11,12 @@ if importlib.util.find_spec("torch") is None:
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_configure():
+    """Idle threads of one test process must not spin on the core that another one needs."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 
 @pytest.fixture(autouse=True)

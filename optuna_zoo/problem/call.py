@@ -94,7 +94,9 @@ def stated_task(models: Sequence[object], task: str | None) -> TaskName | None:
         if task and own == "regression" and _also_serves(last_step(estimator), task):
             continue
         if task and own and task != own:
-            raise ValueError(f"{name} is for {own}, but {source}. Change the model or the task.")
+            raise ValueError(
+                f"{name} is for {own}, but {source}. Change the model, or the task and any scoring with it."
+            )
         if own and not task:
             task, source = own, f"{name} is for {own}"
     return None if task is None else TASKS[task].name

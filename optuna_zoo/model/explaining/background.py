@@ -176,8 +176,8 @@ def _text_parts(members: list[Member], whole: pd.DataFrame, kept: pd.DataFrame) 
             with_one = replace(without, strings=strings, shared={}, from_strings=own_hashes)
             for i, step in enumerate(features.steps_):
                 if any(place in feature.places for feature in step.encoder.features):
-                    part = step.transform(with_one, None) - step.transform(without, None)
-                    own[i, place] = part.astype(np.float32)
+                    full, bare = (step.transform(each, None).astype(float) for each in (with_one, without))
+                    own[i, place] = (full - bare).astype(np.float32)
     return parts
 
 

@@ -78,7 +78,7 @@ def fits(log="fits.log"):
 def start(code):
     """A script with no main guard, in a process group of its own."""
     head = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})\n"
-    head += "from faults import *\nfrom tables import *\n"
+    head += "import optuna_zoo as oz\nfrom faults import *\nfrom tables import *\n"
     script = Path(f"script_{len(list(Path().glob('script_*')))}.py")
     script.write_text(head + "X, y = numeric_table('regression')\n" + textwrap.dedent(code))
     return subprocess.Popen(

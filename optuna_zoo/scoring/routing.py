@@ -53,9 +53,9 @@ def route(
 
 
 def _requests(consumer: object, method: str) -> Iterator[tuple[str, str]]:
-    if any(map(is_estimator, getattr(consumer, "get_params", dict)().values())):
-        routing = getattr(consumer, "_metadata_request", None)  # Some meta-estimators refuse to be asked.
-    else:
+    routing = getattr(consumer, "_metadata_request", None)
+    is_meta = any(map(is_estimator, getattr(consumer, "get_params", dict)().values()))
+    if routing is None and not is_meta:  # Some meta-estimators refuse to be asked.
         routing = get_routing_for_object(consumer)
     if isinstance(routing, MetadataRequest):
         for keyword, alias in getattr(routing, method).requests.items():

@@ -327,7 +327,7 @@ def test_a_curved_target_with_a_floor_and_a_shift(curve):
 
 @pytest.mark.parametrize("model", [GaussianNB(), make_pipeline(StandardScaler(), LogisticRegression())])
 def test_other_models_go_through_skl2onnx(model):
-    pytest.importorskip("skl2onnx")
+    pytest.importorskip("skl2onnx", exc_type=ImportError)
     X, y = numeric_table()
     assert_agrees(PreparedModel(model, features=AsGiven(), target=LabelCoder()).fit(X, y), X)
 

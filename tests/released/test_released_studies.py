@@ -40,7 +40,11 @@ def test_the_same_call_resumes_or_says_why_not(name):
     assert searches[1].study_.study_name == study_name and len(after[study_name]) == 11
     said = [warning for warning in caught if "changed their meaning" in str(warning.message)]
     assert len(said) == (study_name not in before)
-    if study_name in before:
+    if (
+        name.endswith("cut") and "alpha" in searches[0].best_params_
+    ):  # scikit-learn 1.10 has it in place of C.
+        assert "8 trials of an earlier space could not win" in str(searches[0])
+    elif study_name in before:
         assert searches[0].best_score_ >= max(
             t.value for t in before[study_name] if t.state.name == "COMPLETE"
         )

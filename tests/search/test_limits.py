@@ -26,6 +26,9 @@ def size(model):
     return len(pickle.dumps(model))
 
 
+FULL = size(RandomForestRegressor(10, random_state=0).fit(X, y))  # A tree's nodes differ between releases.
+
+
 def forest(**options):
     return tune(RandomForestRegressor(10), X, y, **DEPTHS | options)
 
@@ -81,8 +84,8 @@ def test_a_blend_that_is_larger_than_forecast_gives_way_to_its_best_member(clock
 @pytest.mark.parametrize("final_rows", ["train", "all"])
 def test_a_final_fit_that_outgrows_its_forecast_gives_way_to_a_fold_s_model(monkeypatch, final_rows):
     monkeypatch.setattr(deployed_footprint, "pickled_bytes", lambda model: 0)
-    search = forest(limits={"size": 250_000}, test_size=0.1, final_rows=final_rows)
-    assert size(search.best_estimator_) <= 250_000 and len(search.final_rows_) == 180
+    search = forest(limits={"size": 0.75 * FULL}, test_size=0.1, final_rows=final_rows)
+    assert size(search.best_estimator_) <= 0.75 * FULL and len(search.final_rows_) == 180
     assert search.best_model_.max_depth in (20, None) and "broke the limits" in text(search)
     assert search.predict_interval(X[:2]).shape == (2, 2)
 
@@ -101,11 +104,11 @@ def test_a_detector_that_outgrows_its_forecast_gives_way_to_a_smaller_trial(monk
 
 
 def test_retrain_keeps_the_limits_on_more_rows():
-    search = forest(limits={"size": 450_000}, space=oz.Space(max_depth=[20]), n_trials=2)
-    assert size(search.retrain(X, y)) <= 450_000
+    search = forest(limits={"size": 1.3 * FULL}, space=oz.Space(max_depth=[20]), n_trials=2)
+    assert size(search.retrain(X, y)) <= 1.3 * FULL
     with pytest.warns(UserWarning, match=r"only \d+ of 1,200 rows"):
         model = search.retrain(*numeric_table("regression", rows=1200))
-    assert 300_000 < size(model) <= 450_000 and model.predict_interval(X[:2]).shape == (2, 2)
+    assert 0.85 * FULL < size(model) <= 1.3 * FULL and model.predict_interval(X[:2]).shape == (2, 2)
     with pytest.raises(RuntimeError, match="On these rows the model has a size of"):
         search.set_params(limits={"size": 1000}).retrain(X, y)
 

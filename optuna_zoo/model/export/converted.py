@@ -15,18 +15,18 @@ _FIX = "Choose another model, or give its family's name and leave the preparatio
 def converted(X: Value, model: Estimator) -> Answers:
     """skl2onnx works in 32-bit floats, so the check of the file decides whether the result stands."""
     require("skl2onnx")
-    from skl2onnx import convert_sklearn
-    from skl2onnx.common.data_types import FloatTensorType
-
     graph, name, classifies = X.graph, type(model).__name__, is_classifier(model)
     try:
+        from skl2onnx import convert_sklearn
+        from skl2onnx.common.data_types import FloatTensorType
+
         inner = convert_sklearn(
             model,
             initial_types=[("X", FloatTensorType([None, model.n_features_in_]))],
             target_opset={"": OPSETS[""], ML: 3},
             options={"zipmap": False} if classifies else None,
         )
-    except Exception as error:  # Its converters raise many types.
+    except Exception as error:  # It raises many types, also at import under a scikit-learn too new for it.
         reason = " ".join(str(error).split())[:300]
         raise CannotExport(f"{name}, which skl2onnx refuses ({reason})", _FIX) from error
     if others := {node.op_type for node in inner.graph.node if node.domain not in OPSETS}:

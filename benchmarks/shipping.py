@@ -40,7 +40,7 @@ KINDS = {
     "blend of detectors": ("adult", "auto", {"task": "anomaly", "ensemble": True}),
 }
 QUICK = ("lightgbm", "blend with text")
-PEER_TABLES = ["adult", "wine_white", "credit_g"]
+PEER_TABLES = ["adult", "wine_white", "california_housing", "credit_g"]
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
 
 # The process imports nothing before the clock starts, and reads its rows only after the load.

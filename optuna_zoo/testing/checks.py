@@ -198,7 +198,7 @@ def _messy_table(case: _Case) -> None:
     )
     again = _score_on_folds(clone(search.best_estimator_), search, X, y)
     _require(
-        np.isclose(again, search.best_score_, rtol=1e-7, atol=1e-12),
+        np.isclose(again, search.best_score_, rtol=1e-5, atol=1e-12),  # 32-bit sums depend on the threads.
         f"a clone scores {again} on the same folds, not {search.best_score_}",
     )
 

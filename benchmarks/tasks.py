@@ -27,7 +27,6 @@ from sklearn.model_selection import (
     train_test_split,
 )
 from store import Store, options
-from threadpoolctl import threadpool_limits
 
 import optuna_zoo as oz
 
@@ -48,10 +47,12 @@ def ours(name: str, seconds: float, seed: int, X: pd.DataFrame, y: Any, **more: 
     )
 
 
-def best_params(objective: Callable[[Any], float], seconds: float, seed: int) -> Any:
+def best_params(
+    objective: Callable[[Any], float], seconds: float, seed: int, trials: int | None = None
+) -> Any:
     """The best trial of a TPE study, from which its model can be built again."""
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
-    study.optimize(objective, timeout=seconds)
+    study.optimize(objective, trials, seconds)
     return optuna.trial.FixedTrial(study.best_params)
 
 
@@ -144,7 +145,8 @@ def survival_peer(name: str, X: pd.DataFrame, y: np.ndarray, seconds: float, see
         return make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), model)
 
     folds = list(StratifiedKFold(5, shuffle=True, random_state=seed).split(X, y["event"]))
-    best = best_params(lambda trial: cross_val_score(build(trial), X, y, cv=folds).mean(), seconds, seed)
+    trials = 100 if name == "cox" else None  # That many settle its one parameter.
+    best = best_params(lambda t: cross_val_score(build(t), X, y, cv=folds).mean(), seconds, seed, trials)
     return build(best).fit(X, y)
 
 
@@ -162,11 +164,11 @@ def survival(table: str, name: str, seconds: float, seed: int) -> float:
     return float(concordance_index_censored(test_y["event"], test_y["time"], model.predict(test_X))[0])
 
 
-def timed(
-    contest: Callable[[str, float, int], float], name: str, seconds: float, seed: int
-) -> dict[str, float]:
+def timed(data: Path, table: str, name: str, seconds: float, seed: int) -> dict[str, float]:
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    contest = partial(survival, table) if table in SURVIVAL else partial(ranking, data)
     start = time.monotonic()
-    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+    with warnings.catch_warnings(action="ignore"):
         return {"score": contest(name, seconds, seed), "seconds": time.monotonic() - start}
 
 
@@ -176,19 +178,17 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, nargs=2, metavar=("OURS", "PEERS"), help="other budgets")
     parser.add_argument("--splits", type=int, help="fewer or more than five")
     args = parser.parse_args()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
     own_seconds, peer_seconds = args.seconds or (10.0, 20.0 if args.quick else 60.0)
     store = Store("tasks", args.minutes)
     for table in args.sets or (["mq2008", "gbsg"] if args.quick else ["mq2008", *SURVIVAL]):
         peers = PEERS["survival" if table in SURVIVAL else "ranking"]
-        contest = partial(survival, table) if table in SURVIVAL else partial(ranking, args.data)
         keys = [
-            (name, own_seconds if name in OURS else peer_seconds, seed)
+            (table, name, own_seconds if name in OURS else peer_seconds, seed)
             for seed in range(args.splits or (2 if args.quick else 5))
             for name in (*OURS, *peers)
         ]
-        found = {(k[2], k[0]): store.get([table, *k], partial(timed, contest, *k)) for k in keys}
-        results = pd.DataFrame(found).T
+        found = store.map(partial(timed, args.data), keys)
+        results = pd.DataFrame({(seed, name): row for (_, name, _, seed), row in found.items()}).T
         scores = results.score.unstack()
         print(f"\n{table}: we had {own_seconds:g} s, and each peer {peer_seconds:g} s\n")
         print(results.groupby(level=1).mean().round(4).to_string())

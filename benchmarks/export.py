@@ -8,7 +8,7 @@ answer agrees if its label is the same and it lies within 0.001 of the answers' 
 are kept under benchmarks/runs, and timed one at a time.
 
 The part "latency" limits a blend to a tenth of the free blend's time for one record, and gives AutoGluon the
-same `infer_limit`. Its searches run one at a time, since they time their models.
+same `infer_limit`.
 """
 
 import argparse
@@ -147,19 +147,22 @@ def autogluon_within(python: Path, split: Split, seconds: int, latency: float) -
     return {"loss": loss_of(split, np.array(result["answers"])), "ms": result["ms"]}
 
 
+def under_a_limit(data: Path, python: Path | None, name: str, seconds: int) -> dict[str, dict]:
+    split = held_out(data, name, rows=TRAINING_ROWS)
+    free = blend_within(split, seconds, None)
+    runs = {"limited": blend_within} | ({"AutoGluon": partial(autogluon_within, python)} if python else {})
+    limit = {"limit ms": free["ms"] / 10}
+    return {"free": free} | {
+        who: run(split, seconds, free["ms"] / 10_000) | limit for who, run in runs.items()
+    }
+
+
 def latency_part(args: argparse.Namespace, store: Store, tables: list[str], seconds: int) -> None:
-    rows = {}
-    for name in tables:
-        split = held_out(args.data, name, rows=TRAINING_ROWS)
-        free = rows[name, "free"] = store.get([name, "free"], partial(blend_within, split, seconds, None))
-        runs = {"limited": blend_within}
-        if args.autogluon:
-            runs["AutoGluon"] = partial(autogluon_within, args.autogluon)
-        for who, run in runs.items():
-            row = store.get([name, "latency", who], partial(run, split, seconds, free["ms"] / 10_000))
-            rows[name, who] = row | {"limit ms": free["ms"] / 10}
-            if "refused" in row:
-                print(f"{name}, {who}: {row['refused']}")
+    found = store.map(partial(under_a_limit, args.data, args.autogluon), [(name, seconds) for name in tables])
+    rows = {(name, who): row for (name, _), runs in found.items() for who, row in runs.items()}
+    for (name, who), row in rows.items():
+        if "refused" in row:
+            print(f"{name}, {who}: {row['refused']}")
     results = pd.DataFrame(rows).T[["loss", "ms", "limit ms"]].astype(float)
     print(results.round(4).to_string())
     kept, losses = (results.ms <= results["limit ms"]).unstack(), results.loss.unstack()

@@ -1,11 +1,13 @@
-"""Two contenders on every table of a half, and the paired difference in their test loss.
+"""Contenders on every table of a half, and the paired differences in their test loss from a peer's.
 
     python benchmarks/paired.py blend@10 --data path/to/data --peer path/to/another/checkout
     python benchmarks/paired.py auto@20 --data path/to/data --against lightgbm@20
+    python benchmarks/paired.py blend@10,blend_members=3 --data path/to/data --against blend@10
+    python benchmarks/paired.py blend@60 --data path/to/data --against AutoGluon@300 --autogluon PYTHON
 
-A setting is `blend`, `auto` or a family, with its seconds. The two contenders run side by side, each in a
-process of its own with one thread, so the machine needs two idle cores. Results are stored by the content of
-the package, so a run resumes and an unchanged peer is not run again.
+A setting is `blend`, `auto` or a family, with its seconds and any changed fields of `TimePolicy`. Each search
+has one thread, and each core takes one. Results are stored by the content of the package, so a run resumes
+and an unchanged peer is not run again.
 """
 
 import argparse
@@ -15,8 +17,10 @@ import subprocess
 import sys
 import time
 import warnings
+from ast import literal_eval
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -32,36 +36,45 @@ def summary(ratios: pd.Series) -> dict[str, object]:
     return {
         "tables": len(logs),
         "better": int((logs < 0).sum()),
-        "mean": round(logs.mean(), 2),
-        "standard error": round(logs.sem(), 2),
-        "median": round(logs.median(), 2),
-        "mean without the best": round(logs.iloc[1:].mean(), 2),
+        "mean": round(float(logs.mean()), 2),
+        "standard error": round(float(logs.sem()), 2),
+        "median": round(float(logs.median()), 2),
+        "mean without the best": round(float(logs.iloc[1:].mean()), 2),
         "best": f"{logs.iloc[0]:+.1f} {logs.index[0]}",
         "worst": f"{logs.iloc[-1]:+.1f} {logs.index[-1]}",
     }
 
 
-def contest(data: Path, name: str, setting: str, seed: int) -> dict[str, object]:
+def contest(data: Path, python: Path | None, setting: str, name: str, seed: int) -> dict[str, object]:
     import peers
+    from auto import autogluon
 
     import optuna_zoo as oz
+    from optuna_zoo.scheduling import budget
 
     warnings.simplefilter("ignore")
-    (model, seconds), split = setting.split("@"), held_out(data, name, seed)
+    model, seconds, *changes = setting.replace("@", ",").split(",")
+    split = held_out(data, name, seed)
     classes, start = split.task == "classification", time.monotonic()
-    search = oz.tune(
-        "auto" if model == "blend" else model,
-        split.X,
-        split.y,
-        groups=split.groups,
-        task=split.task,
-        scoring="neg_log_loss" if classes else None,
-        ensemble=model == "blend",
-        timeout=float(seconds),
-        n_jobs=1,
-        verbose=0,
-        random_state=seed,
-    )
+    if model == "AutoGluon":
+        return autogluon(python, [split.X, split.test_X, split.y, split.test_y], classes, int(seconds))
+    if model in ("ridge", "logistic"):
+        model = "logistic" if classes else "ridge"
+    policy = budget.TimePolicy(**{k: literal_eval(v) for k, v in (each.split("=") for each in changes)})
+    with mock.patch.object(budget, "TimePolicy", lambda: policy):
+        search = oz.tune(
+            "auto" if model == "blend" else model,
+            split.X,
+            split.y,
+            groups=split.groups,
+            task=split.task,
+            scoring="neg_log_loss" if classes else None,
+            ensemble=model == "blend",
+            timeout=float(seconds),
+            n_jobs=1,
+            verbose=0,
+            random_state=seed,
+        )
     spent = time.monotonic() - start
     loss = peers.loss(search, split.test_X, split.test_y, classes)
     return {"loss": loss, "seconds": spent, "trials": len(search.study_.trials), "best": search.best_family_}
@@ -71,44 +84,45 @@ def results(args: argparse.Namespace, checkout: Path, setting: str) -> pd.DataFr
     """One contender's results by table. Those that are not stored are run, with the package on the path."""
     files = sorted(path for path in (checkout / "optuna_zoo").rglob("*") if path.suffix in (".py", ".json"))
     digest = hashlib.sha1(b"".join(map(Path.read_bytes, files))).hexdigest()[:10]
-    store = Store(f"paired-{digest}-{setting}", args.minutes)
+    store = Store("paired-" + (setting if "AutoGluon" in setting else f"{digest}-{setting}"), args.minutes)
     names = args.sets or half(args.data, args.half)[:: 7 if args.quick else args.every]
-    found = [store.get([n, args.seed], partial(contest, args.data, n, setting, args.seed)) for n in names]
-    return pd.DataFrame(found, names)
+    found = store.map(partial(contest, args.data, args.autogluon, setting), [(n, args.seed) for n in names])
+    return pd.DataFrame(list(found.values()), names)
 
 
 def main() -> None:
     parser = options(__doc__, quick="every seventh table")
-    parser.add_argument("setting", help="such as blend@10, auto@20 or lightgbm@10")
+    parser.add_argument("settings", nargs="+", help="such as blend@10, auto@20 or lightgbm@10")
     parser.add_argument("--peer", type=Path, default=HERE, help="the checkout that the peer is imported from")
-    parser.add_argument("--against", help="the peer's setting, if it is another")
+    parser.add_argument("--against", help="the peer's setting, if it is not the first of ours")
+    parser.add_argument("--autogluon", type=Path, help="the Python of an environment with autogluon.tabular")
     parser.add_argument("--half", choices=HALVES, default="learning", help="make choices only on the first")
     parser.add_argument("--every", type=int, default=1, help="2 for every second table by size, and so on")
     parser.add_argument("--sets", nargs="+", help="only these tables")
     parser.add_argument("--seed", type=int, default=0, help="of the split and the search")
     parser.add_argument("--contender", type=int, help=argparse.SUPPRESS)
     args = parser.parse_args()
-    contenders = [(HERE, args.setting), (args.peer.resolve(), args.against or args.setting)]
+    contenders = [
+        (args.peer.resolve(), args.against or args.settings[0]),
+        *((HERE, s) for s in args.settings),
+    ]
     if contenders[0] == contenders[1] or not (args.peer / "optuna_zoo").is_dir():
         parser.error("Give another checkout of the package as --peer, or another setting as --against.")
     if args.contender is not None:
         results(args, *contenders[args.contender])
         return
 
-    one_thread = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
-    running = [
-        subprocess.Popen(
-            [sys.executable, *sys.argv, f"--contender={number}"],
-            env=os.environ | one_thread | {"PYTHONPATH": str(checkout)},
-        )
-        for number, (checkout, _) in enumerate(contenders)
-    ]
-    if status := max(abs(process.wait()) for process in running):
-        sys.exit(status)
-    ours, peer = (results(args, *contender) for contender in contenders)
-    ratios = ours.loss / peer.loss
-    print(pd.concat({"ours": ours, "peer": peer, "ratio": ratios}, axis=1).round(3).to_string())
-    print("\nOur test loss beside the peer's, in percent\n\n" + pd.Series(summary(ratios)).to_string())
+    for number, (checkout, _) in enumerate(contenders):
+        command = [sys.executable, *sys.argv, f"--contender={number}"]
+        if status := subprocess.call(command, env=os.environ | {"PYTHONPATH": str(checkout)}):
+            sys.exit(status)
+    peer = results(args, *contenders[0])
+    for setting in args.settings:
+        ours = results(args, HERE, setting)
+        ratios = ours.loss / peer.loss
+        print(pd.concat({setting: ours, "peer": peer, "ratio": ratios}, axis=1).round(3).to_string())
+        print(f"\nThe test loss of {setting} beside the peer's, in percent\n")
+        print(pd.Series(summary(ratios)).to_string(), end="\n\n")
 
 
 if __name__ == "__main__":

@@ -145,7 +145,13 @@ def by_hand(family: str, X: pd.DataFrame, y: np.ndarray, classes: bool, seconds:
 
 
 def flaml(
-    X: pd.DataFrame, y: np.ndarray, classes: bool, seconds: float, seed: int, every_learner: bool = False
+    X: pd.DataFrame,
+    y: np.ndarray,
+    classes: bool,
+    seconds: float,
+    seed: int,
+    every_learner: bool = False,
+    n_jobs: int = 1,
 ) -> Any:
     from flaml import AutoML
 
@@ -159,5 +165,5 @@ def flaml(
     settings: dict[str, Any] = {} if every_learner else {"estimator_list": ["lgbm"]}
     if not every_learner and len(X) < 100_000:  # On more rows, that first trial alone runs for minutes.
         settings["starting_points"] = "data"
-    model.fit(X, y, time_budget=seconds, seed=seed, n_jobs=1, verbose=0, **problem, **settings)
+    model.fit(X, y, time_budget=seconds, seed=seed, n_jobs=n_jobs, verbose=0, **problem, **settings)
     return model

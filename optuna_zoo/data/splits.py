@@ -264,7 +264,7 @@ class Planner:
     def _originals(self, rows: np.ndarray) -> np.ndarray:
         """One row from each set of copies among `rows`."""
         if self.copies is None:
-            return np.unique(rows)
+            return np.flatnonzero(np.bincount(rows))  # As `np.unique`, which is far slower on many rows.
         return rows[np.unique(self.copies[rows], return_index=True)[1]]
 
     def _with_copies(self, rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:

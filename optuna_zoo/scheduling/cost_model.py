@@ -14,6 +14,8 @@ from optuna_zoo.scheduling.workload import Workload
 
 _SPEED_WIDTH = 20  # An entrant's speed is for rows of this many values.
 _SPEED_CLASSES = 4  # An entrant's speed is for up to this many classes.
+_WATCHED_ROW = 0.5  # What a validation row costs a booster in each round, beside a training row.
+_SAMPLED_BOOSTER_GROWTH = 0.75  # On a sample, much of a booster's time goes with its leaves, not its rows.
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,9 @@ class CostModel:
 
     def folds(self, label: str) -> int:
         return self.fidelities[label].folds or self.workloads[label].folds
+
+    def is_sampled(self, label: str) -> bool:
+        return self.fidelities[label].rows < math.inf
 
     def add_probe(self, label: str, rows: int, seconds: Seconds) -> Cost:
         """Returns a fold's cost as it is now known."""
@@ -133,7 +138,10 @@ class CostModel:
         growing = workload.refit_fits * seconds.plain_fit + testing
         flat = (workload.refit_fits - 1) * seconds.score
         a_row = self._trial_preparations.get(number, self.prepare_a_row[label])
-        return Cost(train, growing, workload.growth, flat, a_row, workload.learned_rows)
+        power = workload.growth
+        if workload.stops_early and self.is_sampled(label):
+            growing, power = growing * train / (train + _WATCHED_ROW * validation), _SAMPLED_BOOSTER_GROWTH
+        return Cost(train, growing, power, flat, a_row, workload.learned_rows)
 
     def _rows(self, label: str) -> tuple[float, float]:
         return self.workloads[label].rows_at(self.fidelities[label])

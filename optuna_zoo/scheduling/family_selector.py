@@ -27,9 +27,9 @@ class Claim(NamedTuple):
 
 
 class FamilySelector:
-    def __init__(self, budget: Budget, costs: CostModel, history: History, blends: bool = False) -> None:
+    def __init__(self, budget: Budget, costs: CostModel, history: History) -> None:
         self._budget, self._policy, self._costs = budget, budget.policy, costs
-        self._history, self._blends = history, blends
+        self._history = history
 
     def choose(self, seconds_left: float) -> str | None:
         """None if the time left suits only families of "auto" that are out of the race."""
@@ -39,7 +39,9 @@ class FamilySelector:
         if named and self._count(lead):  # A model that the user named does not wait for those of "auto".
             return named[0].label
         if lead.entrant and self._budget.is_timed:
-            due = 1 if self._is_heavy(lead) else self._policy.lead_trials
+            # On a sample, the search is brief, and rivals would take the time that tunes the likely winner.
+            due = self._policy.lead_trials * (2 if self._costs.is_sampled(lead.label) else 1)
+            due = 1 if self._is_heavy(lead) else due
             if self._count(lead) < due and not lead.opening_trials:
                 return lead.label
         elif untried := [each for each in workloads if not self._count(each)]:
@@ -66,11 +68,9 @@ class FamilySelector:
         return seconds < self._budget.share(self._policy.cheap_untuned_share)
 
     def _is_heavy(self, workload: Workload) -> bool:
-        """The first family of "auto", if rows or classes make its untuned trial displace a rival's."""
-        policy, share, seconds = self._policy, self._budget.share, self._costs.probed(workload.label)
-        by_rows = self._costs.folds(workload.label) == 1 and seconds > share(policy.heavy_untuned_share)
-        by_classes = workload.classes >= policy.many_classes and seconds > share(policy.cheap_untuned_share)
-        return _is_learned(workload) and (by_rows or by_classes)
+        """The first family of "auto", if many classes make its untuned trial displace a rival's."""
+        is_slow = self._costs.probed(workload.label) > self._budget.share(self._policy.cheap_untuned_share)
+        return _is_learned(workload) and workload.classes >= self._policy.many_classes and is_slow
 
     def _is_challenger(self, workload: Workload) -> bool:
         """A later family of "auto", against the clock. Untuned, it says little about what it can do."""
@@ -90,11 +90,9 @@ class FamilySelector:
         policy, count = self._policy, self._count(workload)
         spent, next_cost = self._charges(workload)
         has_more = self._history.has_untried(workload.label)
-        needed = next_cost * (policy.shortened_part if workload.stops_early or workload.adapts else 1)
-        fits = needed < seconds_left * (1 if count else policy.new_family_share)
+        fits = next_cost < seconds_left * (1 if count else policy.new_family_share)
         opens = count < workload.opening_trials and _prior(workload) >= _LIKELY
-        variety = policy.variety if self._blends and count < policy.early_trials else 1
-        return Claim(has_more, fits, opens, variety * self._promise(workload) / (spent + next_cost))
+        return Claim(has_more, fits, opens, self._promise(workload) / (spent + next_cost))
 
     def _charges(self, workload: Workload) -> tuple[float, float]:
         """What its trials have cost, and what the next will. With no clock, trials are counted."""
@@ -116,16 +114,11 @@ class FamilySelector:
             return _prior(workload) * untried * policy.failure_discount**count
         top = history.merit(history.best)[0]
         loss = 1 - top if 0 < top <= 1 else abs(top)  # Scores are best at 0 or at 1.
-        reach = policy.learned_reach if _is_learned(workload) else policy.reach
-        hope = math.exp(-(top - best) / max(loss, math.ulp(1)) * math.sqrt(count) / reach)
+        hope = math.exp(-(top - best) / max(loss, math.ulp(1)) * math.sqrt(count) / policy.reach)
         floor = policy.least_auto_promise if workload.entrant else policy.least_promise
-        if count == 1 and self._is_challenger(workload):
-            floor = policy.second_chance
         if len(history.signs) > 1:
             floor = policy.least_trade_off_promise
-        promise, gained = max(hope, floor) * (1 if best == top else _prior(workload)), merits.index(best)
-        stalled = (count - 1 - gained) / (policy.stall_trials + workload.parameters)
-        return promise / (1 + stalled**2)
+        return max(hope, floor) * (1 if best == top else _prior(workload))
 
 
 def _is_learned(workload: Workload) -> bool:

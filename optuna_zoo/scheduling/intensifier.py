@@ -124,6 +124,8 @@ class Intensifier:
             longest = min(longest, policy.most_stretch * allowed)
         if folds * cost.seconds(whole) <= longest:
             return Fidelity(folds=folds)
+        if workload.stops_early and self._budget.covers_refit:
+            allowed = share(policy.sampled_booster_share)
         rows = cost.rows_in(allowed / folds, 2 * policy.fewest_rows, whole)
         sampled = Fidelity(rows if rows < whole else math.inf, folds)
         too_long = folds * cost.seconds(rows) > share(policy.longest_trial_share)

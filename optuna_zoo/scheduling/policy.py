@@ -48,6 +48,8 @@ class TimePolicy:
     trial_share: float = 0.12
     # A booster's rows are sampled only beyond this share, since fewer rounds mislead less than fewer rows.
     stoppable_trial_share: float = 0.22
+    # A booster's trial on a sample should take only this share, since the final fit needs most of the time.
+    sampled_booster_share: float = 0.07
     # When `n_trials` is small, the trials may divide this share among them.
     counted_trials_share: float = 0.6
     # A trial is charged this fraction of the time to prepare its folds, since later trials reuse the work.
@@ -98,7 +100,7 @@ class TimePolicy:
     # A final fit that would need more than this share is cut down in rows or rounds.
     longest_refit_share: float = 0.75
     # The share that is kept for a final fit that has to be cut down.
-    partial_refit_share: float = 0.55
+    partial_refit_share: float = 0.65
     # Until `early_trials` have run, a final fit that has to be cut down is kept only this share.
     early_refit_share: float = 0.3
     # The default budget does not cover the final fit, which may be strengthened to take this share on top.
@@ -149,15 +151,11 @@ class TimePolicy:
     blend_refits: float = 2.5
     # The most share that is kept for fitting members.
     blend_refit_share: float = 0.45
-    # With time for fewer final fits than this, only one member of each family is fitted anew.
-    ample_refits: float = 8.0
 
     # --- Choosing among models. A model's *promise* is about its chance to take the lead, from 0 to 1 ---
 
     # The fraction of a model's loss that tuning may still remove after its first trial.
     reach: float = 0.2
-    # The same fraction for a family of "auto", whose learned first trials start nearer to its best.
-    learned_reach: float = 0.1
     # When the time left is too short for the other families, one with less promise than this gets none.
     futile_promise: float = 0.02
     # The promise of a model that has no score yet.
@@ -168,28 +166,18 @@ class TimePolicy:
     least_promise: float = 0.1
     # The least promise of a family of "auto".
     least_auto_promise: float = 0.01
-    # The least promise of a family of "auto" after one trial, since its second is chosen to differ.
-    second_chance: float = 0.3
     # The least promise when there are several goals, since a model may lead on another than the first.
     least_trade_off_promise: float = 0.5
-    # A model's promise halves after this many trials without a gain, plus one for each of its parameters.
-    stall_trials: int = 4
     # The first family of "auto" gets this many trials before any other, so that a sound model exists early.
     lead_trials: int = 2
     # A later family of "auto" begins with its untuned trial only if that takes less than this share.
     cheap_untuned_share: float = 0.01
     # An untuned trial that was put off runs once its family leads and has had this many trials.
     untuned_after_trials: int = 6
-    # The first family of "auto" puts off its untuned trial if one fold takes more than this share.
-    heavy_untuned_share: float = 0.08
     # From this many classes a booster is costly, so `cheap_untuned_share` holds for the first family too.
     many_classes: int = 5
     # A family is skipped if its first trial would take more than this fraction of the time left.
     new_family_share: float = 0.6
-    # A fit that can be cut short may start when this fraction of its usual time is left.
-    shortened_part: float = 0.6
-    # For a blend, a family's promise is multiplied by this during its `early_trials`, since variety pays.
-    variety: float = 4.0
     # A trial is charged at least these seconds, so that a nearly free model does not take every trial.
     least_trial_seconds: float = 0.1
     # With `n_trials`, a trial is also charged at least this fraction of the time limit over their number.

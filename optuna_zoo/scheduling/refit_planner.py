@@ -13,7 +13,7 @@ from optuna_zoo.scheduling.cost_model import Cost, CostModel
 
 @dataclass(frozen=True)
 class Attempt:
-    """One fit. `changes` are to the trial's parameters; a fit that adapts has `seconds`."""
+    """One fit. `changes` are to the trial's parameters; a fit that takes up its time has `seconds`."""
 
     rows: int
     changes: Params
@@ -49,21 +49,26 @@ class RefitPlanner:
 
     def _rescaled(self, seconds: float) -> tuple[Params, float]:
         """The changes that bring the fit nearest to `seconds`, and how many times the cost they are."""
-        policy, workload = self._policy, self._workload
+        workload = self._workload
         fixed = self._cost.a_row * workload.rows
         times = (seconds - fixed) / max(self.seconds - fixed, math.ulp(1))
         # A larger model than the trial's might break its constraints.
         if (records.is_exact(self._trial) or self._trial.constraints) and times >= 1:
             return {}, 1.0
-        further = (workload.rows / self._cost.rows) ** policy.further_power
+        return workload.rescale(self._params, times, self._further(workload.rows))
+
+    def _further(self, rows: int) -> float:
+        """How many times the trial's rounds times rate a booster needs on `rows`."""
+        further = (rows / self._cost.rows) ** self._policy.further_power
         if self._trial.user_attrs.get(records.STILL_IMPROVING):
-            further *= policy.unfinished_further
-        return workload.rescale(self._params, times, min(further, policy.most_further))
+            further *= self._policy.unfinished_further
+        return min(further, self._policy.most_further)
 
     def reserve(self, searched: bool) -> float:
         """The seconds of a timeout to keep for this fit; fewer until a few trials have `searched`."""
         policy, total = self._policy, self._budget.seconds
         if self.seconds > policy.longest_refit_share * total:
+            searched |= self._workload.stops_early
             return (policy.partial_refit_share if searched else policy.early_refit_share) * total
         ample = policy.stronger_refit_share * total
         stronger = min(ample, self.seconds * self._rescaled(ample)[1])
@@ -104,7 +109,13 @@ class RefitPlanner:
             brief = min(brief, int(policy.brief_rows_share * total))
             if policy.sure_times * cost.seconds(brief) < left:
                 return Attempt(brief, changes)
-        return Attempt(self._affordable(), changes)
+        rows = self._affordable()
+        if changes and self._workload.stops_early and cost.rows < rows < total and not hurry:
+            # The forecast from a sample is rough, so spare rounds take up whatever time is left.
+            further = self._further(rows)
+            changes = self._workload.rescale(self._params, times * further, further)[0]
+            return Attempt(rows, changes, max(budget.left, left / policy.refit_margin))
+        return Attempt(rows, changes)
 
     def after(self, attempt: Attempt, seconds: float | None) -> Attempt | None:
         """The next attempt, if one is worth it, after one that took `seconds`; None if that one failed."""

@@ -105,6 +105,8 @@ class Scheduler:
         even = (budget.seconds - budget.elapsed) / max(1, budget.n_trials - len(history.done))
         workload = costs.workloads[label]
         auto = workload.entrant is not None
+        if workload.stops_early and budget.covers_refit and costs.is_sampled(label) and not untuned:
+            return policy.most_stretch * max(costs.probed(label), budget.share(policy.sampled_booster_share))
         # A later family of "auto" has no probe. If its fit cannot be cut short, too little time wastes it.
         is_all_or_nothing = auto and not (workload.stops_early or workload.adapts or costs.recent(label))
         forecast = costs.next_trial(label) if is_all_or_nothing else costs.probed(label)
@@ -113,8 +115,11 @@ class Scheduler:
         if untuned and budget.seconds >= policy.long_seconds and not (auto and history.best):
             share = policy.untuned_share / (1 if auto else len(costs.workloads))
             return max(least, budget.share(max(share, policy.sampled_trial_share)))
-        if history.best is None:
-            return max(least, budget.share(policy.first_allowance_share))
+        if history.best is None:  # Fewer rounds cost less than a final fit that has no time.
+            return max(
+                0.0 if workload.stops_early and not untuned else least,
+                budget.share(policy.first_allowance_share),
+            )
         usual = max(policy.usual_times * costs.next_trial(label), budget.share(policy.least_allowance_share))
         best = costs.of_trial(history.label(history.best), records.seconds_of(history.best))
         return max(least, min(usual, budget.share(policy.most_allowance_share)), policy.most_stretch * best)
@@ -125,9 +130,11 @@ class Scheduler:
         planner = self._best_refit(best) if best and budget.covers_refit else None
         if best is None or planner is None or planner.seconds > budget.share(self._policy.early_refit_share):
             return math.inf
-        if label != self._history.label(best) and self._costs.fidelities[label].rows < math.inf:
-            return math.inf  # Another model that wins on a sample is worth having on a sample.
         workload, folds = self._costs.workloads[label], self._costs.folds(label)
+        if self._costs.is_sampled(label) and (workload.stops_early or label != self._history.label(best)):
+            return (
+                math.inf
+            )  # Another model, or more rounds, that win on a sample are worth having on a sample.
         refit = self._policy.refit_margin * self._costs.refit(label, Seconds(plain_fit=1.0)).growth_to(
             workload.rows
         )

@@ -31,7 +31,7 @@ class Workload:
         stops_early: A fit chooses its rounds.
         adapts: A fit takes any time that it is given.
         is_known: The model is one of a family's own, whose cost can be foreseen.
-        entrant: What "auto" knows of it. `settings` and `parameters` count those of its space.
+        entrant: What "auto" knows of it. `settings` counts those of its space.
         opening_trials: Among several models, it gets these before any is favoured.
         rescale: As `Trainer.rescaled`.
     """
@@ -55,7 +55,6 @@ class Workload:
     is_known: bool = True
     entrant: Entrant | None = None
     settings: float = math.inf
-    parameters: int = 1
     opening_trials: int = 0
     rescale: Rescale = unchanged
 

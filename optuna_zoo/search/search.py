@@ -213,7 +213,7 @@ class Search:
         if self.verbose:
             print(announcement(context.problem, overrides, len(history.done), self.command), flush=True)
             listeners.append(ProgressBar(budget, len(history.done)))
-        selector = FamilySelector(budget, costs, history, context.blends) if self._selects else None
+        selector = FamilySelector(budget, costs, history) if self._selects else None
         scheduler = Scheduler(budget, costs, history, final_fit, context.blends, hanging)
         if store.is_shared:
             title = f"Tuning {context.problem.models.name}"

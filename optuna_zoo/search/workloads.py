@@ -32,7 +32,6 @@ def workload_of(problem: Problem, overrides: Overrides, label: str) -> Workload:
         is_known=candidate.family.owns(candidate.builder.model),
         entrant=entrant,
         settings=math.inf if overrides.suggest else space.space.size,
-        parameters=len(space.searched),
         opening_trials=min(task.opening_trials, 1 + len(space.first_points)),
         rescale=unchanged if as_tried else candidate.rescaled,
     )

@@ -1,4 +1,4 @@
-"""Who gets the next trial, for a blend and when the time runs short."""
+"""Who gets the next trial, and how long it may take."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import pytest
 from optuna.trial import create_trial
 from tables import numeric_table, tune
 
-from optuna_zoo.evaluation import Seconds
+from optuna_zoo.evaluation import Fidelity, Seconds
 from optuna_zoo.families import Entrant
 from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.scheduling.cost_model import CostModel
@@ -25,18 +25,6 @@ def add(history, trials, label, value, seconds=1.0):
     history.update(trials)
 
 
-@pytest.mark.parametrize(("blends", "chosen"), [(False, "lead"), (True, "other")])
-def test_a_blend_gives_a_weaker_family_its_first_trials_sooner(blends, chosen):
-    budget, trials = Budget(60), []
-    history = History(
-        costs := CostModel({n: replace(WORK, label=n) for n in ("lead", "other")}, budget.policy)
-    )
-    for value in (-10.2, -10.1, -10.0):
-        add(history, trials, "lead", value)
-    add(history, trials, "other", -12.5)
-    assert FamilySelector(budget, costs, history, blends).choose(np.inf) == chosen
-
-
 @pytest.mark.parametrize(("loss", "chosen"), [(20.0, None), (10.1, "quick")])
 def test_auto_does_not_fill_the_last_second_with_a_family_that_is_far_behind(loss, chosen):
     budget, trials = Budget(timeout=20), []
@@ -46,18 +34,6 @@ def test_auto_does_not_fill_the_last_second_with_a_family_that_is_far_behind(los
         add(history, trials, "lead", -10.0, seconds=4.0)
         add(history, trials, "quick", -loss, seconds=0.01)
     assert FamilySelector(budget, costs, history).choose(seconds_left=1.0) == chosen
-
-
-@pytest.mark.parametrize(("seconds", "untuned"), [(0.5, True), (3.0, False)])
-def test_auto_begins_with_a_tuned_trial_where_one_fold_takes_long(seconds, untuned):
-    budget = Budget(timeout=20)
-    workloads = {label: replace(WORK, label=label, entrant=Entrant(label)) for label in ("lead", "rival")}
-    costs = CostModel(workloads, budget.policy)
-    costs.add_probe("lead", WORK.train_rows, Seconds(seconds))
-    selector = FamilySelector(budget, costs, history := History(costs))
-    assert (selector.choose(10), selector.affords_untuned("lead")) == ("lead", untuned)
-    add(history, [], "lead", -1.0, seconds)
-    assert selector.choose(10) == ("lead" if untuned else "rival")
 
 
 def auto(classes, **entrants):
@@ -107,6 +83,20 @@ def test_a_family_waits_on_more_rows_than_suit_it(best_rows, chosen):
     budget, costs, history = auto(11, kernel={"speed": 1.2e5, "best_rows": best_rows}, network={"speed": 1e5})
     add(history, [], "lead", -1.0)
     assert FamilySelector(budget, costs, history).choose(8.0) == chosen
+
+
+def test_a_boosters_first_trial_leaves_most_of_the_time_for_the_final_fit():
+    budget, costs, history = auto(26)
+    assert Scheduler(budget, costs, history, lambda trial: None).deadline_for("lead", False).seconds <= 3
+
+
+def test_on_a_sample_the_first_family_is_tuned_before_its_rivals():
+    budget, costs, history = auto(2, cheap={"speed": 2e5})
+    costs.fidelities["lead"] = Fidelity(500, 1)
+    selector, trials = FamilySelector(budget, costs, history), []
+    for expected in ["lead"] * 4 + ["cheap"]:
+        assert selector.choose(8.0) == expected
+        add(history, trials, expected, -1.0)
 
 
 def test_a_real_search_knows_its_classes(monkeypatch):

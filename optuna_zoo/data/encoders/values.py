@@ -33,7 +33,7 @@ class ValueMeans(SupervisedEncoder):
 
     def cross_fit(self, cells: Cells, target: Target) -> np.ndarray:
         columns = dict(zip(self.places, _values(cells, self.places).T, strict=True))
-        sizes = {place: len(np.unique(values)) for place, values in columns.items() if not (values % 1).any()}
+        sizes = {place: len(np.unique(own)) for place, own in columns.items() if (own == np.floor(own)).all()}
         repeating = [place for place, size in sizes.items() if may_repeat(size, len(cells))]
         self.lookups: dict[int, Lookup] = {}
         blocks = [np.empty((len(cells), 0))]

@@ -123,12 +123,6 @@ class Blender:
         allowed = min(budget.end - budget.clock(), max(budget.share(policy.selection_share), budget.left / 4))
         until = budget.clock() + allowed / 2 if budget.covers_refit else np.inf
         room = budget.left / policy.refit_margin**2
-        is_short = budget.left < policy.ample_refits * seconds.get(first, 0.0)
-        history = self._context.history
-
-        def label(number: int) -> str:
-            return history.label(history.complete[number])
-
         counts = best = Counter([first])
         best_score = self._score(self._mean(counts))
         for size in range(1, policy.blend_steps):
@@ -137,9 +131,6 @@ class Blender:
             )
             # The second member must differ from the first, or a blend that gains a step later is missed.
             options = [n for n in seconds if (size > 1 if n in counts else seconds[n] <= spare)]
-            # When time is short, it is better spent on the first fit of a family than on a second.
-            refitted = {label(n) for n in counts if seconds[n] and is_short}
-            options = [n for n in options if n in counts or label(n) not in refitted]
             options = [n for n in options if self._keeps_limits({n, *counts})]
             mean = self._mean(counts)
             scores = {

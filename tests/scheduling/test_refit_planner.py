@@ -1,0 +1,43 @@
+"""A booster's final fit on a large table, after trials on a sample of it."""
+
+from dataclasses import replace
+
+import pytest
+from optuna.trial import create_trial
+
+from optuna_zoo.evaluation import Fidelity
+from optuna_zoo.scheduling.budget import Budget
+from optuna_zoo.scheduling.cost_model import CostModel
+from optuna_zoo.scheduling.refit_planner import RefitPlanner
+from optuna_zoo.scheduling.workload import Workload
+from optuna_zoo.training.boosting import BoostingTrainer
+
+SAMPLE, PARAMS = 50_000, {"rate": 0.1, "rounds": 400}
+BOOSTER = BoostingTrainer(lambda model: True, lambda model: True, "rounds", "rate", 100)
+WORK = Workload("lead", 0, 0, 0, 1, can_stop=True, stops_early=True, rescale=BOOSTER.rescaled)
+
+
+def planner(rows, now):
+    """For a search of 60 s, whose best trial took 8 s."""
+    budget = Budget(timeout=60, clock=lambda: now)
+    budget.start = 0.0
+    work = replace(WORK, rows=rows, train_rows=rows * 4 // 5, validation_rows=rows // 5)
+    costs = CostModel({"lead": work}, budget.policy)
+    costs.fidelities["lead"] = Fidelity(SAMPLE, 1, validation_rows=SAMPLE)
+    return RefitPlanner(budget, costs, "lead", create_trial(value=0, user_attrs={"fit_time": 8.0}), PARAMS)
+
+
+def test_a_fit_that_cannot_see_every_row_gets_most_of_the_time_and_rounds_to_fill_it():
+    plan = planner(10_000_000, now=20.0)
+    assert plan.reserve(searched=False) > 30
+    attempt = plan.first(can_kill=False)
+    assert 10 * SAMPLE < attempt.rows < 10_000_000
+    assert attempt.seconds == pytest.approx(40)
+    assert attempt.changes["rate"] == pytest.approx(0.2)
+    assert attempt.changes["rate"] * attempt.changes["rounds"] > 2 * 0.1 * 400
+
+
+def test_a_higher_rate_comes_before_fewer_rows():
+    attempt = planner(1_000_000, now=20.0).first(can_kill=False)
+    assert attempt.rows == 1_000_000
+    assert attempt.changes["rate"] > 0.1

@@ -64,6 +64,13 @@ def test_calibration_finds_the_true_temperature(deployed, power):
     assert (model.set_params(sharpening=None).predict_proba(X) == before).all()
 
 
+def test_a_blend_is_calibrated_on_fewer_rows_than_one_model(deployed):
+    model, (shares, y) = deployed(LogisticRegression(), LABELS), shares_and_labels(2, rows=500)
+    assert fit_output_steps(model, [Calibration()], out_of_fold(shares, y)) == []
+    fit_output_steps(model, [Calibration()], out_of_fold(shares, y, blended=True))
+    assert model.sharpening[0] == pytest.approx(2, rel=0.3)
+
+
 def test_true_probabilities_are_left_alone(deployed):
     model = deployed(LogisticRegression(), LABELS)
     assert fit_output_steps(model, [Calibration()], out_of_fold(*shares_and_labels(1))) == []

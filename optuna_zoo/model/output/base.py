@@ -23,12 +23,14 @@ class OutOfFold:
         folds: Empty if there was no time to keep the answers.
         classes: Those of `data.y`, in the order of the shares.
         lasting: The share of the fold models' overfitting that the deployed model still has.
+        blended: They are means over several trials' models.
     """
 
     data: "Dataset"
     folds: Folds
     classes: np.ndarray | None = None
     lasting: float = 1.0
+    blended: bool = False
 
     def joined(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the answers, the true values and the weights of all folds together."""

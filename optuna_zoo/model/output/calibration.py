@@ -10,6 +10,7 @@ from optuna_zoo.data.target import label_codes
 from optuna_zoo.model.output.base import OutOfFold, OutputStep
 
 _FEWEST_ROWS = 1000
+_FEWEST_BLENDED_ROWS = 200  # A mean of models is nearly always too shy, so it needs no proof of a gain.
 _MOST_CELLS = 100_000  # Enough to fit two numbers, in under 0.1 s.
 _LEAST_GAIN = 0.005  # The share of the log loss that calibration must remove.
 _LEAST_ERRORS = 2.0  # The gain must exceed this many standard errors. On noise, it stays under one.
@@ -21,7 +22,7 @@ class Calibration(OutputStep):
     """Temperature scaling: each probability becomes `(p + floor) ** power`, scaled to a sum of 1.
 
     Args:
-        improves: Calibrate probabilities where that clearly lowers the log loss.
+        improves: Calibrate a blend's probabilities, and one model's where that clearly lowers the log loss.
         completes: Give probabilities to a model that has only margins.
     """
 
@@ -38,7 +39,8 @@ class Calibration(OutputStep):
         needed = (
             self.completes and hasattr(model, "decision_function") and not hasattr(model, "predict_proba")
         )
-        if not needed and not (self.improves and sum(len(rows) for rows, _ in oof.folds) >= _FEWEST_ROWS):
+        fewest = _FEWEST_BLENDED_ROWS if oof.blended else _FEWEST_ROWS
+        if not needed and not (self.improves and sum(len(rows) for rows, _ in oof.folds) >= fewest):
             return None
         if not oof.folds:
             return self
@@ -59,7 +61,7 @@ class Calibration(OutputStep):
         before = losses(Calibration())
         gains = before - losses(fitted := Calibration(power, floor))
         least = max(_LEAST_GAIN * before.mean(), _LEAST_ERRORS * gains.std() / np.sqrt(len(gains)))
-        return fitted if needed or gains.mean() > least else None
+        return fitted if needed or oof.blended or gains.mean() > least else None
 
     def add_to(self, model: Estimator) -> None:
         if model.threshold is not None and not hasattr(model, "predict_proba"):

@@ -63,7 +63,7 @@ def _with_output_steps(context: Context, outcome: Outcome) -> Outcome:
     oof = OutOfFold(task.data, outcome.oof, task.classes)
     if blended is not None:
         task.decision.deploy(blended.estimator, None)
-        oof = replace(oof, folds=context.out_of_fold(blended.answers))
+        oof = replace(oof, folds=context.out_of_fold(blended.answers), blended=len(blended.shares) > 1)
     elif outcome.candidate.spec.losses == [task.scoring.loss]:
         # A model that is trained on the score's own loss errs by overfitting, which falls as the rows grow.
         fold_rows = fmean(len(train) for train, _ in outcome.splits)

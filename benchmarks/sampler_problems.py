@@ -99,6 +99,39 @@ SYNTHETIC: dict[str, Problem] = {
 }
 
 
+def many_categories(instance: int, trial: BaseTrial) -> float:
+    """Ten choices of eight, ever less important. Two neighbours that are both wrong cost more."""
+    rng = np.random.default_rng(instance)
+    costs = np.array([rng.permutation(8) for _ in range(10)]) / 7
+    picks = [trial.suggest_categorical(f"c{i}", range(8)) for i in range(10)]
+    own = costs[np.arange(10), picks]
+    clashes = rng.random((9, 8, 8))[np.arange(9), picks[:-1], picks[1:]] * own[:-1] * own[1:]
+    return float((own + np.append(clashes, 0)) @ rng.permutation(0.75 ** np.arange(10)))
+
+
+def small_integers(instance: int, trial: BaseTrial) -> float:
+    """Fifteen whole numbers from 0 to 4, in a bowl whose axes are askew."""
+    rng = np.random.default_rng(instance)
+    errors = np.array([trial.suggest_int(f"n{i}", 0, 4) for i in range(15)]) - rng.integers(5, size=15)
+    axes = np.eye(15) + 0.15 * rng.standard_normal((15, 15))
+    return float(np.abs(axes @ errors) ** 1.5 @ rng.permutation(0.8 ** np.arange(15)))
+
+
+def deep_branches(instance: int, trial: BaseTrial) -> float:
+    """Four levels of three choices. Each branch on the way has a cost, and a number of its own."""
+    path, loss = [instance], 0.0
+    for level in range(4):
+        costs = np.random.default_rng([level, *path]).permutation([0, 0.3, 0.6])
+        path.append(trial.suggest_categorical(f"choice{path[1:]}", range(3)))
+        best = np.random.default_rng([level + 4, *path]).random()
+        loss += 0.7**level * (costs[path[-1]] + 2 * (trial.suggest_float(f"x{path[1:]}", 0, 1) - best) ** 2)
+    return loss
+
+
+# Each takes the number of a random instance first.
+DISCRETE = {f.__name__: f for f in (many_categories, small_integers, deep_branches)}
+
+
 class Tabulated:
     """Real losses on a grid, joined by multilinear interpolation, so the minimum is the grid's."""
 

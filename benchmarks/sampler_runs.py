@@ -1,7 +1,10 @@
 """One run of one sampler on one problem, in each contest of the sampler benchmark."""
 
+import json
 import math
+import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -118,3 +121,10 @@ def hebo(problem: Yahpo, n_trials: int, seed: int) -> list[float]:
         errors.append(problem.measure({k: v for k, v in flat.items() if problem.is_active(k, flat)})[0])
         optimiser.observe(frame, np.array([errors[-1:]]))
     return errors
+
+
+if __name__ == "__main__":  # In HEBO's own environment.
+    folder, task, trials, seed = sys.argv[1:]
+    start = time.monotonic()
+    values = [round(error, 6) for error in hebo(Yahpo(Path(folder), task), int(trials), int(seed))]
+    print(json.dumps({"values": values, "seconds": round((time.monotonic() - start) / len(values), 5)}))

@@ -25,12 +25,13 @@ class Yahpo:
     """One learner on one data set. Called with a trial, it gives the error rate.
 
     Attributes:
+        arguments: What another process needs to make the same problem.
         parameters: ConfigSpace's description of each, by name, parents first.
         conditions: For each name, the values that other parameters must have for it to be active.
     """
 
     def __init__(self, folder: Path, task: str) -> None:
-        self._folder = folder
+        self._folder, self.arguments = folder, (str(folder), task)
         self._fixed = {"task_id": task, "repl": 10}
         self._columns = json.loads((folder / "columns.json").read_text())
         self._codes = json.loads((folder / "encoding.json").read_text())

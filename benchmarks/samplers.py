@@ -1,14 +1,17 @@
-"""Our samplers beside Optuna's and SMAC: regret, hypervolume, and the time for each trial.
+"""Our samplers beside Optuna's, SMAC and HEBO: regret, hypervolume, and the time for each trial.
 
-    pip install -e ".[benchmarks,torch]"
-    python benchmarks/samplers.py --yahpo path/to/yahpo [--quick] [PART ...]
+    python benchmarks/samplers.py --yahpo path/to/yahpo [--hebo PYTHON] [--quick] [PART ...]
 
-The parts are single, batch, fidelity, pair, source and overhead. With `--data`, the part `tables` runs on
-synthetic functions and on tabulated objectives of this package.
+The parts are single, peers, batch, fidelity, pair, source, discrete and overhead. With `--data`, the part
+`tables` runs on synthetic functions and on tabulated objectives of this package. HEBO needs older libraries,
+so it runs in an environment of its own, with Optuna and ONNX Runtime.
 """
 
 import argparse
+import itertools
+import json
 import logging
+import subprocess
 import time
 import warnings
 from collections.abc import Callable
@@ -21,7 +24,7 @@ import optuna
 import pandas as pd
 import sampler_runs as runs
 from optuna.samplers import BaseSampler, GPSampler, NSGAIISampler, RandomSampler, TPESampler
-from sampler_problems import REAL, SYNTHETIC, Problem, real_problem
+from sampler_problems import DISCRETE, REAL, SYNTHETIC, Problem, real_problem
 from sampler_yahpo import Yahpo, problems
 from store import Store
 
@@ -50,12 +53,14 @@ class EvenBreeder(Breeder):
     _relevance = property(lambda self: np.ones(len(self.layout.axes)))
 
 
+Relaxed = type("Relaxed", (MutationSampler,), {"_breeder": RelaxedBreeder})
 OURS = "Mutation"
 SAMPLERS: dict[str, Callable[..., BaseSampler]] = {
     OURS: MutationSampler,
-    "Mutation, relaxed": type("Relaxed", (MutationSampler,), {"_breeder": RelaxedBreeder}),
+    "Mutation, relaxed": Relaxed,
     "Mutation, even": type("Even", (MutationSampler,), {"_breeder": EvenBreeder}),
     "No surrogate": partial(MutationSampler, surrogate=None),
+    "No surrogate, relaxed": partial(Relaxed, surrogate=None),
     "Genetic": GeneticSampler,
     "Random": RandomSampler,
     "TPE": TPESampler,
@@ -63,7 +68,7 @@ SAMPLERS: dict[str, Callable[..., BaseSampler]] = {
     "GP": partial(GPSampler, deterministic_objective=True),
     "NSGA-II": partial(NSGAIISampler, population_size=20),  # The default of 50 gets only four generations.
 }
-RANKED = [OURS, "SMAC", "GP", "TPE", "TPE group", "Random"]
+RANKED = [OURS, "SMAC", "HEBO", "GP", "TPE", "TPE group", "Random"]
 
 
 class Entry(NamedTuple):
@@ -76,17 +81,13 @@ class Entry(NamedTuple):
 
 
 CONTESTS = {
-    "single": [
-        Entry(OURS, 300),
-        Entry("SMAC", 100, seeds=1),
-        Entry("GP", 100, seeds=1),
-        Entry("TPE", 100),
-        Entry("TPE group", 300),
-        Entry("Random", 300),
-        Entry("Mutation, relaxed", 50),
-        Entry("Mutation, even", 50),
-        Entry("No surrogate", 100),
-        Entry("Genetic", 100),
+    "single": [Entry(OURS, 100), Entry("TPE", 100), Entry("TPE group", 100), Entry("Random", 100)],
+    "peers": [
+        Entry(OURS, 100),
+        Entry("TPE group", 100),
+        Entry("SMAC", 100, seeds=5),
+        Entry("GP", 100, seeds=5),
+        Entry("HEBO", 100, seeds=5),
     ],
     "batch": [Entry(OURS, 100)],
     "fidelity": [Entry(OURS, 30), Entry("TPE group", 90)],
@@ -96,50 +97,86 @@ CONTESTS = {
         Entry("TPE group", 200, 3),
         Entry("GP", 200, 1, every=3),
     ],
-    "source": [Entry(OURS, 30)],
+    "source": [Entry(OURS, 40), Entry("Related source", 40), Entry("Misleading source", 40)],
 }
-SLOW = ("SMAC", "GP")
+SLOW = ("SMAC", "HEBO", "GP")
 SOURCE_TRIALS = 50
-AT = (5, 10, 20, 25, 30, 50, 70, 90, 100, 200, 300)
+AT = (5, 10, 20, 25, 30, 33, 40, 50, 70, 90, 100, 200)
 # A regret under this share of a random setting's is as good as none. It keeps ratios finite.
 FLOOR = 1e-3
 
 
-def run(contest: str, entry: Entry, yahpo: dict[str, Yahpo], name: str, seed: int) -> list:
-    problem = yahpo[name]
-    if entry.sampler == "SMAC":
-        return runs.smac(problem, entry.trials, seed)
-    sampler = SAMPLERS[entry.sampler](seed=seed)
-    if contest == "fidelity":
-        return runs.with_hyperband(sampler, problem, entry.trials, seed)
-    if contest == "source":  # The same learner, tuned on the next data set.
-        kin = [other for other in yahpo if Path(other).parent == Path(name).parent]
-        source = optuna.create_study(sampler=sampler)
-        source.optimize(yahpo[kin[(kin.index(name) + 1) % len(kin)]], n_trials=SOURCE_TRIALS)
-        sampler = MutationSampler(seed=seed, source_trials=source.trials)
-    search = {"batch": runs.in_batches, "pair": runs.error_and_time}.get(contest, runs.one_at_a_time)
-    return search(sampler, problem, entry.trials)
+def quiet() -> None:
+    logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
+
+
+def source_for(who: str, yahpo: dict[str, Yahpo], name: str, seed: int) -> list[optuna.trial.FrozenTrial]:
+    """A study of the same learner on the next data set, or of this one with its scores upside down."""
+    kin = [other for other in yahpo if Path(other).parent == Path(name).parent]
+    related = yahpo[kin[(kin.index(name) + 1) % len(kin)]]
+    source = optuna.create_study(sampler=MutationSampler(seed=seed))
+    source.optimize(related if who == "Related source" else lambda t: -yahpo[name](t), SOURCE_TRIALS)
+    return source.trials
+
+
+def run(
+    yahpo: dict[str, Yahpo], hebo: Path | None, contest: str, who: str, name: str, trials: int, seed: int
+) -> dict[str, object]:
+    """The trials' values, and the seconds that each took."""
+    quiet()
+    problem, start = yahpo[name], time.monotonic()
+    if who == "HEBO":
+        command = [hebo, runs.__file__, *problem.arguments, str(trials), str(seed)]
+        return json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
+    if who == "SMAC":
+        values = runs.smac(problem, trials, seed)
+    elif who.endswith("source"):
+        sampler = MutationSampler(seed=seed, source_trials=source_for(who, yahpo, name, seed))
+        values = runs.one_at_a_time(sampler, problem, trials)
+    elif contest == "fidelity":
+        values = runs.with_hyperband(SAMPLERS[who](seed=seed), problem, trials, seed)
+    else:
+        search = {"batch": runs.in_batches, "pair": runs.error_and_time}.get(contest, runs.one_at_a_time)
+        values = search(SAMPLERS[who](seed=seed), problem, trials)
+    return {"values": np.round(values, 6).tolist(), "seconds": round((time.monotonic() - start) / trials, 5)}
 
 
 def results(
-    contest: str, yahpo: dict[str, Yahpo], store: Store, quick: bool
+    contest: str, yahpo: dict[str, Yahpo], store: Store, args: argparse.Namespace
 ) -> dict[str, dict[str, np.ndarray]]:
     """By problem and sampler, the values of each seed's trials."""
     found: dict[str, dict[str, np.ndarray]] = {name: {} for name in yahpo}
     for entry in CONTESTS[contest]:
-        if quick and entry.sampler in SLOW:
+        if (args.quick and entry.sampler in SLOW) or entry.sampler in args.without:
             continue
-        for name in list(yahpo)[:: entry.every]:
-            found[name][entry.sampler] = np.array(
-                [
-                    store.get(
-                        (contest, entry.sampler, name, entry.trials, seed),
-                        partial(run, contest, entry, yahpo, name, seed),
-                    )
-                    for seed in range(2 if quick else entry.seeds)
-                ]
-            )
+        names, seeds = list(yahpo)[:: entry.every], range(2 if args.quick else entry.seeds)
+        kind = "single" if contest == "peers" else contest
+        keys = [(kind, entry.sampler, name, entry.trials, seed) for seed in seeds for name in names]
+        done = store.map(partial(run, yahpo, args.hebo), keys)
+        for name in names:
+            found[name][entry.sampler] = np.array([done[key]["values"] for key in keys if key[2] == name])
+        print(
+            f"{entry.sampler}: {1000 * np.mean([each['seconds'] for each in done.values()]):.1f} ms a trial"
+        )
     return found
+
+
+def on_discrete(who: str, name: str, instance: int) -> list[float]:
+    quiet()
+    return runs.one_at_a_time(SAMPLERS[who](seed=instance), partial(DISCRETE[name], instance), 60)
+
+
+def discrete(store: Store, quick: bool) -> None:
+    """Per-coordinate mutation beside noise on a rounded one-hot vector, paired by a problem's instance."""
+    pairs = {OURS: "Mutation, relaxed", "No surrogate": "No surrogate, relaxed"}
+    instances, rows = range(5 if quick else 40), {}
+    for name, (ours, relaxed) in itertools.product(DISCRETE, pairs.items()):
+        found = store.map(on_discrete, [(who, name, i) for who in (ours, relaxed) for i in instances])
+        values = np.reshape(list(found.values()), (2, len(instances), -1))
+        least = np.log(values.min(axis=2) / np.median(values[..., :5]) + FLOOR)
+        rows[name, ours] = pd.Series(100 * (least[0] - least[1])).agg(["mean", "sem"])
+    print(f"\nLog regret at 60 trials less the relaxed form's, in percent\n{pd.DataFrame(rows).T.round()}")
 
 
 def regrets(found: dict[str, np.ndarray], best: float, typical: float) -> dict[tuple[str, int], float]:
@@ -225,33 +262,36 @@ def tables(data: Path, store: Store, quick: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=[*CONTESTS, "overhead"])
+    parser.add_argument("parts", nargs="*", default=[*CONTESTS, "discrete", "overhead"])
     parser.add_argument("--yahpo", type=Path, required=True, help="a folder for each YAHPO scenario")
     parser.add_argument("--data", type=Path, help="a folder of Parquet files, for the part `tables`")
-    parser.add_argument("--quick", action="store_true", help="2 seeds, and neither SMAC nor GPSampler")
+    parser.add_argument("--quick", action="store_true", help="2 seeds, and none of the slow peers")
+    parser.add_argument("--hebo", type=Path, help="the Python of an environment with HEBO")
+    parser.add_argument("--without", nargs="+", choices=SLOW, default=[], help="leave these peers out")
     parser.add_argument("--tuning", action="store_true", help="the problems that constants are chosen on")
     parser.add_argument("--minutes", type=float, default=40, help="stop after this long; run again to resume")
     args = parser.parse_args()
-    logging.disable(logging.WARNING)
-    warnings.simplefilter("ignore")
+    quiet()
     store = Store("samplers-quick" if args.quick else "samplers", args.minutes)
     yahpo = problems(args.yahpo, held_out=not args.tuning)
 
     for part in args.parts:
         if part == "tables":
             tables(args.data, store, args.quick)
+        elif part == "discrete":
+            discrete(store, args.quick)
         elif part == "overhead":
             timed = SYNTHETIC | {Path(name).parent.name: problem for name, problem in yahpo.items()}
             times = {name: overhead(problem, 500 if args.quick else 5000) for name, problem in timed.items()}
             print(f"\nMilliseconds for each trial\n{pd.DataFrame(times).T.round(1).to_string()}")
         elif part == "pair":
-            found = results(part, yahpo, store, args.quick)
+            found = results(part, yahpo, store, args)
             report("pair: missing hypervolume", {name: missing_volumes(found[name]) for name in yahpo})
         else:
-            found = results(part, yahpo, store, args.quick)
+            found = results(part, yahpo, store, args)
             marks = {name: store.get(("landmarks", name), yahpo[name].landmarks) for name in yahpo}
             by_problem = {name: regrets(found[name], *marks[name]) for name in yahpo}
-            report(f"{part}: regret", by_problem, ranks=part == "single")
+            report(f"{part}: regret", by_problem, ranks=part in ("single", "peers"))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from optuna_zoo.samplers.targets import (
 
 # A surrogate fitted to few trials is too sure of itself, and would never leave its first good branch. Its
 # standard deviations are multiplied by a doubt.
-_DOUBT = 1.4
+_DOUBT = 1.6
 # As a study matures the doubt is drawn anew for each trial, so that some refine and some explore.
 _DOUBT_SPREAD = 0.7
 _MATURE = 60

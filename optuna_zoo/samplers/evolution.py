@@ -21,14 +21,15 @@ from optuna_zoo.samplers.stratified import StratifiedSampler
 from optuna_zoo.samplers.tried import outwards
 from optuna_zoo.space.labels import Label
 
-# A surrogate seldom turns to a branch that it has never seen. So the stratified trials number a few more
+# A surrogate seldom turns to a branch that it has never seen. So the stratified trials number one more
 # than the options of the widest choice of branch, within these bounds.
-_BEYOND_BRANCHES = 2
-_FEWEST_STARTS = 5
+_BEYOND_BRANCHES = 1
+_FEWEST_STARTS = 4
 _MOST_STARTS = 16
-_NEAR_MIDDLE = (
-    0.1  # People put a range around a good guess, so its first value is about this near the middle.
-)
+# With a source, one trial in this many is stratified until there are enough, in case the source misleads.
+_STARTS_APART = 4
+# People put a range around a good guess, so its first value is about this near the middle.
+_NEAR_MIDDLE = 0.1
 
 
 class EvolutionarySampler(StratifiedSampler):
@@ -103,13 +104,14 @@ class EvolutionarySampler(StratifiedSampler):
     def _has_started(self, seen: Snapshot) -> bool:
         if not seen.layout.branches.conditions:
             return False
-        if seen.source:
-            return True
         finished = seen.finished
         wanted = self._n_startup_trials
         if wanted is None:
             options = seen.layout.scale.size[seen.layout.switches].max(initial=0)
             wanted = min(max(options + _BEYOND_BRANCHES, _FEWEST_STARTS), _MOST_STARTS)
+        if seen.source:
+            turn, place = divmod(len(finished) + len(seen.running), _STARTS_APART)
+            return turn >= wanted or place < _STARTS_APART - 1
         return len(finished) >= wanted and not np.isnan(finished.outcomes[:, LOSSES]).all()
 
     def _ranked(self, seen: Snapshot, standing: Standing, rng: np.random.Generator) -> np.ndarray:

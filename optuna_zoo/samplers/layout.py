@@ -9,7 +9,7 @@ from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.samplers.axis import Axes, Axis
 from optuna_zoo.samplers.conditions import Branches
 
-_CATEGORY = 0.35  # The height of a category's entry in a vector,
+_CATEGORY = 0.28  # The height of a category's entry in a vector,
 _INACTIVE = 0.1  # and of the entry that marks a number as inactive.
 
 
@@ -79,7 +79,7 @@ class Layout:
     def embed(self, settings: np.ndarray) -> np.ndarray:
         """Vectors whose distances mean something.
 
-        A range spans 1, two categories are about 0.5 apart, and inactive lies just off a range's middle.
+        A range spans 1, two categories are about 0.4 apart, and inactive lies just off a range's middle.
         """
         numbers, conditional, owners, indices = self._entries
         positions = self._numbers.to_unit(settings[:, numbers]) - 0.5

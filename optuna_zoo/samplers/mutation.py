@@ -36,14 +36,14 @@ class MutationSampler(EvolutionarySampler):
 
     Args:
         n_startup_trials: How many first trials are drawn stratified. Enqueued trials count towards them.
-            By default 5, or two more than the options of the widest choice of branch, up to 16.
+            By default 4, or one more than the options of the widest choice of branch, up to 16.
         n_candidates: How many mutants are bred for each trial.
         surrogate: A callable like `GaussianProcess()`. None gives a plain evolution strategy.
         cost: Gives a trial's cost, or None. The surrogate then models it, and prefers cheap settings.
         operators: How values are made and changed.
         source_trials: Finished trials of an earlier study with the same directions, as a prior. The spaces
             need only overlap, and the values may be on another scale. The search starts from their best
-            setting, with no stratified trials, and trusts them as far as its own trials agree.
+            setting, spreads its stratified trials out, and trusts them as far as its own trials agree.
         seed: Makes the search repeatable.
 
     Examples:

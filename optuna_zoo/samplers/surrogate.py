@@ -11,10 +11,11 @@ Predict = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 Surrogate = Callable[[np.ndarray, np.ndarray, np.ndarray], Predict]
 
 # The median of each log-normal prior, and the standard deviation of its logarithm.
-_LENGTH = 0.8, 0.8
-_SIGNAL = 4.5, 1.0  # Trials crowd where losses are low, so the whole space varies more than they do.
+_LENGTH = 1.1, 0.8
+_SIGNAL = 8.0, 1.0  # Trials crowd where losses are low, so the whole space varies more than they do.
 _TREND = 0.03, 1.0
 _NOISE = 4e-3, 2.5
+_SLOPE = 1.6  # A parabola's slope is expected to be this many times its bend.
 _FARTHEST = 3.5  # No scale lies more standard deviations from its prior, which keeps the matrices regular.
 _EVALUATIONS = 10  # Of the likelihood, in one fit.
 
@@ -111,9 +112,9 @@ def fit_kernel(vectors: np.ndarray, losses: np.ndarray, parameters: np.ndarray) 
 
 
 def _parabola_terms(vectors: np.ndarray) -> np.ndarray:
-    """Each entry and its square, scaled to 1 at a range's ends. Far beyond those they grow no more."""
+    """Each entry and its square, which is 1 at a range's ends. Far beyond those they grow no more."""
     doubled = 2 * np.minimum(np.maximum(vectors, -1), 1)
-    return np.concatenate([doubled, doubled * doubled], axis=1)
+    return np.concatenate([_SLOPE * doubled, doubled * doubled], axis=1)
 
 
 def _squares(rows: np.ndarray) -> np.ndarray:

@@ -52,7 +52,7 @@ class Warp:
         return warped / math.sqrt(warped @ warped / len(warped))
 
 
-_ONE_OBJECTIVE = Warp(knee=0.7, tail=1.5, bend=2.5)
+_ONE_OBJECTIVE = Warp(knee=0.8, tail=0.9, bend=2.5)
 _SEVERAL = Warp(knee=0.9, tail=0.5, bend=0)  # Hypervolume is measured in the objectives' own units.
 
 

@@ -150,6 +150,18 @@ def test_a_misleading_source_is_overruled(source):
     assert best(continued(sampler, (partial(bowl, centre=0.15), 40))) < 0.01
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_branch_that_was_the_sources_worst_is_found_when_it_has_become_the_best(seed):
+    def objective(last, trial):
+        branch = trial.suggest_categorical("branch", list("pqrs"))
+        offset = {"p": 0.3, "q": 0.6, "r": 0.8, "s": last}[branch]
+        return offset + bowl(trial, names=[branch + name for name in "abc"])
+
+    earlier = continued(MutationSampler(seed=9), (partial(objective, 1.5), 40))
+    sampler = MutationSampler(seed=seed, source_trials=earlier)
+    assert best(continued(sampler, (partial(objective, 0.0), 35))) < 0.1
+
+
 def test_a_source_may_have_other_kinds_of_parameter_or_nothing_in_common(source):
     def objective(trial):
         return trial.suggest_categorical("a", [0.5, None]) is None or trial.suggest_int(

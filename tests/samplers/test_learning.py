@@ -105,7 +105,7 @@ def test_under_hyperband_it_learns_from_the_pruned_trials_of_every_bracket():
     sampler = MutationSampler(seed=0, surrogate=surrogate)
     study = optuna.create_study(sampler=sampler, pruner=optuna.pruners.HyperbandPruner(1, 9), study_name="s")
     study.optimize(objective, n_trials=45)
-    assert modelled == list(range(5, 45))
+    assert modelled == list(range(4, 45))
     assert len(study.get_trials(states=[TrialState.PRUNED])) >= 10
     assert study.best_value - 50 / 9 < 0.02
 
@@ -177,4 +177,4 @@ def test_under_a_branch_sampler_each_sampler_sees_only_its_own_trials():
     study.optimize(
         lambda trial: ord(trial.suggest_categorical("model", ["a", "b"])) + bowl(trial), n_trials=24
     )
-    assert modelled == [5, 6, 7]
+    assert modelled == [4, 5, 6, 7]

@@ -312,7 +312,7 @@ def test_the_gaussian_process_agrees_with_scikit_learns():
     assert fitted.lengths[0] < fitted.lengths[1] < fitted.lengths[2]
 
     def trend(a, b, **_):
-        return fitted.trend * (4 * a @ b + 16 * a**2 @ b**2)
+        return fitted.trend * (4 * 1.6**2 * a @ b + 16 * a**2 @ b**2)
 
     # The unknown mean is a constant kernel with a prior variance of 1.
     kernel = (

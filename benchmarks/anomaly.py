@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anomaly_peers import best_f1, few_label_peers, label_free_peers, labelled_peers
-from datasets import load
+from datasets import load, tidy
 from deadline import watched
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.model_selection import train_test_split
@@ -28,8 +28,19 @@ KNOWN = ("5", "5+6", "10", "10+6", "50", "50+6")  # Known anomalies, plus known 
 FEW_ROWS = 3000  # A side, for every method: XGBOD fits eleven one-class SVMs.
 
 
+def with_rare_class(X: pd.DataFrame, y: pd.Series, seed: int) -> tuple[pd.DataFrame, pd.Series]:
+    """A table of classes as ADBench would have it: one smaller class, thinned to 5% of the rows."""
+    sizes = y.value_counts()
+    rare = y == sizes.index[1 + seed % min(len(sizes) - 1, 3)]
+    kept = y[rare].sample(min(rare.sum(), (~rare).sum() // 19), random_state=seed).index.union(y.index[~rare])
+    X = pd.get_dummies(X, dtype=float).astype(float)
+    return X.fillna(X.median()).loc[kept], rare[kept].astype(int)
+
+
 def split(data: Path, name: str, seed: int, most: int | None = None) -> list[np.ndarray]:
     X, y, _ = load(data, name)
+    if not name.startswith("ad_"):
+        X, y = with_rare_class(X, y, seed)
     sides = train_test_split(X, y, test_size=1 / 3, stratify=y, random_state=seed)
     return [side.to_numpy(float)[:most] for side in sides]
 
@@ -148,6 +159,9 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--seconds", type=float, help="the timeout of each search; 10 by default")
     parser.add_argument("--half", action="store_true", help="every second set")
+    parser.add_argument(
+        "--made", action="store_true", help="sets made from the reporting half's tables of classes"
+    )
     parser.add_argument("--sets", nargs="+", help="these sets only, such as ad_cardio")
     parser.add_argument("--known", nargs="+", choices=KNOWN, default=KNOWN, help="anomalies+normal rows")
     parser.add_argument("--peers-only", action="store_true")
@@ -156,6 +170,8 @@ def main() -> None:
     args.seconds = args.seconds or (3.0 if args.quick else 10.0)
     catalog = pd.read_csv(args.data / "catalog.csv", index_col="name")
     names = list(catalog.query("task == 'anomaly'").index[:: 8 if args.quick else 2 if args.half else 1])
+    if args.made:
+        names = list(tidy(args.data).query("half == 'reporting' and task != 'regression'").index)
     names = args.sets or names
     store = Store("anomaly", args.minutes)
     for part in args.parts:

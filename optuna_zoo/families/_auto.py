@@ -82,10 +82,15 @@ _WITHOUT_LABELS = [
 ]
 
 
-def detectors_for(known_anomalies: int) -> tuple[list[Entrant], dict[str, str]]:
+def detectors_for(known_anomalies: int, has_scoring: bool) -> tuple[list[Entrant], dict[str, str]]:
     """The entrants, and for each family that more labels would add, why it is left out."""
-    if not known_anomalies:
+    if not known_anomalies and has_scoring:
         return _WITHOUT_LABELS, {}
+    if not known_anomalies:
+        reference, *others = _WITHOUT_LABELS
+        return [reference], {
+            entrant.name: "without labels, no score can choose among them" for entrant in others
+        }
     if known_anomalies >= _ENOUGH_FOR_TREES:
         return AUTO["anomaly"], {}
     if known_anomalies >= _ENOUGH_TO_CHOOSE:

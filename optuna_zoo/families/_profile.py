@@ -32,6 +32,7 @@ class DataProfile:
         reweigh: The classes are uneven and the score may gain from weighting them.
         streamed: The rows stay on disk, and the model trains with `partial_fit`.
         labelled: Trials are scored against labels. For anomalies, they may not be.
+        by_agreement: With no labels and no `scoring`, they are scored against the default `Consensus`.
         scalable: A detector's space may hold "scaler".
         nested: The model is a part of a pipeline or another meta-estimator.
         path: The prefix of the model's parameters, if it is the last step of a pipeline, and "" if it
@@ -71,6 +72,7 @@ class DataProfile:
     scalable: bool = False
     nested: bool = False
     width_varies: bool = False
+    by_agreement: bool = False
 
     def spelled(self, name: str) -> str:
         """A parameter of `model` under the name that the whole search knows it by."""

@@ -16,6 +16,8 @@ class Ensemble(Family):
     max_rows, fit_growth, cheap_work = 1000, 1.5, 5e5
 
     def space(self, data: DataProfile) -> Space:
+        if data.by_agreement and not (data.nested or data.given):  # No setting can beat the reference itself.
+            return Space()
         return Space(
             n_neighbors=Int(1, data.rows_over(10, 5, 50), log=True),
             support_fraction=Float(0.5, 1.0),

@@ -104,6 +104,7 @@ class Candidate:
             spelling=spec.spelling,
             streamed=isinstance(data.X, Rows),
             labelled=not task.is_proxy,
+            by_agreement=task.is_proxy and task.options.scoring is None,
             scalable=schema is not None and not schema.sparse and spec.family.scales,
         )
 

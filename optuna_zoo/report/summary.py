@@ -323,7 +323,7 @@ def _notes(outcome: Outcome, trials: list[FrozenTrial], board: pd.DataFrame) -> 
     for label in (label for label in problem.candidates if label not in untried):
         if (rows := outcome.train_rows[label]) < max(len(train) for train, _ in splits):
             yield f"{label} trained on a sample of {rows:,} rows of each fold."
-    if all(map(records.is_untuned, trials)):
+    if all(map(records.is_untuned, trials)) and not outcome.is_exhausted:
         yield "Only the untuned model was tried. Raise n_trials or timeout to tune it."
     complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
     if infeasible := [broken for broken in map(records.broken_constraints, complete) if broken]:

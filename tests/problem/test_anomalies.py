@@ -205,14 +205,14 @@ def test_an_unseen_category_is_an_anomaly_and_a_messy_row_is_not():
 
 
 @pytest.mark.parametrize("labelled", [True, False])
-def test_auto_and_its_blend(labelled):
+def test_several_detectors_and_their_blend(labelled):
     X, truth = planted()
     X[truth] /= 3
-    models = ["gaussian", "lof", "parzen"] if labelled else "auto"
+    models = ["gaussian", "lof", "parzen"] if labelled else ["consensus", "knn_distance", "gaussian"]
     search = tune(
         models, X, truth if labelled else None, task="anomaly", n_trials=9, ensemble=True, test_size=0.2
     )
-    assert len(search.leaderboard_) == (3 if labelled else 9)
+    assert len(search.leaderboard_) == 3
     assert roc_auc_score(truth, -search.score_samples(X)) > 0.95
     assert 0.01 * labelled < (search.predict(X) == (True if labelled else -1)).mean() < 0.2
     assert search.test_score_ > 0.7
@@ -220,6 +220,19 @@ def test_auto_and_its_blend(labelled):
         X[search.final_rows_], truth[search.final_rows_] if labelled else None
     )
     assert again.score_samples(X) == pytest.approx(search.score_samples(X))
+
+
+def test_with_no_labels_auto_returns_the_reference_at_once_unless_it_has_a_score_to_go_by():
+    X, truth = planted()
+    search = oz.tune("auto", X, task="anomaly", timeout=60, random_state=0, verbose=0)
+    assert (search.best_family_, len(search.study_.trials)) == ("consensus", 1)
+    assert roc_auc_score(truth, -search.score_samples(X)) > 0.95
+    assert "Raise n_trials" not in str(search)
+
+    def spread(estimator, X, y=None):
+        return estimator.score_samples(X).std()
+
+    assert len(tune("auto", X, task="anomaly", scoring=spread, n_trials=3).leaderboard_) == 3
 
 
 def test_a_pipeline_groups_and_nesting():

@@ -12,6 +12,7 @@ _LIKELY, _CERTAIN = 0.1, 5e-4  # The chance of such a gap in a smooth tail.
 _GAP_SPANS = (1, 4)  # In rows, since a few may stray into a gap.
 _TAIL_ROWS = 60  # The rows after a gap, which tell how fast the tail thins out.
 _LEAST_WIDTH = 1.5  # Of a gap, in units of that tail's mean length.
+_USUAL_SHARE, _LARGE_GROUP_WIDTH = 0.02, 4.0  # Clean tables hold larger groups too, behind narrower gaps.
 _LINEAR_SPREADS = 3.0  # Beyond these, scores are compared on a log scale, where a heavy tail is smooth too.
 INTO_GAP, _MOST_INTO_GAP = 0.3, 0.5  # The next outlier may be milder, so the cut keeps near the normal end.
 
@@ -57,6 +58,7 @@ def _rows_before_gap(anomaly_scores: np.ndarray, span: int) -> int:
     unlikely = inside > after * stats.f.isf(chance, 2 * span, 2 * tail)
     for end in ends[unlikely][::-1]:
         length = np.mean(anomaly_scores[end : end + tail] - anomaly_scores[end + tail])
-        if anomaly_scores[end - span] - anomaly_scores[end] > _LEAST_WIDTH * length:
+        width = _LEAST_WIDTH if end - span < _USUAL_SHARE * rows else _LARGE_GROUP_WIDTH
+        if anomaly_scores[end - span] - anomaly_scores[end] > width * length:
             return int(end - span + steps[end - span : end].argmax() + 1)
     return 0

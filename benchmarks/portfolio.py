@@ -5,7 +5,7 @@
 Each drawn setting is scored with every generated column, and the first setting with each other preparation.
 The two effects are added up for every pair, and pairs are chosen greedily by their gain for the time. Those
 chosen without a table are then run on it, which is the regret that is printed. `--write` puts the
-portfolios into the package. Only the training rows of `race.py`'s first split are used.
+portfolios into the package. Only the learning half is used, and of each table only training rows.
 """
 
 import functools
@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from datasets import load, supervised
+from datasets import half, load
 from portfolio_candidates import FAMILIES, PREPARATIONS, settings_of
 from portfolio_scores import score
 from race import QUICK
@@ -94,7 +94,7 @@ def main() -> None:
     store, regrets = Store("portfolio", args.minutes), {}
     tables = {
         name: load(args.data, name)
-        for name in (QUICK if args.quick else [*supervised(args.data).index, *RAW])
+        for name in (QUICK if args.quick else [*half(args.data, "learning"), *RAW])
     }
     for family in ["lightgbm"] if args.quick else args.families:
         tasks = FAMILIES[family].tasks

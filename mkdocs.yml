@@ -84,5 +84,4 @@ nav:
       - api/deployed.md
   - Background:
       - benchmarks.md
-      - scheduling.md
       - architecture.md

@@ -1,5 +1,8 @@
 """Writes families.md from the spaces themselves: python docs/make_families.py"""
 
+import difflib
+import re
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +15,9 @@ INTRO = """# Families
 
 Ranges follow the data. These are for 1,000 rows with eight numeric columns, one column of four
 categories, and a target with a standard deviation of 1. `print(oz.get_space(model, X, y))` shows yours.
-`docs/make_families.py` writes this page.
+`docs/make_families.py` writes this page. An indented entry is searched only under the choice above it.
 
+- The [preparation's parameters](data.md#the-searched-preparation) are searched too.
 - With uneven classes and a scorer other than accuracy, log loss or Brier score, class weights are
   searched too, where the model has them.
 - `xgboost`, `lightgbm` and `catboost` take their rounds from [early stopping](tune.md#boosting-rounds).
@@ -26,6 +30,11 @@ categories, and a target with a standard deviation of 1. `print(oz.get_space(mod
 """
 
 
+def lines_of(space: oz.Space) -> tuple[str, ...]:
+    tree = re.sub("[│├└─]", " ", str(space).partition("\n")[2])
+    return tuple(line for line in textwrap.dedent(tree).splitlines() if not line.startswith("prep__"))
+
+
 def page() -> str:
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(1000, 8))).assign(kind=list("abcd") * 250)
@@ -35,17 +44,23 @@ def page() -> str:
     targets |= {"survival": np.c_[np.exp(-amount), np.arange(1000) % 2]}
     others = {"string_svm": ["".join(rng.choice(list("ACGT"), 20)) for _ in range(1000)]}
     others |= dict.fromkeys(["rnn", "lstm"], rng.normal(size=(1000, 12)))
-    parts = [INTRO + " · ".join(f"[{name}](#{name})" for name in oz.list_families()) + "\n"]
+    parts = [INTRO.rstrip() + "\n"]
     for name in oz.list_families():
         family = family_named(name)
         parts.append(f"## {name}\n")
-        by_tree: dict[str, list[str]] = {}
+        by_tree: dict[tuple[str, ...], dict[str, None]] = {}
         for task in family.estimators:
             if task in getattr(family, "task_losses", ()):
                 continue
-            tree = str(oz.get_space(name, others.get(name, X), targets[task], task=task))
-            by_tree.setdefault(tree, []).append(f"`{type(family.estimator(task)).__name__}`")
-        parts += [f"{', '.join(models)}\n\n```text\n{tree}\n```\n" for tree, models in by_tree.items()]
+            tree = lines_of(oz.get_space(name, others.get(name, X), targets[task], task=task))
+            by_tree.setdefault(tree, {})[f"`{type(family.estimator(task)).__name__}`"] = None
+        first = next(iter(by_tree))
+        for tree, models in by_tree.items():
+            heading, lines = ", ".join(models), ["```text", *tree]
+            if tree != first:
+                changes = list(difflib.unified_diff(first, tree, n=0))[2:]
+                heading, lines = f"{heading} differs:", ["```diff", *(c for c in changes if c[0] != "@")]
+            parts.append("\n".join([heading, "", *lines, "```\n"]))
     return "\n".join(parts)
 
 

@@ -18,6 +18,7 @@ from optuna.trial import FrozenTrial, TrialState
 from optuna_zoo.objectives import records
 from optuna_zoo.search.listeners import Listener
 
+# A trial's attributes: its process, as a digest of the host's name and an id, and its last sign of life.
 OWNER, ALIVE_AT = "owner", "alive_at"
 _BEAT = 60.0
 _SILENCE = (

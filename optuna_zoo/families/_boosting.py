@@ -18,6 +18,7 @@ from optuna_zoo.training import Trainer
 from optuna_zoo.training.boosting import BoostingTrainer
 
 _LEARNED_ROWS = 12_000
+_MOST_GROWTH = 4.0  # Trials on a larger table see a sample, on which larger trees are slow and mislead.
 _FEWEST_COLUMNS = 3
 
 
@@ -62,7 +63,7 @@ class BoostingFamily(Family):
 
     def tree_growth(self, data: DataProfile) -> float:
         """On more rows than the first trials were learned on, this many times the leaves learn sooner."""
-        return max(1.0, math.sqrt(data.n_rows / _LEARNED_ROWS))
+        return min(max(1.0, math.sqrt(data.n_rows / _LEARNED_ROWS)), _MOST_GROWTH)
 
     def extra_depth(self, data: DataProfile) -> int:
         """The levels that give a tree its `tree_growth`."""

@@ -14,15 +14,14 @@ from optuna_zoo.scheduling.workload import Workload
 
 _SPEED_WIDTH = 20  # An entrant's speed is for rows of this many values.
 _SPEED_CLASSES = 4  # An entrant's speed is for up to this many classes.
-_WATCHED_ROW = 0.5  # What a validation row costs a booster in each round, beside a training row.
-_SAMPLED_BOOSTER_GROWTH = 0.75  # On a sample, much of a booster's time goes with its leaves, not its rows.
+_LEAF_WORK = 35_000  # On a sample, a booster's leaves take about as long as this many more rows would.
 
 
 @dataclass(frozen=True)
 class Cost:
     """Seconds: `flat`, plus `growing` at `rows` rows and rising with their `power`, plus `a_row` each.
 
-    A model that samples at most `most` rows grows no further.
+    A model that samples at most `most` rows grows no further. `extra` is added to any count of rows.
     """
 
     rows: float
@@ -31,10 +30,12 @@ class Cost:
     flat: float = 0.0
     a_row: float = 0.0
     most: float = math.inf
+    extra: float = 0.0
 
     def growth_to(self, rows: float) -> float:
         """What the growing part takes on `rows`."""
-        return float(self.growing * (min(rows, self.most) / min(self.rows, self.most)) ** self.power)
+        new, known = (min(each, self.most) + self.extra for each in (rows, self.rows))
+        return float(self.growing * (new / known) ** self.power)
 
     def seconds(self, rows: float) -> float:
         return self.flat + self.growth_to(rows) + self.a_row * rows
@@ -138,10 +139,8 @@ class CostModel:
         growing = workload.refit_fits * seconds.plain_fit + testing
         flat = (workload.refit_fits - 1) * seconds.score
         a_row = self._trial_preparations.get(number, self.prepare_a_row[label])
-        power = workload.growth
-        if workload.stops_early and self.is_sampled(label):
-            growing, power = growing * train / (train + _WATCHED_ROW * validation), _SAMPLED_BOOSTER_GROWTH
-        return Cost(train, growing, power, flat, a_row, workload.learned_rows)
+        extra = _LEAF_WORK if workload.stops_early and self.is_sampled(label) else 0
+        return Cost(train, growing, workload.growth, flat, a_row, workload.learned_rows, extra)
 
     def _rows(self, label: str) -> tuple[float, float]:
         return self.workloads[label].rows_at(self.fidelities[label])

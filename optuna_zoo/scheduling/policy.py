@@ -111,6 +111,8 @@ class TimePolicy:
     unfinished_further: float = 1.5
     # Rounds times rate grows by at most this factor in all.
     most_further: float = 3.0
+    # A booster that is short of time gains more from rows than from rounds beyond these.
+    enough_rounds: int = 250
     # A fit that has to be killed leaves no model, so a brief fit of this share comes before it.
     brief_refit_share: float = 0.15
     # The brief fit trains on at most this fraction of the rows.

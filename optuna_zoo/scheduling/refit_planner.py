@@ -111,11 +111,17 @@ class RefitPlanner:
                 return Attempt(brief, changes)
         rows = self._affordable()
         if changes and self._workload.stops_early and cost.rows < rows < total and not hurry:
-            # The forecast from a sample is rough, so spare rounds take up whatever time is left.
-            further = self._further(rows)
-            changes = self._workload.rescale(self._params, times * further, further)[0]
-            return Attempt(rows, changes, max(budget.left, left / policy.refit_margin))
+            return self._until_the_timeout(times, left)
         return Attempt(rows, changes)
+
+    def _until_the_timeout(self, times: float, left: float) -> Attempt:
+        """A booster at its highest rate. The forecast from a sample is rough, so spare rounds fill the time."""
+        rounds = times * self._trial.user_attrs.get(records.ROUNDS, 1)
+        fewer = min(1.0, self._policy.enough_rounds / rounds)
+        self._cost = replace(self._cost, growing=self._cost.growing * fewer)
+        further = self._further(rows := self._affordable())
+        changes = self._workload.rescale(self._params, times * further, further)[0]
+        return Attempt(rows, changes, max(self._budget.left, left / self._policy.refit_margin))
 
     def after(self, attempt: Attempt, seconds: float | None) -> Attempt | None:
         """The next attempt, if one is worth it, after one that took `seconds`; None if that one failed."""

@@ -34,6 +34,7 @@ _PLENTY_OF_ROWS = 3000  # Choosing one count on this many validation rows does n
 _LOWEST_RATE, _HIGHEST_RATE = 0.01, 0.2  # Steps outside this range gain nothing.
 _MOST_SLOWING = 5
 _STEADY_ROUNDS = 10  # After these, the pace of a fit is known.
+_SCORING_SHARE = 0.6  # Of the time that a validation row takes, this much comes after the last round.
 _BYTES_A_TREE = 10_000
 
 
@@ -170,7 +171,8 @@ class BoostingTrainer(Trainer):
 
         def run(fold: Fold, fits: int, overhead: float) -> None:
             timer = training.timer
-            until = time.monotonic() + timer.share(fits, overhead) if timer.shortens else timer.end
+            fitting = 1 - _SCORING_SHARE * len(fold.y) / (len(fold.y) + len(fold.train.y))
+            until = time.monotonic() + fitting * timer.share(fits, overhead) if timer.shortens else timer.end
             laps = Laps(lambda loss: curve.watch(loss) or time.monotonic() > until)
             curve.start_fold()
             runs.append((self._watched_fit(longest, fold, laps, training), laps))

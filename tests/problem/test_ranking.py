@@ -101,7 +101,7 @@ def test_relevance_need_not_be_a_small_grade(model):
 def test_a_blend_puts_its_members_on_one_scale_and_ships_without_optuna(tmp_path):
     small = LGBMRanker(objective="regression", n_estimators=5, learning_rate=1e-4, num_leaves=3)
     models = [small, XGBRanker(n_estimators=1, max_depth=1, learning_rate=1.0)]
-    search = rank(models, ensemble=True, n_trials=6)
+    search = rank(models, ensemble=True)
     blend = search.best_estimator_
     spreads = np.array([member.predict(X).std() for member in blend.estimators_])
     assert spreads.max() > 1000 * spreads.min()

@@ -12,19 +12,20 @@ from optuna_zoo.scheduling.refit_planner import RefitPlanner
 from optuna_zoo.scheduling.workload import Workload
 from optuna_zoo.training.boosting import BoostingTrainer
 
-SAMPLE, PARAMS = 50_000, {"rate": 0.1, "rounds": 400}
+SAMPLE = 50_000
 BOOSTER = BoostingTrainer(lambda model: True, lambda model: True, "rounds", "rate", 100)
 WORK = Workload("lead", 0, 0, 0, 1, can_stop=True, stops_early=True, rescale=BOOSTER.rescaled)
 
 
-def planner(rows, now):
-    """For a search of 60 s, whose best trial took 8 s."""
+def planner(rows, now, rounds=400):
+    """For a search of 60 s, whose best trial ran 50 rounds a second."""
     budget = Budget(timeout=60, clock=lambda: now)
     budget.start = 0.0
     work = replace(WORK, rows=rows, train_rows=rows * 4 // 5, validation_rows=rows // 5)
     costs = CostModel({"lead": work}, budget.policy)
     costs.fidelities["lead"] = Fidelity(SAMPLE, 1, validation_rows=SAMPLE)
-    return RefitPlanner(budget, costs, "lead", create_trial(value=0, user_attrs={"fit_time": 8.0}), PARAMS)
+    trial = create_trial(value=0, user_attrs={"fit_time": rounds / 50, "rounds": rounds})
+    return RefitPlanner(budget, costs, "lead", trial, {"rate": 0.1, "rounds": rounds})
 
 
 def test_a_fit_that_cannot_see_every_row_gets_most_of_the_time_and_rounds_to_fill_it():
@@ -37,7 +38,12 @@ def test_a_fit_that_cannot_see_every_row_gets_most_of_the_time_and_rounds_to_fil
     assert attempt.changes["rate"] * attempt.changes["rounds"] > 2 * 0.1 * 400
 
 
+def test_a_trial_of_very_many_rounds_does_not_cost_the_final_fit_its_rows():
+    usual, long = (planner(10_000_000, 20.0, rounds).first(can_kill=False) for rounds in (500, 2000))
+    assert long.rows == pytest.approx(usual.rows, rel=0.01)
+
+
 def test_a_higher_rate_comes_before_fewer_rows():
-    attempt = planner(1_000_000, now=20.0).first(can_kill=False)
-    assert attempt.rows == 1_000_000
+    attempt = planner(700_000, now=20.0).first(can_kill=False)
+    assert attempt.rows == 700_000
     assert attempt.changes["rate"] > 0.1

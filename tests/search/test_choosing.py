@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.model_selection import cross_val_score
 from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
@@ -127,7 +128,11 @@ def test_a_blend_is_the_weighted_mean_and_beats_its_best_member(task):
     blend = pickle.loads(pickle.dumps(search)).best_estimator_
     method, loss = ("predict_proba", log_loss) if classes else ("predict", root_mean_squared_error)
     answers = [getattr(member, method)(table[500:]) for member in blend.estimators_]
-    assert getattr(search, method)(table[500:]) == pytest.approx(np.average(answers, 0, blend.weights))
+    mean = np.average(answers, 0, blend.weights)
+    if classes:
+        power, floor = blend.sharpening
+        mean = normalize((mean + floor) ** power, "l1")
+    assert getattr(search, method)(table[500:]) == pytest.approx(mean)
     assert loss(target[500:], getattr(search, method)(table[500:])) < loss(target[500:], answers[0])
     assert search.best_model_ is search.best_estimator_.estimators_[0].model_
 

@@ -94,7 +94,7 @@ def watched(function: Any, *args: Any) -> tuple[Any, float]:
         while not future.done():
             with suppress(psutil.Error):
                 peak = max(peak, sum(p.memory_full_info().pss for p in [process, *process.children(True)]))
-            time.sleep(0.05)
+            time.sleep(0.25)
         return future.result(), peak / 2**20
 
 

@@ -14,7 +14,7 @@ from optuna_zoo.scheduling.workload import Workload
 
 _SPEED_WIDTH = 20  # An entrant's speed is for rows of this many values.
 _SPEED_CLASSES = 4  # An entrant's speed is for up to this many classes.
-_LEAF_WORK = 35_000  # On a sample, a booster's leaves take about as long as this many more rows would.
+_LEAF_WORK = 20_000  # On a sample, a booster's leaves take about as long as this many more rows would.
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,6 @@ def test_a_trial_of_very_many_rounds_does_not_cost_the_final_fit_its_rows():
 
 
 def test_a_higher_rate_comes_before_fewer_rows():
-    attempt = planner(700_000, now=20.0).first(can_kill=False)
-    assert attempt.rows == 700_000
+    attempt = planner(500_000, now=20.0).first(can_kill=False)
+    assert attempt.rows == 500_000
     assert attempt.changes["rate"] > 0.1

@@ -88,9 +88,8 @@ def detectors_for(known_anomalies: int, has_scoring: bool) -> tuple[list[Entrant
         return _WITHOUT_LABELS, {}
     if not known_anomalies:
         reference, *others = _WITHOUT_LABELS
-        return [reference], {
-            entrant.name: "without labels, no score can choose among them" for entrant in others
-        }
+        why = "without labels, no score can choose among them"
+        return [reference], {entrant.name: why for entrant in others}
     if known_anomalies >= _ENOUGH_FOR_TREES:
         return AUTO["anomaly"], {}
     if known_anomalies >= _ENOUGH_TO_CHOOSE:

@@ -68,7 +68,7 @@ class RefitPlanner:
         """The seconds of a timeout to keep for this fit; fewer until a few trials have `searched`."""
         policy, total = self._policy, self._budget.seconds
         if self.seconds > policy.longest_refit_share * total:
-            searched |= self._workload.stops_early
+            searched |= self._workload.stops_early  # A booster's first trials are sound already.
             return (policy.partial_refit_share if searched else policy.early_refit_share) * total
         ample = policy.stronger_refit_share * total
         stronger = min(ample, self.seconds * self._rescaled(ample)[1])
@@ -115,7 +115,7 @@ class RefitPlanner:
         return Attempt(rows, changes)
 
     def _until_the_timeout(self, times: float, left: float) -> Attempt:
-        """A booster at its highest rate. The forecast from a sample is rough, so spare rounds fill the time."""
+        """A booster at its highest rate. A forecast from a sample is rough, so spare rounds fill the time."""
         rounds = times * self._trial.user_attrs.get(records.ROUNDS, 1)
         fewer = min(1.0, self._policy.enough_rounds / rounds)
         self._cost = replace(self._cost, growing=self._cost.growing * fewer)

@@ -115,11 +115,10 @@ class Scheduler:
         if untuned and budget.seconds >= policy.long_seconds and not (auto and history.best):
             share = policy.untuned_share / (1 if auto else len(costs.workloads))
             return max(least, budget.share(max(share, policy.sampled_trial_share)))
-        if history.best is None:  # Fewer rounds cost less than a final fit that has no time.
-            return max(
-                0.0 if workload.stops_early and not untuned else least,
-                budget.share(policy.first_allowance_share),
-            )
+        if history.best is None:
+            first = budget.share(policy.first_allowance_share)
+            # A booster loses less by fewer rounds than by a final fit that has no time.
+            return first if workload.stops_early and not untuned else max(least, first)
         usual = max(policy.usual_times * costs.next_trial(label), budget.share(policy.least_allowance_share))
         best = costs.of_trial(history.label(history.best), records.seconds_of(history.best))
         return max(least, min(usual, budget.share(policy.most_allowance_share)), policy.most_stretch * best)
@@ -132,9 +131,7 @@ class Scheduler:
             return math.inf
         workload, folds = self._costs.workloads[label], self._costs.folds(label)
         if self._costs.is_sampled(label) and (workload.stops_early or label != self._history.label(best)):
-            return (
-                math.inf
-            )  # Another model, or more rounds, that win on a sample are worth having on a sample.
+            return math.inf  # Another model, or more rounds, may be worth a final fit on a sample.
         refit = self._policy.refit_margin * self._costs.refit(label, Seconds(plain_fit=1.0)).growth_to(
             workload.rows
         )

@@ -69,9 +69,8 @@ class AnomalyDetection(Task):
 
     @classmethod
     def entrants(cls, data: Dataset, options: Options) -> tuple[list[Entrant], dict[str, str]]:
-        return detectors_for(
-            int((_read_codes(data, options)[1] == ANOMALY).sum()), options.scoring is not None
-        )
+        known = int((_read_codes(data, options)[1] == ANOMALY).sum())
+        return detectors_for(known, has_scoring=options.scoring is not None)
 
     def _read_target(self) -> Planner:
         data, share = self.data, self.options.contamination

@@ -11,7 +11,7 @@ Predict = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 Surrogate = Callable[[np.ndarray, np.ndarray, np.ndarray], Predict]
 
 # The median of each log-normal prior, and the standard deviation of its logarithm.
-_LENGTH = 1.1, 0.8
+_LENGTH = 0.8, 0.8  # With longer ones, a branch whose first trials were poor is seldom tried again.
 _SIGNAL = 8.0, 1.0  # Trials crowd where losses are low, so the whole space varies more than they do.
 _TREND = 0.03, 1.0
 _NOISE = 4e-3, 2.5

@@ -68,7 +68,11 @@ def tuned(data: Path, name: str, seed: int, model: str, part: str, seconds: floa
     spent = time.monotonic() - start
     scores = search.score_samples(new_X)
     flagged = scores < search.best_estimator_.offset_
-    return {
+    clean = {}
+    if part == "unlabelled":
+        fitted = oz.tune(model, X[y == 0], task="anomaly", **budget, **quiet)
+        clean["after a clean fit"] = (fitted.predict(new_X[new_y == 0]) == -1).mean()
+    return clean | {
         "auc": roc_auc_score(new_y, -scores),
         "F1": f1_score(new_y, flagged),
         "best F1": best_f1(new_y, -scores),

@@ -34,7 +34,8 @@ folder, kind, seconds, preset = sys.argv[1:]
 train, test = (pd.read_parquet(f"{folder}/{name}.parquet") for name in ("train", "test"))
 metric = "root_mean_squared_error" if kind == "regression" else "log_loss"
 start = time.monotonic()
-model = TabularPredictor("target", kind, metric, path=f"{folder}/models", verbosity=0).fit(
+folds = "held_out_fold" if "held_out_fold" in train else None
+model = TabularPredictor("target", kind, metric, path=f"{folder}/models", verbosity=0, groups=folds).fit(
     train, presets=preset, time_limit=int(seconds), num_bag_folds=5, dynamic_stacking=False, num_cpus=1,
     ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
 )
@@ -49,12 +50,19 @@ print(json.dumps({"seconds": spent, "loss": float(loss)}))
 
 
 def autogluon(
-    python: Path, tables: list[Any], classes: bool, seconds: int, kept: Path | None = None
+    python: Path,
+    tables: list[Any],
+    classes: bool,
+    seconds: int,
+    kept: Path | None = None,
+    groups: np.ndarray | None = None,
 ) -> dict[str, float]:
     """Its seconds and test loss. The fitted predictor stays in `kept / "models"`, if that is given."""
     # The default models fill a minute, and the long portfolio of the best preset any more time.
     preset = "best_quality" if seconds > 60 else "medium_quality"
     X, test_X, y, test_y = tables
+    if groups is not None:  # It holds out one value of this column at a time.
+        X = X.assign(held_out_fold=pd.factorize(groups)[0] % 5)
     kind = "regression" if not classes else "binary" if len(set(y)) == 2 else "multiclass"
     with contextlib.nullcontext(kept) if kept else tempfile.TemporaryDirectory() as folder:
         X.assign(target=y).to_parquet(f"{folder}/train.parquet")

@@ -2,6 +2,7 @@
 
     python benchmarks/paired.py blend@10 --data path/to/data --peer path/to/another/checkout
     python benchmarks/paired.py auto@20 --data path/to/data --against lightgbm@20
+    python benchmarks/paired.py blend@60 --data path/to/data --against lightgbm@10 svm@10 ridge@10
     python benchmarks/paired.py blend@10,blend_members=3 --data path/to/data --against blend@10
     python benchmarks/paired.py blend@60 --data path/to/data --against AutoGluon@300 --autogluon PYTHON
 
@@ -57,7 +58,8 @@ def contest(data: Path, python: Path | None, setting: str, name: str, seed: int)
     split = held_out(data, name, seed)
     classes, start = split.task == "classification", time.monotonic()
     if model == "AutoGluon":
-        return autogluon(python, [split.X, split.test_X, split.y, split.test_y], classes, int(seconds))
+        tables = [split.X, split.test_X, split.y, split.test_y]
+        return autogluon(python, tables, classes, int(seconds), groups=split.groups)
     if model in ("ridge", "logistic"):
         model = "logistic" if classes else "ridge"
     policy = budget.TimePolicy(**{k: literal_eval(v) for k, v in (each.split("=") for each in changes)})
@@ -94,7 +96,9 @@ def main() -> None:
     parser = options(__doc__, quick="every seventh table")
     parser.add_argument("settings", nargs="+", help="such as blend@10, auto@20 or lightgbm@10")
     parser.add_argument("--peer", type=Path, default=HERE, help="the checkout that the peer is imported from")
-    parser.add_argument("--against", help="the peer's setting, if it is not the first of ours")
+    parser.add_argument(
+        "--against", nargs="+", help="the peer's setting, if not our first; of several, a table's best counts"
+    )
     parser.add_argument("--autogluon", type=Path, help="the Python of an environment with autogluon.tabular")
     parser.add_argument("--half", choices=HALVES, default="learning", help="make choices only on the first")
     parser.add_argument("--every", type=int, default=1, help="2 for every second table by size, and so on")
@@ -102,11 +106,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the split and the search")
     parser.add_argument("--contender", type=int, help=argparse.SUPPRESS)
     args = parser.parse_args()
-    contenders = [
-        (args.peer.resolve(), args.against or args.settings[0]),
-        *((HERE, s) for s in args.settings),
-    ]
-    if contenders[0] == contenders[1] or not (args.peer / "optuna_zoo").is_dir():
+    peers = [(args.peer.resolve(), setting) for setting in args.against or args.settings[:1]]
+    contenders = [*peers, *((HERE, setting) for setting in args.settings)]
+    if (HERE, args.settings[0]) in peers or not (args.peer / "optuna_zoo").is_dir():
         parser.error("Give another checkout of the package as --peer, or another setting as --against.")
     if args.contender is not None:
         results(args, *contenders[args.contender])
@@ -116,10 +118,11 @@ def main() -> None:
         command = [sys.executable, *sys.argv, f"--contender={number}"]
         if status := subprocess.call(command, env=os.environ | {"PYTHONPATH": str(checkout)}):
             sys.exit(status)
-    peer = results(args, *contenders[0])
+    each_peer = pd.concat(results(args, *contender) for contender in peers)
+    peer = each_peer.sort_values("loss").groupby(level=0).head(1)
     for setting in args.settings:
         ours = results(args, HERE, setting)
-        ratios = ours.loss / peer.loss
+        ratios = ours.loss / peer.loss[ours.index]
         print(pd.concat({setting: ours, "peer": peer, "ratio": ratios}, axis=1).round(3).to_string())
         print(f"\nThe test loss of {setting} beside the peer's, in percent\n")
         print(pd.Series(summary(ratios)).to_string(), end="\n\n")

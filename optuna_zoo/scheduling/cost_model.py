@@ -78,6 +78,9 @@ class CostModel:
     def is_sampled(self, label: str) -> bool:
         return self.fidelities[label].rows < math.inf
 
+    def is_sampled_booster(self, label: str) -> bool:
+        return self.workloads[label].stops_early and self.is_sampled(label)
+
     def add_probe(self, label: str, rows: int, seconds: Seconds) -> Cost:
         """Returns a fold's cost as it is now known."""
         policy, power = self._policy, self.workloads[label].growth
@@ -139,7 +142,7 @@ class CostModel:
         growing = workload.refit_fits * seconds.plain_fit + testing
         flat = (workload.refit_fits - 1) * seconds.score
         a_row = self._trial_preparations.get(number, self.prepare_a_row[label])
-        extra = _LEAF_WORK if workload.stops_early and self.is_sampled(label) else 0
+        extra = _LEAF_WORK if self.is_sampled_booster(label) else 0
         return Cost(train, growing, workload.growth, flat, a_row, workload.learned_rows, extra)
 
     def _rows(self, label: str) -> tuple[float, float]:

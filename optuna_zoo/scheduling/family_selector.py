@@ -40,7 +40,7 @@ class FamilySelector:
             return named[0].label
         if lead.entrant and self._budget.is_timed:
             # On a sample, the search is brief, and rivals would take the time that tunes the likely winner.
-            due = self._policy.lead_trials * (2 if self._costs.is_sampled(lead.label) else 1)
+            due = self._policy.lead_trials * (2 if self._costs.is_sampled_booster(lead.label) else 1)
             due = 1 if self._is_heavy(lead) else due
             if self._count(lead) < due and not lead.opening_trials:
                 return lead.label
@@ -107,8 +107,7 @@ class FamilySelector:
     def _promise(self, workload: Workload) -> float:
         policy, history, count = self._policy, self._history, self._count(workload)
         trials = self._telling(workload, history.by_model[workload.label])
-        merits = [history.merit(t)[0] if t.number in history.complete else -math.inf for t in trials]
-        best = max(merits, default=-math.inf)
+        best = max((history.merit(t)[0] for t in trials if t.number in history.complete), default=-math.inf)
         if history.best is None or best == -math.inf:
             untried = 1.0 if self._is_challenger(workload) else policy.untried_promise
             return _prior(workload) * untried * policy.failure_discount**count

@@ -105,7 +105,7 @@ class Scheduler:
         even = (budget.seconds - budget.elapsed) / max(1, budget.n_trials - len(history.done))
         workload = costs.workloads[label]
         auto = workload.entrant is not None
-        if workload.stops_early and budget.covers_refit and costs.is_sampled(label) and not untuned:
+        if costs.is_sampled_booster(label) and budget.covers_refit and not untuned:
             return policy.most_stretch * max(costs.probed(label), budget.share(policy.sampled_booster_share))
         # A later family of "auto" has no probe. If its fit cannot be cut short, too little time wastes it.
         is_all_or_nothing = auto and not (workload.stops_early or workload.adapts or costs.recent(label))

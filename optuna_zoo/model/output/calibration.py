@@ -58,10 +58,13 @@ class Calibration(OutputStep):
             lambda logs: losses(Calibration(*np.exp(logs))).mean(), start, bounds=bounds, tol=1e-6
         )
         power, floor = (float(f"{value:.3g}") for value in np.exp(best.x))
+        fitted = Calibration(power, floor)
+        if needed or oof.blended:
+            return fitted
         before = losses(Calibration())
-        gains = before - losses(fitted := Calibration(power, floor))
+        gains = before - losses(fitted)
         least = max(_LEAST_GAIN * before.mean(), _LEAST_ERRORS * gains.std() / np.sqrt(len(gains)))
-        return fitted if needed or oof.blended or gains.mean() > least else None
+        return fitted if gains.mean() > least else None
 
     def add_to(self, model: Estimator) -> None:
         if model.threshold is not None and not hasattr(model, "predict_proba"):

@@ -62,6 +62,8 @@ def contest(data: Path, python: Path | None, setting: str, name: str, seed: int)
         return autogluon(python, tables, classes, int(seconds), groups=split.groups)
     if model in ("ridge", "logistic"):
         model = "logistic" if classes else "ridge"
+    if model in oz.list_families() and model not in oz.list_families(split.task):
+        return {"loss": np.nan}
     policy = budget.TimePolicy(**{k: literal_eval(v) for k, v in (each.split("=") for each in changes)})
     with mock.patch.object(budget, "TimePolicy", lambda: policy):
         search = oz.tune(

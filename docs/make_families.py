@@ -35,6 +35,18 @@ def lines_of(space: oz.Space) -> tuple[str, ...]:
     return tuple(line for line in textwrap.dedent(tree).splitlines() if not line.startswith("prep__"))
 
 
+def section(models: str, tree: tuple[str, ...], shown: list[tuple[str, tuple[str, ...]]]) -> str:
+    """A space in full, or its few differences from one that is `shown` in full."""
+    for other, known in reversed(shown):
+        changes = [line for line in list(difflib.unified_diff(known, tree, n=0))[2:] if line[0] != "@"]
+        if not changes:
+            return f"{models}: as {other}.\n"
+        if 2 * len(changes) <= len(tree):
+            return "\n".join([f"{models}: as {other}, but for", "", "```diff", *changes, "```\n"])
+    shown.append((models.partition(",")[0], tree))
+    return "\n".join([models, "", "```text", *tree, "```\n"])
+
+
 def page() -> str:
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(1000, 8))).assign(kind=list("abcd") * 250)
@@ -44,7 +56,7 @@ def page() -> str:
     targets |= {"survival": np.c_[np.exp(-amount), np.arange(1000) % 2]}
     others = {"string_svm": ["".join(rng.choice(list("ACGT"), 20)) for _ in range(1000)]}
     others |= dict.fromkeys(["rnn", "lstm"], rng.normal(size=(1000, 12)))
-    parts = [INTRO.rstrip() + "\n"]
+    parts, shown = [INTRO.rstrip() + "\n"], []
     for name in oz.list_families():
         family = family_named(name)
         parts.append(f"## {name}\n")
@@ -54,13 +66,8 @@ def page() -> str:
                 continue
             tree = lines_of(oz.get_space(name, others.get(name, X), targets[task], task=task))
             by_tree.setdefault(tree, {})[f"`{type(family.estimator(task)).__name__}`"] = None
-        first = next(iter(by_tree))
         for tree, models in by_tree.items():
-            heading, lines = ", ".join(models), ["```text", *tree]
-            if tree != first:
-                changes = list(difflib.unified_diff(first, tree, n=0))[2:]
-                heading, lines = f"{heading} differs:", ["```diff", *(c for c in changes if c[0] != "@")]
-            parts.append("\n".join([heading, "", *lines, "```\n"]))
+            parts.append(section(", ".join(models), tree, shown))
     return "\n".join(parts)
 
 

@@ -32,6 +32,7 @@ categories, and a target with a standard deviation of 1. `print(oz.get_space(mod
 
 def lines_of(space: oz.Space) -> tuple[str, ...]:
     tree = re.sub("[│├└─]", " ", str(space).partition("\n")[2])
+    tree = re.sub(r"\d\.\d{10,}(e-\d+)?", lambda number: f"{float(number[0]):.4g}", tree)
     return tuple(line for line in textwrap.dedent(tree).splitlines() if not line.startswith("prep__"))
 
 

@@ -84,10 +84,11 @@ CONTESTS = {
     "single": [Entry(OURS, 100), Entry("TPE", 100), Entry("TPE group", 100), Entry("Random", 100)],
     "peers": [
         Entry(OURS, 100),
+        Entry("TPE", 100),
         Entry("TPE group", 100),
         Entry("SMAC", 100, seeds=5),
         Entry("GP", 100, seeds=5),
-        Entry("HEBO", 100, seeds=5),
+        Entry("HEBO", 100, seeds=5, every=2),
     ],
     "batch": [Entry(OURS, 100)],
     "fidelity": [Entry(OURS, 30), Entry("TPE group", 90)],

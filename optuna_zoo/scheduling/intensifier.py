@@ -86,7 +86,9 @@ class Intensifier:
             share = policy.probe_share if cost else policy.second_probe_share
             cost = self._costs.add_probe(workload.label, rows, result.seconds)
             took = min(budget.clock() - start, cost.seconds(rows) + rows * result.seconds.prepare_a_row)
-            fits = workload.folds * cost.seconds(whole) < budget.share(policy.trial_share * part)
+            # The overhead of a short fit is noisy, so the probes go on unless a trial fits even with none.
+            most = replace(cost, growing=cost.growing + cost.flat, flat=0.0).seconds(whole)
+            fits = workload.folds * most < budget.share(policy.trial_share * part)
             if rows == whole or fits or policy.probe_growth * took > budget.share(share * part):
                 return cost
             rows = int(rows * policy.probe_growth ** (1 / workload.growth))

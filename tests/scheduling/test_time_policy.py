@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from simulation import Model, Simulation
 
-from optuna_zoo.evaluation import Seconds
+from optuna_zoo.evaluation import Seconds, TrialResult
 from optuna_zoo.scheduling.budget import Budget
 from optuna_zoo.scheduling.cost_model import CostModel
 from optuna_zoo.scheduling.intensifier import Intensifier
@@ -115,6 +115,16 @@ def test_two_probes_tell_overhead_from_growth():
         cost = costs.add_probe("a", rows, Seconds(fit=0.3 + (rows / 1000) ** 2))
     assert cost.seconds(10_000) == pytest.approx(100.3)
     assert cost.rows_in(25.3, 1, 10**5) == pytest.approx(5000, abs=1)
+
+
+def test_a_slow_start_of_the_first_probe_does_not_hide_the_growth():
+    def probe(label, untuned, fidelity, deadline):
+        warming = 0.005 if fidelity.rows == 500 else 0.0
+        return TrialResult(seconds=Seconds(fit=4e-6 * fidelity.rows + warming))
+
+    costs = CostModel({"a": Workload("a", 10**5, 80_000, 20_000, 5, growth=1.0)}, TimePolicy())
+    Intensifier(Budget(timeout=10), costs).choose(probe)
+    assert costs.probed("a") == pytest.approx(costs.folds("a") * 0.32, rel=0.1)
 
 
 @pytest.mark.parametrize(

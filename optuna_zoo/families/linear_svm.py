@@ -2,11 +2,15 @@
 
 from sklearn.svm import LinearSVC, LinearSVR
 
-from optuna_zoo._types import ReadOnlyParams
+from optuna_zoo._types import Params, ReadOnlyParams
 from optuna_zoo.data.features import Preparation
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
 from optuna_zoo.space import Choice, Fixed, Float, Space
+
+
+def _unit(data: DataProfile) -> float:
+    return data.n_columns / data.spread / data.row_weight
 
 
 class LinearSVM(Family):
@@ -14,10 +18,10 @@ class LinearSVM(Family):
     estimators = {"classification": LinearSVC, "regression": LinearSVR}
     preparation = Preparation(scale_target=True)  # liblinear penalises the intercept too.
     target_units = ("epsilon",)
-    cheap_work = 1e5
+    cheap_work, fit_growth = 1e5, 1.5  # With more rows, liblinear also takes more steps.
 
     def space(self, data: DataProfile) -> Space:
-        unit = data.n_columns / data.spread / data.row_weight
+        unit = _unit(data)
         if data.classification:
             return Space(
                 C=Float(1e-4 * unit, 1e2 * unit, log=True),
@@ -36,6 +40,14 @@ class LinearSVM(Family):
             loss=Choice(["epsilon_insensitive", "squared_epsilon_insensitive"]),
             epsilon=Float(1e-3 * y, y, log=True),
         )
+
+    def first_trials(self, data: DataProfile) -> list[Params]:
+        """A squared loss and a small C, which liblinear solves in a few steps."""
+        if data.classification:
+            return [{"C": 0.1 * _unit(data), "penalty": "l2", "loss": "squared_hinge"}]
+        return [
+            {"C": 0.1 * _unit(data), "loss": "squared_epsilon_insensitive", "epsilon": 1e-3 * data.y_scale}
+        ]
 
     def allows(self, params: ReadOnlyParams) -> bool:
         needs_dual = params.get("loss") in ("hinge", "epsilon_insensitive") or params.get("dual") is True

@@ -44,7 +44,7 @@ def _is_left_to_us(problem: Problem, overrides: Overrides) -> bool:
     return all(each.preparation.schema for each in problem.candidates.values()) and all(
         type(spec.family).__module__.startswith(families.__name__)
         and spec.family.owns(spec.model)
-        and not spec.given
+        and not (spec.entry_nodes if spec.by_name else spec.given)
         for spec in problem.models.specs.values()
     )
 

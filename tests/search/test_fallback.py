@@ -48,15 +48,17 @@ def no_time(monkeypatch):
         return evaluate(self, spec, *more)
 
     monkeypatch.setattr(Evaluator, "evaluate", only_the_fallback)
+    monkeypatch.setattr("optuna_zoo.search.executor._needs_worker", lambda *_: False)
 
 
+@pytest.mark.parametrize("family", ["lightgbm", "genetic_selection"])
 @pytest.mark.parametrize("task", ["classification", "regression"])
-def test_when_no_trial_can_finish_a_cheaper_model_is_fitted_and_named(task, no_time):
+def test_when_no_trial_can_finish_a_cheaper_model_is_fitted_and_named(family, task, no_time):
     X, y = numeric_table(task)
-    with pytest.warns(UserWarning, match="too short for lightgbm"):
-        search = tune("lightgbm", X, y, n_trials=None, timeout=2, test_size=0.2)
+    with pytest.warns(UserWarning, match=f"too short for {family}"):
+        search = tune(family, X, y, n_trials=None, timeout=2, test_size=0.2)
     assert search.score(*numeric_table(task, seed=1)) > 0.75
-    assert "too short for lightgbm" in " ".join(str(search).split()) and search.test_score_ is not None
+    assert f"too short for {family}" in " ".join(str(search).split()) and search.test_score_ is not None
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ python benchmarks/deadline.py --data path/to/data [--quick]
 
 import multiprocessing
 import time
+import timeit
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -20,19 +21,46 @@ from store import Store, options
 TIMEOUT = 10
 
 
+def _problem(data: Path, family: str, name: str) -> tuple[Any, Any, str]:
+    """The table, made into a problem of the family's first task."""
+    from optuna_zoo.families import family_named
+
+    X, y, _ = load(data, name)
+    task, positive = next(iter(family_named(family).estimators)), y == y.value_counts().index[-1]
+    numbers = X.select_dtypes("number")
+    if family in ("lstm", "rnn"):
+        X = numbers
+    elif family == "string_svm":
+        X = X.select_dtypes(exclude="number").astype(str).fillna("").agg(" ".join, axis=1)
+    elif task == "survival":
+        y = pd.DataFrame({"time": 1 + X.pop(numbers.columns[0]).abs(), "event": positive})
+    elif task == "regression":
+        y = positive.astype(float)
+    elif task != "classification":
+        y = positive.astype(int) if task == "anomaly" else None
+    return X, y, task
+
+
 def overshoot(data: Path, family: str, name: str) -> dict[str, float]:
+    """A search, and its model's answers for one row and for many. A search that has no model has no rows."""
     import optuna_zoo as oz
 
-    X, y, task = load(data, name)
-    if family not in oz.list_families(task):
-        y, task = pd.factorize(y)[0].astype(float), "regression"
+    X, y, task = _problem(data, family, name)
     start = time.monotonic()
-    search = oz.tune(family, X, y, task=task, timeout=TIMEOUT, random_state=0, verbose=0)
+    try:
+        search = oz.tune(family, X, y, task=task, timeout=TIMEOUT, random_state=0, verbose=0)
+    except RuntimeError as error:
+        print(f"{family}: {error}")
+        return {"seconds": time.monotonic() - start, "rows": 0}
     seconds = time.monotonic() - start
+    answer = search.transform if task == "reduction" else search.predict
     return {
         "seconds": seconds,
         "trials": sum(map(_counts, search.study_.trials)),
         "rows": len(search.final_rows_),
+        "fell back": int(search.best_family_ == "fallback"),
+        "ms for a row": 1000 * min(timeit.repeat(lambda: answer(X[:1]), number=1, repeat=5)),
+        "ms for 2,000": 1000 * timeit.timeit(lambda: answer(X[:2000]), number=1),
     }
 
 
@@ -101,15 +129,17 @@ def watched(function: Any, *args: Any) -> tuple[Any, float]:
 def main() -> None:
     import optuna_zoo as oz
 
-    args = options(__doc__, quick="one table, fewer rows and shorter searches").parse_args()
+    args = options(
+        __doc__, quick="a smaller table, every second family, fewer rows and shorter searches"
+    ).parse_args()
     store = Store("deadline-quick" if args.quick else "deadline", args.minutes)
+    name = "adult" if args.quick else "flights_large"
     results = {
-        (name, family): store.get(("overshoot", name, family), partial(overshoot, args.data, family, name))
-        for name in (["adult"] if args.quick else ["adult", "flights_large"])
-        for family in oz.list_families()
+        family: store.get(("overshoot", name, family), partial(overshoot, args.data, family, name))
+        for family in oz.list_families()[:: 2 if args.quick else 1]
     }
     print(f"timeout={TIMEOUT}, which promises a model within {1.1 * TIMEOUT + 2:g} s\n")
-    print(pd.DataFrame(results).T.unstack(0).round(1).to_string())
+    print(pd.DataFrame(results).T.round(1).to_string())
 
     seconds, seeds = (15, 1) if args.quick else (30, 2)
     counts = [

@@ -13,6 +13,7 @@ from optuna_zoo._types import Estimator
 from optuna_zoo.data.folds import Fold
 from optuna_zoo.families._base import Family
 from optuna_zoo.families._profile import DataProfile
+from optuna_zoo.space import Fixed
 from optuna_zoo.training import Trainer
 from optuna_zoo.training.shared_work import SharedWorkTrainer, Shortcut
 
@@ -90,13 +91,19 @@ class L1Family(LeastSquaresFamily):
     target_units = ("alpha",)
     cheap_work = 2.5e6
 
+    def gram(self, data: DataProfile) -> dict[str, Fixed]:
+        """A space's entry for a tall table, where the Gram matrix saves the final fit hundreds of passes."""
+        X = data.prepared.X
+        dense = isinstance(X, np.ndarray) and X.dtype == np.float64 and not data.width_varies
+        return {"precompute": Fixed(True)} if dense and data.n_rows >= 10_000 and X.shape[1] < 300 else {}
+
     def solve(self, model: Estimator, moments: Moments) -> tuple[np.ndarray, float] | None:
         """The same steps of coordinate descent as on all the rows."""
-        if model.selection != "cyclic" or model.precompute is not False:
+        if model.selection != "cyclic" or not isinstance(model.precompute, bool):
             return None
         options = {name: getattr(model, name) for name in ("l1_ratio", "tol", "max_iter", "positive")}
         X, y = moments.few_rows[:, :-1], moments.few_rows[:, -1]
         _, coefs, _, passes = enet_path(
             X, y, alphas=[model.alpha], precompute=False, check_input=False, return_n_iter=True, **options
         )
-        return coefs[:, 0], passes[0]
+        return coefs[:, 0], 0 if model.precompute else passes[0]

@@ -18,7 +18,8 @@ class ElasticNetFamily(L1Family):
 
     def space(self, data: DataProfile) -> Space:
         top, least_ratio = zeroing_alpha(data), 0.05
-        return Space(alpha=Float(1e-4 * top, top / least_ratio, log=True), l1_ratio=Float(least_ratio, 1.0))
+        alpha = Float(1e-4 * top, top / least_ratio, log=True)
+        return Space(alpha=alpha, l1_ratio=Float(least_ratio, 1.0), **self.gram(data))
 
     def first_trials(self, data: DataProfile) -> list[Params]:
         top = zeroing_alpha(data)

@@ -23,7 +23,7 @@ class LassoFamily(L1Family):
 
     def space(self, data: DataProfile) -> Space:
         top = zeroing_alpha(data)
-        return Space(alpha=Float(1e-4 * top, top, log=True))
+        return Space(alpha=Float(1e-4 * top, top, log=True), **self.gram(data))
 
     def first_trials(self, data: DataProfile) -> list[Params]:
         top = zeroing_alpha(data)

@@ -75,3 +75,14 @@ def test_boosters_on_folds_that_are_binned_once(family, task, weighted, monkeypa
     kind = type(oz.Objective(family, X, y).problem.lead.builder.model)
     monkeypatch.setattr(kind, "fit", lambda self, X, y, sample_weight=None, **_: pytest.fail("a plain fit"))
     assert fold_scores(oz.Objective, family, X, y, **options) == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("family", ["lasso", "elastic_net"])
+def test_a_tall_table_is_fitted_from_its_gram_matrix_with_the_same_scores(family, weighted):
+    X, y = numeric_table("regression", rows=20_000)
+    options = {"sample_weight": np.arange(len(y)) % 4 if weighted else None, "preprocess": "plain"}
+    expected = fold_scores(Plain, family, X, y, space={"precompute": False}, **options)
+    for kind in (Plain, oz.Objective):
+        assert fold_scores(kind, family, X, y, **options) == pytest.approx(expected, rel=1e-7)
+    assert oz.get_space(family, X, y)["precompute"] == oz.Fixed(True)

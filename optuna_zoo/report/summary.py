@@ -243,7 +243,10 @@ def _settings(params: ReadOnlyParams) -> str:
 
 def _spread(score: float, folds: FrozenTrial | Sequence[float]) -> str:
     scores = folds.user_attrs.get(records.FOLD_SCORES, []) if isinstance(folds, FrozenTrial) else folds
-    return number(score, 5) + (f" ± {number(float(np.std(scores)), 2)} over folds" if len(scores) > 1 else "")
+    if len(scores) < 2:
+        return number(score, 5)
+    alike = np.allclose(scores, scores[0], rtol=1e-12, atol=0)  # They differ by rounding alone.
+    return f"{number(score, 5)} ± {number(0.0 if alike else float(np.std(scores)), 2)} over folds"
 
 
 def _untuned(goals: Goals, untuned: FrozenTrial | None, best: FrozenTrial) -> str:

@@ -36,6 +36,13 @@ def test_the_constant_is_scikit_learns_dummy():
     assert float(row(search, "Constant").split()[0]) == pytest.approx(scores.mean(), rel=1e-4)
 
 
+def test_folds_that_score_alike_have_no_spread():
+    rng = np.random.default_rng(0)
+    labels = rng.permutation(np.repeat([0, 1], [20, 30]))
+    search = tune("logistic", rng.normal(size=(50, 2)), labels, n_trials=1, cv=5)
+    assert " ± 0 over folds" in row(search, "Constant")
+
+
 @pytest.mark.parametrize(
     ("model", "target", "verdict"),
     [

@@ -214,12 +214,12 @@ def report(title: str, by_problem: dict[str, dict[tuple[str, int], float]], rank
     def show(heading: str, summary: pd.Series, digits: int) -> None:
         print(f"\n{heading}\n{summary.unstack(sort=False).round(digits).to_string(na_rep='')}")
 
-    show(f"{title}, geometric mean over problems", np.exp(np.log(table.dropna(axis=1)).mean()), 3)
-    if len(common := table.dropna()) < len(table):
-        show(f"On the {len(common)} problems that all have run", np.exp(np.log(common).mean()), 3)
-    if ranks:
-        ranked = table[[sampler for sampler in RANKED if sampler in table]].T
-        show("Mean rank", ranked.groupby(level=1).rank().mean(axis=1), 1)
+    for whole in [table.dropna(axis=1), table.dropna()] if table.isna().any(axis=None) else [table]:
+        show(f"{title}, geometric mean over {len(whole)} problems", np.exp(np.log(whole).mean()), 3)
+        if ranks:
+            ranked = whole[[sampler for sampler in RANKED if sampler in whole]].T
+            show("Mean rank", ranked.groupby(level=1).rank().mean(axis=1), 1)
+            show("Standard error of the log ratio to ours", np.log(whole.div(whole[OURS], level=1)).sem(), 2)
 
 
 def milliseconds(sampler: str, problem: Problem, earlier: list[optuna.trial.FrozenTrial], seed: int) -> float:

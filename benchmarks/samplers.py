@@ -214,7 +214,10 @@ def report(title: str, by_problem: dict[str, dict[tuple[str, int], float]], rank
     def show(heading: str, summary: pd.Series, digits: int) -> None:
         print(f"\n{heading}\n{summary.unstack(sort=False).round(digits).to_string(na_rep='')}")
 
-    for whole in [table.dropna(axis=1), table.dropna()] if table.isna().any(axis=None) else [table]:
+    complete = [table.dropna(axis=1)]
+    if len(common := table.dropna()) < len(table):  # A slow peer ran on only these problems.
+        complete.append(common)
+    for whole in complete:
         show(f"{title}, geometric mean over {len(whole)} problems", np.exp(np.log(whole).mean()), 3)
         if ranks:
             ranked = whole[[sampler for sampler in RANKED if sampler in whole]].T

@@ -20,6 +20,10 @@ from optuna_zoo.training.shared_work import SharedWorkTrainer, Shortcut
 _BATCH_ROWS = 1024  # A copy of so few stays in the processor's cache.
 
 
+def _is_float64_array(X: object) -> bool:
+    return isinstance(X, np.ndarray) and X.dtype == np.float64
+
+
 class _Solved(BaseEstimator):
     def __init__(self, coef: np.ndarray, intercept: float) -> None:
         self.coef, self.intercept = coef, intercept
@@ -71,7 +75,7 @@ class LeastSquaresFamily(Family):
 
     def shortcut(self, model: Estimator, fold: Fold) -> Shortcut | None:
         X, valid = fold.train.X, fold.features.prepared
-        tall = isinstance(X, np.ndarray) and X.dtype == np.float64 and X.shape[1] < min(len(X), 2000)
+        tall = _is_float64_array(X) and X.shape[1] < min(len(X), 2000)
         usual = isinstance(model.alpha, float) and model.alpha > 0 and model.fit_intercept is True
         if not (tall and usual) or fold.train.y.ndim > 1 or hasattr(fold.train.target, "classes_"):
             return None
@@ -94,7 +98,7 @@ class L1Family(LeastSquaresFamily):
     def gram(self, data: DataProfile) -> dict[str, Fixed]:
         """A space's entry for a tall table, where the Gram matrix saves the final fit hundreds of passes."""
         X = data.prepared.X
-        dense = isinstance(X, np.ndarray) and X.dtype == np.float64 and not data.width_varies
+        dense = _is_float64_array(X) and not data.width_varies
         return {"precompute": Fixed(True)} if dense and data.n_rows >= 10_000 and X.shape[1] < 300 else {}
 
     def solve(self, model: Estimator, moments: Moments) -> tuple[np.ndarray, float] | None:

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral
+from pathlib import Path
 
 from joblib import cpu_count, parallel_config
 from threadpoolctl import ThreadpoolController
@@ -29,13 +30,28 @@ def core_count(n_jobs: int | None) -> int:
 
 
 @functools.cache
-def _pools() -> tuple[ThreadpoolController, ThreadpoolController]:
+def _pools() -> tuple[ThreadpoolController, ThreadpoolController, ThreadpoolController]:
+    """OpenMP's threads, those of every BLAS, and those of the BLAS that comes in SciPy's wheel."""
     pools = ThreadpoolController()  # Slow: it scans the loaded libraries.
-    return pools.select(user_api="openmp"), pools.select(user_api="blas")
+    blas = pools.select(user_api="blas")
+    paths = [each["filepath"] for each in blas.info()]
+    in_scipy = [path for path in paths if {"scipy", "scipy.libs"} & set(Path(path).parts[-3:-1])]
+    return pools.select(user_api="openmp"), blas, blas.select(filepath=in_scipy)
+
+
+@contextmanager
+def _blas_threads(threads: int) -> Iterator[None]:
+    """SciPy's own BLAS gets one thread, since its idle threads spin on the cores that NumPy's need.
+
+    With threads in both, a fit that calls them in turn, such as L-BFGS, is slower than with none.
+    """
+    _, blas, in_scipy = _pools()
+    with blas.limit(limits=threads), in_scipy.limit(limits=1):
+        yield
 
 
 # Unlike OpenMP's limit, this one holds for every thread of the process.
-blas_threads = Shared(lambda threads: _pools()[1].limit(limits=threads))
+blas_threads = Shared(_blas_threads)
 
 
 @contextmanager

@@ -21,9 +21,11 @@ from sklearn.base import clone
 from sklearn.linear_model import SGDClassifier
 from sklearn.pipeline import make_pipeline
 from tables import numeric_table, tune
+from threadpoolctl import ThreadpoolController
 from xgboost import XGBRegressor
 
 import optuna_zoo as oz
+from optuna_zoo._threads import native_threads
 from optuna_zoo.data import chunks
 from optuna_zoo.workers.parcel import Parcel
 
@@ -42,6 +44,17 @@ def test_n_jobs_is_a_total_and_workers_are_reused(n_jobs):
     pids = {fit["pid"] for fit in fits()[:-1]}
     assert max(load) == len(pids) == n_jobs and os.getpid() not in pids
     assert search.best_model_.n_jobs == 8
+
+
+@two_cores
+def test_only_one_blas_has_threads_during_a_fit_and_all_get_theirs_back():
+    def counts():
+        return sorted(each["num_threads"] for each in ThreadpoolController().select(user_api="blas").info())
+
+    before = counts()
+    with native_threads(2):
+        assert counts() == [1] * (len(before) - 1) + [2]
+    assert counts() == before
 
 
 def test_a_booster_inside_a_pipeline_gets_its_share_of_threads():

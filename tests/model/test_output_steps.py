@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import BayesianRidge, LogisticRegression, RidgeClassifier
 from sklearn.metrics import log_loss, make_scorer, mean_pinball_loss
 from tables import numeric_table, tune
@@ -75,6 +76,15 @@ def test_true_probabilities_are_left_alone(deployed):
     model = deployed(LogisticRegression(), LABELS)
     assert fit_output_steps(model, [Calibration()], out_of_fold(*shares_and_labels(1))) == []
     assert model.sharpening is None
+
+
+def test_a_forest_gives_no_class_a_chance_of_zero(deployed):
+    """The trial's 100 trees give no zero out of fold, but a final fit that had time for 25 gives some."""
+    model = deployed(RandomForestClassifier(25, random_state=0), LABELS)
+    shares, y = shares_and_labels(1, rows=2000)
+    assert not model.predict_proba(X).all()
+    fit_output_steps(model, [Calibration()], out_of_fold(shares.round(2), y))
+    assert model.predict_proba(X).min() > 1e-6
 
 
 def test_a_cut_is_tuned_on_the_calibrated_answers(deployed):

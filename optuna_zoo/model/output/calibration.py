@@ -22,7 +22,8 @@ class Calibration(OutputStep):
     """Temperature scaling: each probability becomes `(p + floor) ** power`, scaled to a sum of 1.
 
     Args:
-        improves: Calibrate a blend's probabilities, and one model's where that clearly lowers the log loss.
+        improves: Calibrate a blend's probabilities, and one model's where that clearly lowers the log loss
+            or where they are shares of votes.
         completes: Give probabilities to a model that has only margins.
     """
 
@@ -59,7 +60,7 @@ class Calibration(OutputStep):
         )
         power, floor = (float(f"{value:.3g}") for value in np.exp(best.x))
         fitted = Calibration(power, floor)
-        if needed or oof.blended:
+        if needed or oof.blended or _are_votes(shares):
             return fitted
         before = losses(Calibration())
         gains = before - losses(fitted)
@@ -78,3 +79,11 @@ class Calibration(OutputStep):
             "The final fit differs from the trial: its probabilities are calibrated on the out-of-fold "
             f"answers, by a power of {self.power:g}."
         )
+
+
+def _are_votes(shares: np.ndarray) -> bool:
+    """Whether the shares hold a zero or take few values, as those of forests and neighbours do.
+
+    Such a model can give the true class no chance. That is too rare to prove a gain, yet it costs much.
+    """
+    return not shares.all() or 2 * len(np.unique(shares)) < len(shares)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from sklearn import metrics
 from sklearn.base import is_regressor
 
@@ -27,6 +28,7 @@ from optuna_zoo.space.labels import describe
 
 Scorer = Callable[..., float]
 Asked = tuple[str, Answers]  # With the name of the method that answered, or `_POSITIVE_SCORE`.
+_CHECKED_ROWS = 1000
 _POSITIVE_SCORE = (
     "positive_score"  # The positive class's probability or margin, which a cut turns into labels.
 )
@@ -253,6 +255,8 @@ class Scoring(Stored):
         method = self._methods[-1]
 
         def problem(rows: np.ndarray, score: Callable[[str, Answers], float]) -> str | None:
+            if self.classes is not None:
+                rows = _some_of_each_class(rows, y, weights)
             answers = Answers(
                 self._made_up(method, y[rows]), y[rows], None if weights is None else weights[rows]
             )
@@ -434,6 +438,12 @@ class Scoring(Stored):
         output = answers.output[:, present] + np.finfo(float).tiny
         output /= output.sum(axis=1, keepdims=True)
         return self._replay(method, Answers(output, answers.y, answers.weights), self.classes[present])
+
+
+def _some_of_each_class(rows: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Few enough to score quickly, but with every class, and with its weight if it has any."""
+    kinds = pd.DataFrame({"label": y[rows], "has weight": weights is None or weights[rows] != 0})
+    return rows[~kinds.duplicated().to_numpy() | (np.arange(len(rows)) < _CHECKED_ROWS)]
 
 
 def _lacks_positive(metric: Metric, positive: Hashable) -> bool:

@@ -85,6 +85,14 @@ def test_stored_answers_are_scored_with_the_folds_weights():
     assert score == pytest.approx(-np.mean(losses))
 
 
+def test_the_scorer_is_checked_on_every_class_of_a_long_sorted_table():
+    rows = np.random.default_rng(0).normal(size=(12_000, 2))
+    labels = np.repeat(["no", "yes"], [11_990, 10])
+    assert oz.Objective("logistic", rows, labels, scoring="roc_auc").problem.task.scoring.mode == "plain"
+    with pytest.raises(ValueError, match="f1_macro"):
+        oz.Objective("logistic", rows, np.repeat(["a", "b", "c"], [6000, 5990, 10]), scoring="f1")
+
+
 def test_a_score_that_one_fold_cannot_give_is_pooled():
     rows, labels = X[:20], np.arange(20) % 2
     model = LogisticRegression()

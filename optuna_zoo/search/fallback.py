@@ -1,6 +1,7 @@
 """A model that costs one pass over the rows, for a search whose time was too short for its own to learn."""
 
 import math
+from dataclasses import replace
 
 from sklearn.linear_model import Ridge
 
@@ -15,6 +16,8 @@ from optuna_zoo.search.context import Context
 from optuna_zoo.space import Space
 from optuna_zoo.tasks.classification import Classification
 from optuna_zoo.tasks.regression import Regression
+
+_TRIAL_SHARE = 0.04
 
 
 class Fallback(Family):
@@ -50,7 +53,7 @@ def _is_left_to_us(problem: Problem, overrides: Overrides) -> bool:
 
 
 def fallback_budget(budget: Budget) -> Budget:
-    """One trial, in what is left of the time."""
-    policy = budget.policy
+    """One brief trial, so that most of the time that is left goes to the final fit."""
+    policy = replace(budget.policy, trial_share=_TRIAL_SHARE, counted_trials_share=_TRIAL_SHARE)
     left = (budget.end - budget.clock() - policy.overrun_seconds) / (1 + policy.overrun_share)
-    return Budget(1, max(left, policy.fallback_seconds) if budget.covers_refit else None)
+    return Budget(1, max(left, policy.fallback_seconds) if budget.covers_refit else None, policy=policy)

@@ -11,7 +11,12 @@ from sklearn.metrics import log_loss
 from tables import numeric_table, tune
 
 from optuna_zoo.estimators import ClassMeansClassifier
-from optuna_zoo.evaluation import Evaluator
+from optuna_zoo.evaluation import Evaluator, Seconds, TrialResult
+from optuna_zoo.scheduling.budget import Budget
+from optuna_zoo.scheduling.cost_model import CostModel
+from optuna_zoo.scheduling.intensifier import Intensifier
+from optuna_zoo.scheduling.workload import Workload
+from optuna_zoo.search.fallback import fallback_budget
 from optuna_zoo.training import Timer
 from optuna_zoo.workers.jobs import OutOfTime
 
@@ -59,6 +64,19 @@ def test_when_no_trial_can_finish_a_cheaper_model_is_fitted_and_named(family, ta
         search = tune(family, X, y, n_trials=None, timeout=2, test_size=0.2)
     assert search.score(*numeric_table(task, seed=1)) > 0.75
     assert f"too short for {family}" in " ".join(str(search).split()) and search.test_score_ is not None
+
+
+def test_with_no_time_left_the_fallbacks_trial_is_shorter_than_its_budget():
+    """A fit takes 0.01 ms a row, on a table of a million."""
+    spent = Budget(timeout=10)
+    spent.start -= 12
+    budget = fallback_budget(spent)
+    costs = CostModel({"fallback": Workload("fallback", 10**6, 800_000, 200_000, 1)}, budget.policy)
+
+    def probe(label, untuned, fidelity, deadline):
+        return TrialResult(seconds=Seconds(fit=1e-5 * fidelity.rows))
+
+    assert 1e-5 * Intensifier(budget, costs).choose(probe)["fallback"].rows < budget.seconds / 2
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,9 @@ from optuna_zoo.scheduling.workload import Workload
 _SPEED_WIDTH = 20  # An entrant's speed is for rows of this many values.
 _SPEED_CLASSES = 4  # An entrant's speed is for up to this many classes.
 _LEAF_WORK = 20_000  # On a sample, a booster's leaves take about as long as this many more rows would.
+_PREPARATION_OVERHEAD = (
+    0.1  # Up to these seconds of a preparation, and half of it, do not grow with its rows.
+)
 
 
 @dataclass(frozen=True)
@@ -142,6 +145,7 @@ class CostModel:
         growing = workload.refit_fits * seconds.plain_fit + testing
         flat = (workload.refit_fits - 1) * seconds.score
         a_row = self._trial_preparations.get(number, self.prepare_a_row[label])
+        a_row -= min(_PREPARATION_OVERHEAD, a_row * train / 2) * (1 / train - 1 / workload.rows)
         extra = _LEAF_WORK if self.is_sampled_booster(label) else 0
         return Cost(train, growing, workload.growth, flat, a_row, workload.learned_rows, extra)
 

@@ -42,6 +42,7 @@ class RefitPlanner:
         self._budget, self._policy, self._workload = budget, budget.policy, costs.workloads[label]
         self._trial, self._params, self._extends = trial, params, extends
         self._cost = costs.refit(label, records.seconds_of(trial), trial.number)
+        self._is_sampled_booster = costs.is_sampled_booster(label)
         self._most, self._had, self._end = self._workload.rows, 0, budget.end
         self.seconds = self._cost.seconds(self._workload.rows)
         if extends:
@@ -98,8 +99,8 @@ class RefitPlanner:
         times = 1.0
         if policy.refit_margin * self.seconds > left:
             changes, times = self._rescaled(left / policy.refit_margin)
-        elif budget.is_timed and not hurry and spare > self.seconds:
-            changes, times = self._rescaled(spare)
+        elif budget.is_timed and not hurry and (spare > self.seconds or self._is_sampled_booster):
+            changes, times = self._rescaled(max(spare, self.seconds))
         cost = self._cost = replace(self._cost, growing=self._cost.growing * times)
         sure = self._workload.can_stop or (
             self._workload.is_known and policy.sure_times * cost.seconds(total) < left
@@ -110,18 +111,24 @@ class RefitPlanner:
             if policy.sure_times * cost.seconds(brief) < left:
                 return Attempt(brief, changes)
         rows = self._affordable()
-        if changes and self._workload.stops_early and cost.rows < rows < total and not hurry:
-            return self._until_the_timeout(times, left)
+        if not (changes and self._workload.stops_early and budget.covers_refit) or hurry:
+            return Attempt(rows, changes)
+        if cost.rows < rows < total:
+            rounds = times * self._trial.user_attrs.get(records.ROUNDS, 1)
+            self._cost = replace(cost, growing=cost.growing * min(1.0, policy.enough_rounds / rounds))
+            return self._at_highest_rate(self._affordable(), max(budget.left, left / policy.refit_margin))
+        if self._is_sampled_booster and times < self._further(rows) * self._rescaled(0)[1]:
+            return self._at_highest_rate(rows, max(spare, cost.seconds(rows)))
         return Attempt(rows, changes)
 
-    def _until_the_timeout(self, times: float, left: float) -> Attempt:
-        """A booster at its highest rate. A forecast from a sample is rough, so spare rounds fill the time."""
-        rounds = times * self._trial.user_attrs.get(records.ROUNDS, 1)
-        fewer = min(1.0, self._policy.enough_rounds / rounds)
-        self._cost = replace(self._cost, growing=self._cost.growing * fewer)
-        further = self._further(rows := self._affordable())
-        changes = self._workload.rescale(self._params, times * further, further)[0]
-        return Attempt(rows, changes, max(self._budget.left, left / self._policy.refit_margin))
+    def _at_highest_rate(self, rows: int, seconds: float) -> Attempt:
+        """A booster gets all the rounds that `rows` need, and runs as many of them as `seconds` allow.
+
+        That uses the time, however rough a forecast from a sample is. A further final fit keeps its part.
+        """
+        further = self._further(rows)
+        changes = self._workload.rescale(self._params, further * self._rescaled(0)[1], further)[0]
+        return Attempt(rows, changes, seconds / self._workload.refit_fits)
 
     def after(self, attempt: Attempt, seconds: float | None) -> Attempt | None:
         """The next attempt, if one is worth it, after one that took `seconds`; None if that one failed."""

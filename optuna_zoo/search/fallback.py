@@ -55,5 +55,5 @@ def _is_left_to_us(problem: Problem, overrides: Overrides) -> bool:
 def fallback_budget(budget: Budget) -> Budget:
     """One brief trial, so that most of the time that is left goes to the final fit."""
     policy = replace(budget.policy, trial_share=_TRIAL_SHARE, counted_trials_share=_TRIAL_SHARE)
-    left = (budget.end - budget.clock() - policy.overrun_seconds) / (1 + policy.overrun_share)
-    return Budget(1, max(left, policy.fallback_seconds) if budget.covers_refit else None, policy=policy)
+    seconds = max(budget.left, policy.fallback_seconds) if budget.covers_refit else None
+    return Budget(1, seconds, policy=policy)

@@ -35,7 +35,7 @@ def _pools() -> tuple[ThreadpoolController, ThreadpoolController, ThreadpoolCont
     pools = ThreadpoolController()  # Slow: it scans the loaded libraries.
     blas = pools.select(user_api="blas")
     paths = [each["filepath"] for each in blas.info()]
-    in_scipy = [path for path in paths if {"scipy", "scipy.libs"} & set(Path(path).parts[-3:-1])]
+    in_scipy = [path for path in paths if any(map(Path(path).match, ("scipy.libs/*", "scipy/.dylibs/*")))]
     return pools.select(user_api="openmp"), blas, blas.select(filepath=in_scipy)
 
 

@@ -15,9 +15,7 @@ from optuna_zoo.scheduling.workload import Workload
 _SPEED_WIDTH = 20  # An entrant's speed is for rows of this many values.
 _SPEED_CLASSES = 4  # An entrant's speed is for up to this many classes.
 _LEAF_WORK = 20_000  # On a sample, a booster's leaves take about as long as this many more rows would.
-_PREPARATION_OVERHEAD = (
-    0.1  # Up to these seconds of a preparation, and half of it, do not grow with its rows.
-)
+_PREPARATION_OVERHEAD = 0.1  # These seconds of a preparation, or at most half, do not grow with its rows.
 
 
 @dataclass(frozen=True)

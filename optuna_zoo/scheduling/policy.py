@@ -132,6 +132,8 @@ class TimePolicy:
 
     # The fallback gets at least this many seconds, which come out of the overrun.
     fallback_seconds: float = 0.3
+    # Its one trial should take only this share, since there is nothing to choose.
+    fallback_trial_share: float = 0.04
 
     # --- A blend ---
 

@@ -65,6 +65,10 @@ class RefitPlanner:
             further *= self._policy.unfinished_further
         return min(further, self._policy.most_further)
 
+    def _times_needed(self, rows: int) -> float:
+        """How many times the trial's rounds a booster needs on `rows`, at its highest rate."""
+        return self._further(rows) * self._rescaled(0)[1]
+
     def reserve(self, searched: bool) -> float:
         """The seconds of a timeout to keep for this fit; fewer until a few trials have `searched`."""
         policy, total = self._policy, self._budget.seconds
@@ -117,7 +121,7 @@ class RefitPlanner:
             rounds = times * self._trial.user_attrs.get(records.ROUNDS, 1)
             self._cost = replace(cost, growing=cost.growing * min(1.0, policy.enough_rounds / rounds))
             return self._at_highest_rate(self._affordable(), max(budget.left, left / policy.refit_margin))
-        if self._is_sampled_booster and times < self._further(rows) * self._rescaled(0)[1]:
+        if self._is_sampled_booster and times < self._times_needed(rows):
             return self._at_highest_rate(rows, max(spare, cost.seconds(rows)))
         return Attempt(rows, changes)
 
@@ -126,8 +130,7 @@ class RefitPlanner:
 
         That uses the time, however rough a forecast from a sample is. A further final fit keeps its part.
         """
-        further = self._further(rows)
-        changes = self._workload.rescale(self._params, further * self._rescaled(0)[1], further)[0]
+        changes = self._workload.rescale(self._params, self._times_needed(rows), self._further(rows))[0]
         return Attempt(rows, changes, seconds / self._workload.refit_fits)
 
     def after(self, attempt: Attempt, seconds: float | None) -> Attempt | None:

@@ -17,8 +17,6 @@ from optuna_zoo.space import Space
 from optuna_zoo.tasks.classification import Classification
 from optuna_zoo.tasks.regression import Regression
 
-_TRIAL_SHARE = 0.04
-
 
 class Fallback(Family):
     name = "fallback"
@@ -54,6 +52,7 @@ def _is_left_to_us(problem: Problem, overrides: Overrides) -> bool:
 
 def fallback_budget(budget: Budget) -> Budget:
     """One brief trial, so that most of the time that is left goes to the final fit."""
-    policy = replace(budget.policy, trial_share=_TRIAL_SHARE, counted_trials_share=_TRIAL_SHARE)
+    share = budget.policy.fallback_trial_share
+    policy = replace(budget.policy, trial_share=share, counted_trials_share=share)
     seconds = max(budget.left, policy.fallback_seconds) if budget.covers_refit else None
     return Budget(1, seconds, policy=policy)
